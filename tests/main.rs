@@ -20,5 +20,6 @@ mod packages;
 mod publishing;
 mod sandbox;
 mod settings;
+mod snapshots;
 mod support;
 mod versions;
