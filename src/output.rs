@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal as _, Write as _};
 use std::time::Duration;
 
 use comfy_table::{Table, presets};
-use graft_adapters::visible;
+use graft_domain::text::visible;
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 

@@ -63,7 +63,7 @@ impl Server {
             Network::bind(source).await?;
         let model = model.map(|model| Model::new(ModelConfig { upstream_proxy: upstream.clone(), ..model }));
         let model = model.transpose().about("GRAFT_MODEL_PROVIDER")?;
-        let proxy = Proxy::new(ProxyConfig { rules, upstream, pipedream, clock })?;
+        let proxy = Proxy::new(ProxyConfig { rules, upstream, pipedream, clock: clock.into() })?;
 
         places.create()?;
         let store = Store::open(&places.database, &places.keyring).await?;

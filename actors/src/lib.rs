@@ -15,7 +15,6 @@ mod import;
 mod job;
 mod metrics;
 mod publish;
-mod rule;
 mod run;
 mod supervisor;
 mod timer;

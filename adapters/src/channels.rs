@@ -119,7 +119,7 @@ async fn checked_url(graft: &Graft, typed: &str, format: WebhookFormat) -> Resul
 
 /// Without the spaces and invisible characters that come with a paste.
 fn trimmed(pasted: &str) -> &str {
-    pasted.trim_matches(|c: char| c.is_whitespace() || crate::text::is_hidden(c))
+    pasted.trim_matches(|c: char| c.is_whitespace() || graft_domain::text::is_invisible(c))
 }
 
 const MOST_NAME: usize = 80;

@@ -16,7 +16,6 @@ pub mod remote;
 mod shell;
 #[cfg(test)]
 mod testing;
-mod text;
 mod webhook;
 mod wording;
 
@@ -28,7 +27,6 @@ pub use mcp::McpSettings;
 pub use openclaw::OpenClaw;
 pub use remote::Remote;
 pub use shell::register;
-pub use text::visible;
 pub use webhook::Webhooks;
 pub use wording::headline;
 

@@ -5,7 +5,7 @@
 use graft_storage::{Ask, Label, Question, RunFacts, Setup};
 use serde_json::Value;
 
-use crate::text::{one_line, width};
+use graft_domain::text::{one_line, width};
 
 /// Who asks for what, at what risk: one line of under 200 characters.
 pub fn headline(ask: &Ask) -> String {

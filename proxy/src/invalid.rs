@@ -1,4 +1,4 @@
-use graft_storage::{Failure, Reason};
+use graft_domain::{Failure, Reason};
 
 /// What is wrong with one field of a proposal or a form. It never repeats a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -1,7 +1,7 @@
 //! The only way out to a vendor.
 //!
 //! A [`Proposal`] becomes a `Setup` under the [`HostRules`]. A run's [`Reach`] turns a module's [`Request`] into a
-//! [`Checked`] one, and only such a request is given the credential and sent by the [`Proxy`].
+//! [`CheckedRequest`], and only such a request is given the credential and sent by the [`Proxy`].
 
 mod auth;
 mod dial;
@@ -20,7 +20,7 @@ mod testing;
 
 use std::sync::Arc;
 
-use graft_storage::Clock;
+use graft_domain::TimeSource;
 use url::Url;
 
 pub use hosts::{HostRole, HostRules, ShownHost, shown_hosts};
@@ -29,7 +29,7 @@ pub use oauth::{RenewError, consent_url, is_google};
 pub use pipedream::{PipedreamConfig, PipedreamLink};
 pub use proposal::{MAX_HOSTS, Proposal};
 pub use reply::Reply;
-pub use request::{Checked, Reach, Request};
+pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};
 pub use secrets::check_secrets;
 
 /// What the proxy is made from.
@@ -38,7 +38,7 @@ pub struct ProxyConfig {
     /// The HTTP proxy that all requests go through. The environment's `HTTPS_PROXY` is never read.
     pub upstream: Option<Url>,
     pub pipedream: Option<PipedreamConfig>,
-    pub clock: Clock,
+    pub clock: TimeSource,
 }
 
 /// Sends requests out under the host rules. Clones share their pooled connections.
@@ -49,7 +49,7 @@ struct Shared {
     dialer: dial::Dialer,
     pipedream: Option<pipedream::Pipedream>,
     client_auth: oauth::LearnedAuth,
-    clock: Clock,
+    clock: TimeSource,
 }
 
 impl Proxy {

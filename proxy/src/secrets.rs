@@ -1,6 +1,6 @@
 //! Secrets as a person pastes them.
 
-use graft_storage::{Scheme, Secrets};
+use graft_domain::{Scheme, Secrets};
 use secrecy::ExposeSecret;
 
 use crate::Invalid;

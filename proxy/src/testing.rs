@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use graft_storage::{Clock, Credential, Methods, PersonId, Secrets, Setup};
+use graft_domain::{ConnectionId, Credential, Methods, PersonId, Secrets, Setup, Timestamp};
 use http::{HeaderMap, Method, Uri};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
@@ -27,7 +27,12 @@ pub fn rules(private_hosts: &str) -> HostRules {
 }
 
 pub fn config(private_hosts: &str) -> ProxyConfig {
-    ProxyConfig { rules: rules(private_hosts), upstream: None, pipedream: None, clock: Clock::system() }
+    ProxyConfig {
+        rules: rules(private_hosts),
+        upstream: None,
+        pipedream: None,
+        clock: Arc::new(|| Timestamp::from_millis(1_800_000_000_000)),
+    }
 }
 
 /// A proxy for which every name resolves to `addresses`, so that no real resolver is asked.
@@ -50,7 +55,13 @@ pub fn setup(proposal: Value) -> Setup {
 
 pub fn reach(setup: Setup) -> Reach {
     let methods = Methods { any: true, ..Methods::default() };
-    Reach { person: PersonId::generate(), setup, methods, proxy_key: PROXY_KEY.to_owned() }
+    Reach {
+        connection: ConnectionId::generate(),
+        person: PersonId::generate(),
+        setup,
+        methods,
+        proxy_key: PROXY_KEY.to_owned(),
+    }
 }
 
 pub fn request(method: &str, path: &str) -> Request {

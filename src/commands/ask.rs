@@ -1,7 +1,8 @@
 //! `graft ask`.
 
 use clap::Subcommand;
-use graft_adapters::{headline, visible};
+use graft_adapters::headline;
+use graft_domain::text::visible;
 use graft_storage::{Ask, Label, PlannedWrite, Question, RunFacts, Scheme};
 use serde_json::{Value, json};
 

@@ -127,6 +127,18 @@ impl ToParam for Digest {
     }
 }
 
+macro_rules! id_params {
+    ($($id:ident),*) => {$(
+        impl ToParam for graft_domain::$id {
+            fn to_param(&self) -> Param {
+                Param::Text(Some(self.to_string()))
+            }
+        }
+    )*};
+}
+
+id_params!(ActivityId, AgentId, AskId, ChannelId, ConnectionId, ConsentId, JobId, PersonId, TokenId, ToolId);
+
 macro_rules! integer_params {
     ($($type:ty => $convert:expr),* $(,)?) => {$(
         impl ToParam for $type {

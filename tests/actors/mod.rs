@@ -51,7 +51,7 @@ impl Rig {
         let rules = HostRules::new("127.0.0.1", "127.0.0.1:1".parse().unwrap(), &public_url).unwrap();
         let parts = Parts {
             store: open(&home).await,
-            proxy: Proxy::new(ProxyConfig { rules, upstream: None, pipedream: None, clock }).unwrap(),
+            proxy: Proxy::new(ProxyConfig { rules, upstream: None, pipedream: None, clock: clock.into() }).unwrap(),
             toolbox: Toolbox::new(home.path().join("toolboxes"), program.into()).unwrap(),
             sandbox: Sandbox::new(SandboxConfig { program: program.into(), memory_bytes: 64 << 20 }),
             clock,

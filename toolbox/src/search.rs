@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use graft_storage::Tool;
+use graft_domain::Tool;
 
 /// The tools that share a word with `query`, best first. A query without words lists them all.
 pub fn rank<'a>(query: &str, tools: &'a [Tool]) -> Vec<&'a Tool> {
@@ -143,7 +143,7 @@ const MAX_WORDS: usize = 32;
 
 #[cfg(test)]
 mod tests {
-    use graft_storage::{ConnectionId, Digest, Methods, PersonId, Timestamp, ToolId, Version};
+    use graft_domain::{ConnectionId, Digest, Methods, PersonId, Timestamp, ToolId, Version};
     use serde_json::json;
 
     use super::*;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, io};
 
-use graft_storage::{Failure, PersonId, Tool};
+use graft_domain::{Failure, PersonId, Tool};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 

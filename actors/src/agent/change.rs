@@ -9,7 +9,8 @@ use graft_storage::{
 
 use super::{AgentActor, Message, working_set};
 use crate::ask::rows;
-use crate::{Error, Graft, rule};
+use crate::{Error, Graft};
+use graft_domain::rule;
 
 #[derive(Clone, Debug, Default)]
 pub struct NewAgent {

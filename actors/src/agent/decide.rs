@@ -11,8 +11,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::AgentActor;
 use crate::ask::rows::{self, About, NewAsk};
-use crate::rule::{self, Grounds, Permit, Refusal, Ruling};
 use crate::{Error, connection};
+use graft_domain::rule::{self, DecisionInputs, OwnersNo, Permit, Ruling};
 
 /// A tool as a call names it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -37,7 +37,7 @@ pub(crate) struct Decision {
 
 pub(crate) enum Decided {
     Run(Permit),
-    Refuse(Refusal),
+    Refuse(OwnersNo),
     Wait(Box<Ask>),
     /// An ask must be opened, and its card needs the dry run.
     NeedsPreview,
@@ -55,8 +55,8 @@ impl AgentActor {
     pub(super) async fn decide(&self, call: Decision) -> Result<Decided, Error> {
         let mut tx = self.graft.store().begin(self.person).await?;
         let now = self.graft.now();
-        let grounds = grounds(&mut tx, self.person, self.id, &call.target).await?;
-        if grounds.tool.current.digest != call.digest || call.cancelled.is_cancelled() {
+        let inputs = inputs(&mut tx, self.person, self.id, &call.target).await?;
+        if inputs.tool.current.digest != call.digest || call.cancelled.is_cancelled() {
             return Ok(Decided::Again);
         }
         if let Some(ask) = call.claim
@@ -67,23 +67,23 @@ impl AgentActor {
             return Err(Failure::new(Reason::AlreadyRan, message).into());
         }
 
-        let (ruling, spent) = rule::decide(&grounds, &call.input_digest, now);
+        let (ruling, spent) = rule::decide(&inputs, &call.input_digest, now);
         if let Some(approvals) = spent {
-            tx.put_approvals(&grounds.agent, grounds.tool.id, &approvals).await?;
+            tx.put_approvals(&inputs.agent, inputs.tool.id, &approvals).await?;
         }
         let decided = match ruling {
             Ruling::Refuse(refusal) => Decided::Refuse(refusal),
             Ruling::Run(permit) => {
-                tx.spend_asks(self.id, &run_key(grounds.tool.id, Some(grounds.connection.id), &call.input_digest))
+                tx.spend_asks(self.id, &run_key(inputs.tool.id, Some(inputs.connection.id), &call.input_digest))
                     .await?;
                 Decided::Run(permit)
             }
             Ruling::Ask => {
-                let key = rule::question_key(&grounds, &call.input_digest);
-                match (rows::shared(&mut tx, &grounds.agent, &key, now).await?, call.preview) {
+                let key = rule::question_key(&inputs, &call.input_digest);
+                match (rows::shared(&mut tx, &inputs.agent, &key, now).await?, call.preview) {
                     (Some(ask), _) => Decided::Wait(Box::new(ask)),
-                    (None, Some((revision, preview))) if revision == grounds.connection.revision => {
-                        let ask = run_ask(&grounds, key, &call.input, preview).asked_by(&grounds.agent, &self.graft);
+                    (None, Some((revision, preview))) if revision == inputs.connection.revision => {
+                        let ask = run_ask(&inputs, key, &call.input, preview).asked_by(&inputs.agent, &self.graft);
                         rows::open(&mut tx, &ask).await?;
                         Decided::Wait(Box::new(ask))
                     }
@@ -117,12 +117,12 @@ impl AgentActor {
     }
 }
 
-pub(super) async fn grounds(
+pub(super) async fn inputs(
     rows: &mut impl Reads,
     person: PersonId,
     agent: AgentId,
     target: &Target,
-) -> Result<Grounds, Error> {
+) -> Result<DecisionInputs, Error> {
     let agent = live_agent(rows, person, agent).await?;
     let tool = rows.read().tool_named(person, &target.wire_name).await?;
     let tool = tool.ok_or_else(|| super::working_set::tool_not_found(&target.wire_name))?;
@@ -136,7 +136,7 @@ pub(super) async fn grounds(
         return Err(connection::revoked(&connection).into());
     }
     let approvals = rows.read().approvals(agent.id, tool.id).await?;
-    Ok(Grounds { agent, tool: Arc::new(tool), connection: Arc::new(connection), approvals })
+    Ok(DecisionInputs { agent, tool: Arc::new(tool), connection: Arc::new(connection), approvals })
 }
 
 /// The agent's row, unless it has been revoked since its call began.
@@ -159,23 +159,23 @@ pub(crate) async fn connection_in_scope(
     })
 }
 
-fn run_ask(grounds: &Grounds, key: Digest, input: &Value, preview: Preview) -> NewAsk {
-    let version = &grounds.tool.current;
+fn run_ask(inputs: &DecisionInputs, key: Digest, input: &Value, preview: Preview) -> NewAsk {
+    let version = &inputs.tool.current;
     let facts = RunFacts {
-        tool_id: grounds.tool.id,
-        tool: grounds.tool.wire_name(),
+        tool_id: inputs.tool.id,
+        tool: inputs.tool.wire_name(),
         version: version.number,
         digest: version.digest.clone(),
         methods: version.methods.clone(),
         description: version.description.clone(),
         input: input.clone(),
-        ask_every_time: grounds.approvals.ask_every_time,
-        last_approved_version: grounds.approvals.last_approved_version,
+        ask_every_time: inputs.approvals.ask_every_time,
+        last_approved_version: inputs.approvals.last_approved_version,
         preview,
     };
     NewAsk {
         key,
-        about: About::Connection(Connection::clone(&grounds.connection)),
+        about: About::Connection(Connection::clone(&inputs.connection)),
         question: Question::Run(Box::new(facts)),
     }
 }

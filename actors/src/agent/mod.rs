@@ -15,14 +15,14 @@ pub use self::change::{AgentChange, NewAgent};
 pub(crate) use self::decide::{Decided, Decision, Raised, Target, connection_in_scope, live_agent};
 pub use self::working_set::{WORKING_SET_CAP, WORKING_SET_IDLE};
 use crate::ask::rows::NewAsk;
-use crate::rule::Grounds;
 use crate::supervisor::{Child, Reply};
 use crate::timer::Timer;
 use crate::{Error, Graft};
+use graft_domain::rule::DecisionInputs;
 
 pub(crate) enum Message {
     /// Finds the rows that a call is decided on.
-    Resolve(Target, Reply<Arc<Grounds>>),
+    Resolve(Target, Reply<Arc<DecisionInputs>>),
     /// Passes the rule where that spends an answer or opens an ask.
     Decide(Decision, Reply<Decided>),
     /// Opens or joins an ask of any kind but `run`.
@@ -38,7 +38,7 @@ pub(crate) struct AgentActor {
     id: AgentId,
     myself: ActorRef<Message>,
     /// Good for one generation of the store.
-    grounds: HashMap<Target, Arc<Grounds>>,
+    inputs: HashMap<Target, Arc<DecisionInputs>>,
     generation: Option<u64>,
     sweep: Timer,
 }
@@ -51,7 +51,7 @@ impl Child for AgentActor {
 
     fn new(graft: Graft, (person, id): Self::Key, myself: ActorRef<Message>) -> Self {
         let sweep = Timer::after(SWEEP_EVERY, &myself, Message::Sweep);
-        Self { graft, person, id, myself, grounds: HashMap::new(), generation: None, sweep }
+        Self { graft, person, id, myself, inputs: HashMap::new(), generation: None, sweep }
     }
 
     async fn handle(&mut self, message: Message) {
@@ -72,20 +72,20 @@ impl Child for AgentActor {
 }
 
 impl AgentActor {
-    async fn resolve(&mut self, target: Target) -> Result<Arc<Grounds>, Error> {
+    async fn resolve(&mut self, target: Target) -> Result<Arc<DecisionInputs>, Error> {
         let generation = self.graft.store().generation();
-        if generation.is_none() || generation != self.generation || self.grounds.len() >= GROUNDS_KEPT {
-            self.grounds.clear();
+        if generation.is_none() || generation != self.generation || self.inputs.len() >= INPUTS_KEPT {
+            self.inputs.clear();
             self.generation = generation;
         }
-        if let Some(grounds) = self.grounds.get(&target) {
-            return Ok(Arc::clone(grounds));
+        if let Some(inputs) = self.inputs.get(&target) {
+            return Ok(Arc::clone(inputs));
         }
-        let grounds = Arc::new(decide::grounds(&mut self.graft.store().clone(), self.person, self.id, &target).await?);
-        self.grounds.insert(target, Arc::clone(&grounds));
-        Ok(grounds)
+        let inputs = Arc::new(decide::inputs(&mut self.graft.store().clone(), self.person, self.id, &target).await?);
+        self.inputs.insert(target, Arc::clone(&inputs));
+        Ok(inputs)
     }
 }
 
 const SWEEP_EVERY: Duration = Duration::from_secs(3600);
-const GROUNDS_KEPT: usize = 64;
+const INPUTS_KEPT: usize = 64;

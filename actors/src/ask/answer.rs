@@ -5,11 +5,11 @@ use std::sync::Arc;
 use graft_proxy::Proposal;
 use graft_storage::{Agent, Ask, AskFilter, AskId, AskState, Given, PersonId, Question, Secrets, Timestamp, Tx};
 
-use super::life::Ending;
 use super::{Message, rows};
 use crate::connection::{self, Grant};
-use crate::rule::{self, Verdict};
 use crate::{Answer, Error, Graft};
+use graft_domain::ask_life::Ending;
+use graft_domain::rule::{self, RunAnswer};
 
 /// What only the console and the operator API can add to an answer.
 #[derive(Clone, Default)]
@@ -122,7 +122,7 @@ pub(super) async fn store(graft: &Graft, prepared: &Prepared, call_waiting: bool
     let mut one_call = false;
     if let (Some(run), Some(connection)) = (ask.run(), ask.connection_id) {
         let given = Given { ask_id: Some(ask.id), channel: channel.clone(), at: now };
-        let verdict = Verdict { allow, note: note.clone(), ask_every_time: prepared.ask_every_time, given };
+        let verdict = RunAnswer { allow, note: note.clone(), ask_every_time: prepared.ask_every_time, given };
         let mut approvals = tx.read().approvals(agent.id, run.tool_id).await?;
         rule::answer(&mut approvals, &ask, run, connection, verdict);
         tx.put_approvals(&agent, run.tool_id, &approvals).await?;

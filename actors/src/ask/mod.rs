@@ -1,7 +1,6 @@
 //! The ask actor: one for each open ask. It holds the waiting calls and the timer; [`life`] makes its decisions.
 
 mod answer;
-pub(crate) mod life;
 mod link;
 pub(crate) mod rows;
 mod wait;
@@ -14,13 +13,13 @@ use ractor::ActorRef;
 
 pub use self::answer::Choices;
 use self::answer::Prepared;
-use self::life::{CallId, Effect, Ending, Event, Life};
 pub use self::link::LinkRefusal;
 pub(crate) use self::wait::SharedRun;
 use self::wait::{Release, Waiter};
 use crate::supervisor::{Child, Reply};
 use crate::timer::Timer;
 use crate::{Error, Graft, Notice, Offer, Settled};
+use graft_domain::ask_life::{CallId, Effect, Ending, Event, Life};
 
 pub(crate) enum Message {
     Restore {
@@ -91,7 +90,10 @@ impl Child for AskActor {
             }
         }
         let now = self.graft.now();
-        let due = self.life.next_tick(now).map(|due| if self.behind { due.min(now + life::RETRY) } else { due });
+        let due = self
+            .life
+            .next_tick(now)
+            .map(|due| if self.behind { due.min(now + graft_domain::ask_life::RETRY) } else { due });
         self.timer = due.map(|due| Timer::after(due.since(now), &self.myself, Message::Tick));
     }
 }

@@ -5,8 +5,9 @@ use graft_storage::{
     Question, Reason, Setup, Timestamp, Tx,
 };
 
-use super::life::{self, Ending};
-use crate::{Error, Graft, rule};
+use crate::{Error, Graft};
+use graft_domain::ask_life::{self, Ending};
+use graft_domain::rule;
 
 /// An ask that is not stored yet.
 #[derive(Clone)]
@@ -71,7 +72,7 @@ pub(crate) async fn open(tx: &mut Tx, ask: &Ask) -> Result<(), Error> {
 
 /// Ends an open ask, with its activity row. `None` if it had ended already, or `ending` does not end it.
 pub(crate) async fn settle(tx: &mut Tx, ask: &Ask, ending: Ending, now: Timestamp) -> Result<Option<Ask>, Error> {
-    let Some(ask) = life::settle(ask, ending, now) else { return Ok(None) };
+    let Some(ask) = ask_life::settle(ask, ending, now) else { return Ok(None) };
     if !tx.update_open_ask(&ask).await? {
         return Ok(None);
     }

@@ -1,7 +1,7 @@
 //! The owner's test of a connection: one GET, by the way that a tool's would go.
 
-use graft_proxy::{Reach, Reply, Request};
-use graft_storage::{Connection, ConnectionId, Failure, Methods, PersonId, Reason};
+use graft_proxy::{CheckedRead, CheckedRequest, Reach, Reply, Request};
+use graft_storage::{Connection, ConnectionId, Failure, PersonId, Reason};
 
 use crate::{Error, Graft};
 
@@ -22,10 +22,11 @@ impl Graft {
     /// Sends a GET for a path under the primary host. The connection's health follows the answer.
     pub async fn test_connection(&self, person: PersonId, id: ConnectionId, path: &str) -> Result<Tested, Error> {
         let connection = self.store().read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
-        let reach =
-            Reach { person, setup: connection.setup.clone(), methods: Methods::default(), proxy_key: String::new() };
+        let reach = Reach::for_reads(&connection);
         let request = Request { method: "GET".to_owned(), path: path.trim().to_owned(), ..Request::default() };
-        let request = reach.check(request).map_err(|_| Error::invalid("path", "Give a path alone, such as /user."))?;
+        let Ok(CheckedRequest::Read(request)) = reach.check(request) else {
+            return Err(Error::invalid("path", "Give a path alone, such as /user."));
+        };
         let sent = tokio::time::timeout(self.settings().run_timeout, self.send_read(&connection, request)).await;
         Ok(match sent {
             Ok(Ok(reply)) => answered(&reply),
@@ -35,17 +36,13 @@ impl Graft {
     }
 
     /// Sends a read with the connection's credential, and once more with a new token if that meets a 401.
-    pub(crate) async fn send_read(
-        &self,
-        connection: &Connection,
-        request: graft_proxy::Checked,
-    ) -> Result<Reply, Failure> {
+    pub(crate) async fn send_read(&self, connection: &Connection, request: CheckedRead) -> Result<Reply, Failure> {
         let mut access = self.access(connection, None).await?;
         let again = access.can_renew().then(|| request.clone());
-        let mut reply = self.proxy().send(request, &access.credential).await?;
+        let mut reply = self.proxy().send_read(request, &access.credential).await?;
         if let Some(request) = again.filter(|_| reply.status == 401) {
             access = self.access(connection, Some(access.connection.credential_revision)).await?;
-            reply = self.proxy().send(request, &access.credential).await?;
+            reply = self.proxy().send_read(request, &access.credential).await?;
         }
         self.observe(&access.connection, reply.status).await;
         Ok(reply)

@@ -3,9 +3,10 @@
 use graft_storage::{AskFilter, Connection, ConnectionId, Health, PersonId, Question, Scheme, Setup, Timestamp, Tx};
 
 use super::Grant;
-use crate::ask::life::Ending;
+use crate::Error;
 use crate::ask::rows::{close_outdated, settle};
-use crate::{Error, rule};
+use graft_domain::ask_life::Ending;
+use graft_domain::rule;
 
 pub(crate) async fn create(tx: &mut Tx, person: PersonId, grant: &Grant, now: Timestamp) -> Result<Connection, Error> {
     let mut connection = Connection {

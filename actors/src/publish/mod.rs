@@ -13,7 +13,8 @@ use serde_json::Value;
 pub use self::approval::BuildApproval;
 use crate::agent::{connection_in_scope, live_agent, working_set};
 use crate::ask::rows::close_outdated;
-use crate::{Caller, DryRun, Error, Graft, Stop, rule};
+use crate::{Caller, DryRun, Error, Graft, Stop};
+use graft_domain::rule;
 
 /// A tool to publish.
 #[derive(Clone)]

@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::Ran;
-use super::outlet::{Log, Passage};
+use super::outlet::{Log, RunOutlet};
 use crate::agent::live_agent;
-use crate::rule::{self, Permit};
 use crate::{Error, Graft, connection};
+use graft_domain::rule::{self, Permit};
 
 /// A run that has ended.
 pub(crate) struct Execution {
@@ -48,17 +48,17 @@ impl Graft {
             input: loaded.input(input),
             timeout,
         };
-        let passage = Passage::new(self, &permit, run.proxy_key.clone(), input, started);
+        let outlet = RunOutlet::new(self, &permit, run.proxy_key.clone(), input, started);
         let result = match self.connections.call((connection.person_id, connection.id), connection::Message::Runs).await
         {
             Ok(revoked) => {
-                let finished = revoked.run_until_cancelled(self.sandbox().run(run, &passage)).await;
+                let finished = revoked.run_until_cancelled(self.sandbox().run(run, &outlet)).await;
                 finished.unwrap_or_else(|| Err(connection::revoked(connection)))
             }
             Err(error) => Err(error.into()),
         };
 
-        let mut log = passage.into_log();
+        let mut log = outlet.into_log();
         let note = log.note(connection);
         let result = judge(result, &log, note.as_deref());
         log.row.outcome = result.as_ref().map_or_else(|failure| failure.reason.to_string(), |_| "ok".to_owned());

@@ -14,8 +14,8 @@ pub use self::execute::DryRun;
 use crate::agent::{self, Decided, Decision, Target};
 use crate::ask::SharedRun;
 use crate::caller::{self, ROUNDS};
-use crate::rule::{self, Grounds, Refusal, Ruling};
 use crate::{Caller, Graft, Stop};
+use graft_domain::rule::{self, DecisionInputs, OwnersNo, Ruling};
 
 /// A call of a tool.
 #[derive(Clone, Debug)]
@@ -121,15 +121,15 @@ impl Graft {
     async fn try_pass(&self, caller: &Caller, journey: &Journey) -> Result<Result<Ran, Detour>, Stop> {
         let mut preview = None;
         for _ in 0..ROUNDS {
-            let (grounds, loaded) = self.prepare(caller, &journey.target, &journey.input).await?;
+            let (inputs, loaded) = self.prepare(caller, &journey.target, &journey.input).await?;
             if caller.cancelled.is_cancelled() {
                 return Ok(Err(Detour::Cancelled));
             }
-            let decided = match rule::decide(&grounds, &journey.input_digest, self.now()) {
+            let decided = match rule::decide(&inputs, &journey.input_digest, self.now()) {
                 // Nothing is stored for these, and a write's own transaction checks its yes again.
                 (Ruling::Run(permit), None) if journey.claim.is_none() => Decided::Run(permit),
                 (Ruling::Refuse(refusal), None) => Decided::Refuse(refusal),
-                _ => self.decide(caller, journey, &grounds, preview.take()).await?,
+                _ => self.decide(caller, journey, &inputs, preview.take()).await?,
             };
             match decided {
                 Decided::Run(permit) => {
@@ -138,9 +138,7 @@ impl Graft {
                 }
                 Decided::Refuse(refusal) => return Err(self.refusal(caller.agent.id, refusal)),
                 Decided::Wait(ask) => return Ok(Err(Detour::Wait(ask))),
-                Decided::NeedsPreview => {
-                    preview = Some((self.preview(&grounds, &loaded, &journey.input).await, grounds))
-                }
+                Decided::NeedsPreview => preview = Some((self.preview(&inputs, &loaded, &journey.input).await, inputs)),
                 Decided::Again => {}
             }
         }
@@ -151,10 +149,10 @@ impl Graft {
         &self,
         caller: &Caller,
         journey: &Journey,
-        grounds: &Grounds,
-        preview: Option<(Preview, Arc<Grounds>)>,
+        inputs: &DecisionInputs,
+        preview: Option<(Preview, Arc<DecisionInputs>)>,
     ) -> Result<Decided, Stop> {
-        let digest = &grounds.tool.current.digest;
+        let digest = &inputs.tool.current.digest;
         let preview = preview.filter(|(_, made_on)| made_on.tool.current.digest == *digest);
         let decision = Decision {
             target: journey.target.clone(),
@@ -175,16 +173,16 @@ impl Graft {
         caller: &Caller,
         target: &Target,
         input: &Value,
-    ) -> Result<(Arc<Grounds>, Arc<Loaded>), Stop> {
+    ) -> Result<(Arc<DecisionInputs>, Arc<Loaded>), Stop> {
         let key = (caller.agent.person_id, caller.agent.id);
-        let grounds = self.agents.call(key, |reply| agent::Message::Resolve(target.clone(), reply)).await?;
-        let loaded = self.toolbox().load(&grounds.tool).await?;
+        let inputs = self.agents.call(key, |reply| agent::Message::Resolve(target.clone(), reply)).await?;
+        let loaded = self.toolbox().load(&inputs.tool).await?;
         loaded.validate(input)?;
-        Ok((grounds, loaded))
+        Ok((inputs, loaded))
     }
 
-    async fn preview(&self, grounds: &Grounds, loaded: &Loaded, input: &Value) -> Preview {
-        let Ok(permit) = grounds.dry_run() else { return Preview::default() };
+    async fn preview(&self, inputs: &DecisionInputs, loaded: &Loaded, input: &Value) -> Preview {
+        let Ok(permit) = inputs.dry_run() else { return Preview::default() };
         let mut run =
             self.execute(permit, loaded, input, PREVIEW_TIME.min(self.settings().run_timeout)).await.into_dry_run();
         let cut = (run.writes.len() > PREVIEW_WRITES)
@@ -194,16 +192,16 @@ impl Graft {
     }
 
     async fn dry_run_call(&self, caller: &Caller, target: Target, input: Value) -> Result<Ran, Stop> {
-        let (grounds, _) = self.prepare(caller, &target, &input).await?;
-        grounds.dry_run().map_err(|refusal| self.refusal(caller.agent.id, refusal))?;
-        self.build_approval(caller, grounds.connection.id, &format!("Dry-run {}.", grounds.tool.wire_name())).await?;
+        let (inputs, _) = self.prepare(caller, &target, &input).await?;
+        inputs.dry_run().map_err(|refusal| self.refusal(caller.agent.id, refusal))?;
+        self.build_approval(caller, inputs.connection.id, &format!("Dry-run {}.", inputs.tool.wire_name())).await?;
         // The wait for that approval may have been long.
-        let (grounds, loaded) = self.prepare(caller, &target, &input).await?;
-        let permit = grounds.dry_run().map_err(|refusal| self.refusal(caller.agent.id, refusal))?;
+        let (inputs, loaded) = self.prepare(caller, &target, &input).await?;
+        let permit = inputs.dry_run().map_err(|refusal| self.refusal(caller.agent.id, refusal))?;
         Ok(self.execute(permit, &loaded, &input, self.settings().run_timeout).await.into_dry_run().into_ran()?)
     }
 
-    pub(crate) fn refusal(&self, agent: AgentId, refusal: Refusal) -> Stop {
+    pub(crate) fn refusal(&self, agent: AgentId, refusal: OwnersNo) -> Stop {
         let message = match refusal.standing {
             true => {
                 "The owner declined this tool for this agent, and nothing ran. That holds until they withdraw it at the url."

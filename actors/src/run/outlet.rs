@@ -3,7 +3,7 @@
 use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::BoxFuture;
-use graft_proxy::{Checked, Reach, Reply, Request};
+use graft_proxy::{CheckedRequest, CheckedWrite, Reach, Reply, Request};
 use graft_storage::{
     Activity, ActivityKind, Connection, Digest, Failure, PlannedWrite, Reason, RequestLine, Timestamp, is_write,
     run_key,
@@ -13,10 +13,10 @@ use serde_json::Value;
 
 use crate::Graft;
 use crate::agent::live_agent;
-use crate::rule::Permit;
 use crate::supervisor::lock;
+use graft_domain::rule::{Permit, WritePermit};
 
-pub(super) struct Passage<'a> {
+pub(super) struct RunOutlet<'a> {
     graft: &'a Graft,
     permit: &'a Permit,
     reach: Reach,
@@ -42,7 +42,7 @@ enum Advice {
     ForeignRedirect(String),
 }
 
-impl<'a> Passage<'a> {
+impl<'a> RunOutlet<'a> {
     pub(super) fn new(
         graft: &'a Graft,
         permit: &'a Permit,
@@ -61,15 +61,9 @@ impl<'a> Passage<'a> {
             dry_run: permit.is_dry_run(),
             ..Activity::new(connection.person_id, ActivityKind::Run, Reason::OutcomeUnknown.to_string(), now)
         };
-        let (setup, methods) = (connection.setup.clone(), tool.current.methods.clone());
+
         let log = Log { row, planned: Vec::new(), unanswered: Vec::new(), cut_off: false, advice: None };
-        Self {
-            graft,
-            permit,
-            reach: Reach { person: connection.person_id, setup, methods, proxy_key },
-            input,
-            log: log.into(),
-        }
+        Self { graft, permit, reach: Reach::of_run(permit, proxy_key), input, log: log.into() }
     }
 
     pub(super) fn into_log(self) -> Log {
@@ -79,25 +73,24 @@ impl<'a> Passage<'a> {
     async fn pass(&self, Fetch { method, host, path, headers, body }: Fetch) -> Result<Reply, Failure> {
         let request = self.reach.check(Request { method, host, path, headers, body })?;
         let place = lock(&self.log).begin(&request)?;
-        if request.is_write() && self.permit.is_dry_run() {
-            let (planned, reply) = request.stand_in();
-            lock(&self.log).planned.push(planned);
-            return Ok(reply);
-        }
-        let reply = if request.is_write() {
-            self.write(request, place).await?
-        } else {
-            self.graft.send_read(self.permit.connection(), request).await?
+        let reply = match request {
+            CheckedRequest::Write(write) if self.permit.is_dry_run() => {
+                let (planned, reply) = write.stand_in();
+                lock(&self.log).planned.push(planned);
+                return Ok(reply);
+            }
+            CheckedRequest::Write(write) => self.write(write, place).await?,
+            CheckedRequest::Read(read) => self.graft.send_read(self.permit.connection(), read).await?,
         };
         lock(&self.log).answered(place, &reply);
         Ok(reply)
     }
 
-    async fn write(&self, request: Checked, place: usize) -> Result<Reply, Failure> {
+    async fn write(&self, request: CheckedWrite, place: usize) -> Result<Reply, Failure> {
         let access = self.graft.access(self.permit.connection(), None).await?;
-        self.record_write().await?;
+        let write_permit = self.record_write().await?;
         lock(&self.log).unanswered.push(place);
-        let sent = self.graft.proxy().send(request, &access.credential).await;
+        let sent = self.graft.proxy().send_write(request, write_permit, &access.credential).await;
         lock(&self.log).write_ended(place, &sent);
         let reply = sent?;
         // The token is renewed for the next call. This write is never sent again.
@@ -114,7 +107,7 @@ impl<'a> Passage<'a> {
     }
 
     /// Commits the run's row before a write leaves, if the agent, its scope, the connection and the yes still stand.
-    async fn record_write(&self) -> Result<(), Failure> {
+    async fn record_write(&self) -> Result<WritePermit, Failure> {
         let (tool, connection) = (self.permit.tool(), self.permit.connection());
         let withdrawn = || {
             Failure::new(
@@ -126,21 +119,18 @@ impl<'a> Passage<'a> {
         let agent = live_agent(&mut tx, connection.person_id, self.permit.agent().ok_or_else(withdrawn)?).await?;
         let revision = tx.read().connection(connection.person_id, connection.id).await?.map(|row| row.revision);
         let approvals = tx.read().approvals(agent.id, tool.id).await?;
-        if !(agent.scope.covers(connection.id)
-            && revision == Some(connection.revision)
-            && self.permit.covers_a_write(&approvals))
-        {
-            return Err(withdrawn());
-        }
+        let reachable = agent.scope.covers(connection.id) && revision == Some(connection.revision);
+        let write_permit = self.permit.permit_write(&approvals).filter(|_| reachable).ok_or_else(withdrawn)?;
         let row = lock(&self.log).row.clone();
         tx.put_activity(&row).await?;
         // An ask that stored this input must not run it a second time.
         tx.spend_asks(agent.id, &run_key(tool.id, Some(connection.id), &Digest::of_json(self.input))).await?;
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        Ok(write_permit)
     }
 }
 
-impl Outlet for Passage<'_> {
+impl Outlet for RunOutlet<'_> {
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>> {
         Box::pin(async move {
             let Reply { status, headers, body, url, .. } = self.pass(fetch).await?;
@@ -151,14 +141,14 @@ impl Outlet for Passage<'_> {
 
 impl Log {
     /// Adds a request's line, and gives its place.
-    fn begin(&mut self, request: &Checked) -> Result<usize, Failure> {
+    fn begin(&mut self, request: &CheckedRequest) -> Result<usize, Failure> {
         if self.row.requests.len() >= REQUESTS {
             return Err(Failure::new(
                 Reason::RateLimited,
                 format!("A run may make {REQUESTS} vendor requests, and this one has."),
             ));
         }
-        if self.cut_off && request.is_write() {
+        if self.cut_off && matches!(request, CheckedRequest::Write(_)) {
             return Err(Failure::new(
                 Reason::OutcomeUnknown,
                 "An earlier write was cut off, so this run sends no more.",

@@ -160,7 +160,7 @@ async fn start(
     let rules = HostRules::new("127.0.0.1", front.address, &public_url)?;
     let parts = Parts {
         store,
-        proxy: Proxy::new(ProxyConfig { rules, upstream: None, pipedream: None, clock })?,
+        proxy: Proxy::new(ProxyConfig { rules, upstream: None, pipedream: None, clock: clock.into() })?,
         toolbox: Toolbox::new(folder.join("toolboxes"), program.to_owned())?,
         sandbox: Sandbox::new(SandboxConfig { program: program.to_owned(), memory_bytes: 64 << 20 }),
         clock,

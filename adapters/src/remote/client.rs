@@ -79,7 +79,7 @@ impl From<tungstenite::Error> for ClientError {
             }
             tungstenite::Error::Http(response) if response.status().is_client_error() => {
                 let body = String::from_utf8_lossy(response.body().as_deref().unwrap_or_default());
-                Self::Refused(format!("{} {}", response.status(), crate::text::one_line(&body, 300)))
+                Self::Refused(format!("{} {}", response.status(), graft_domain::text::one_line(&body, 300)))
             }
             error => lost(error),
         }

@@ -19,8 +19,8 @@ use tokio::time::{Instant, interval_at, timeout};
 
 use super::{Offered, Remote, ToAdapter, ToGraft, VERSION};
 use crate::hub::{Hub, Push};
-use crate::text::one_line;
 use crate::{Adapter, AllowedHosts, Desk, mcp};
+use graft_domain::text::one_line;
 
 pub(super) async fn upgrade(
     State((hub, graft, allowed_hosts)): State<(Hub, Graft, AllowedHosts)>,

@@ -10,7 +10,7 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
 use crate::headline;
-use crate::text::one_line;
+use graft_domain::text::one_line;
 
 /// One event.
 #[derive(Clone)]

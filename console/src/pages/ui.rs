@@ -51,7 +51,7 @@ impl Html {
 
     /// Appends text, escaped, with its invisible characters spelled out.
     pub(super) fn text(&mut self, text: &str) {
-        match graft_adapters::visible(text) {
+        match graft_domain::text::visible(text) {
             Cow::Borrowed(plain) => self.escaped(plain),
             Cow::Owned(spelled) => {
                 let mut rest = spelled.as_str();
@@ -126,7 +126,7 @@ pub(super) fn link(path: &str, words: &str) -> Html {
 
 /// Someone else's words where markup cannot go, such as an `option` or an attribute. A template still escapes them.
 pub fn plain(text: impl AsRef<str>) -> String {
-    graft_adapters::visible(text.as_ref()).into_owned()
+    graft_domain::text::visible(text.as_ref()).into_owned()
 }
 
 /// Someone else's words as a quotation, marked with whose they are.

@@ -1,6 +1,6 @@
 //! The hosts of a connection as a person must see them.
 
-use graft_storage::{Scheme, Setup};
+use graft_domain::{Scheme, Setup};
 use serde::Serialize;
 use url::Url;
 

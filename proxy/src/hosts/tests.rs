@@ -1,6 +1,6 @@
 //! Nothing here dials: the rules are pure, and names go to a stand-in resolver.
 
-use graft_storage::Reason;
+use graft_domain::Reason;
 use serde_json::json;
 
 use super::*;

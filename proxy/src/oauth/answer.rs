@@ -1,6 +1,6 @@
 //! What token endpoints really answer, brought to the form of RFC 6749 section 5.
 
-use graft_storage::Timestamp;
+use graft_domain::Timestamp;
 use http::StatusCode;
 use serde_json::{Map, Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use graft_storage::{CodeFlow, Failure};
+use graft_domain::{CodeFlow, Failure};
 use oauth2::basic::BasicClient;
 use oauth2::{AuthUrl, ClientId, CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope};
 use url::Url;

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use std::pin::Pin;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use graft_storage::{ClientAuth, Credential, Scheme, Setup, TokenEndpoint, Tokens};
+use graft_domain::{ClientAuth, Credential, Scheme, Setup, TokenEndpoint, Tokens};
 use oauth2::basic::{BasicClient, BasicTokenResponse};
 use oauth2::{
     AsyncHttpClient, AuthType, AuthorizationCode, ClientId, ClientSecret, HttpRequest, HttpResponse, PkceCodeVerifier,
@@ -67,7 +67,7 @@ impl Proxy {
         credential: &Credential,
         grant: Grant<'_>,
     ) -> Result<Tokens, RenewError> {
-        let issued_at = self.0.clock.now();
+        let issued_at = (self.0.clock)();
         let response = self.negotiate(endpoint, credential, grant).await.map_err(|failure| {
             let said = auth::mask(credential, &grant.secrets()).text(&failure.said);
             let said = said.chars().filter(|c| !c.is_control()).take(MAX_SAID).collect();
@@ -204,7 +204,7 @@ impl<'c> AsyncHttpClient<'c> for TokenHttp {
                 Outgoing { headers: head.headers, body: body.into(), ..Outgoing::new(head.method, self.url.clone()) };
             let incoming = self.proxy.0.dialer.exchange(request).await;
             let incoming = incoming.map_err(|error| NoTokens { kind: Kind::Down, said: error.to_string() })?;
-            Ok(HttpResponse::new(answer::normalise(&incoming, self.proxy.0.clock.now())?.to_string().into_bytes()))
+            Ok(HttpResponse::new(answer::normalise(&incoming, (self.proxy.0.clock)())?.to_string().into_bytes()))
         })
     }
 }

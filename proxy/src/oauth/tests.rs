@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::response::IntoResponse;
-use graft_storage::CodeFlow;
+use graft_domain::CodeFlow;
 use http::StatusCode;
 use serde_json::{Value, json};
 
@@ -27,7 +27,7 @@ fn flow(setup: Setup) -> CodeFlow {
 }
 
 fn client() -> Credential {
-    let issued_at = graft_storage::Timestamp::from_millis(0);
+    let issued_at = graft_domain::Timestamp::from_millis(0);
     let tokens =
         Tokens { access: "old-access".into(), refresh: Some("old-refresh".into()), issued_at, expires_at: None };
     Credential { tokens: Some(tokens), ..credential(&[("clientId", "id"), ("clientSecret", SECRET)]) }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use graft_storage::{Failure, Reason, Timestamp};
+use graft_domain::{Failure, Reason, Timestamp};
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
@@ -90,7 +90,7 @@ impl<'a> Api<'a> {
 
     async fn token(self) -> Result<SecretString, Failure> {
         let mut cached = self.pipedream.token.lock().await;
-        let now = self.proxy.0.clock.now();
+        let now = (self.proxy.0.clock)();
         if let Some((token, _)) = cached.as_ref().filter(|(_, until)| now < *until) {
             return Ok(token.clone());
         }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use graft_storage::{Credential, Failure, PersonId, Reason, Scheme, Setup, is_write};
+use graft_domain::{Credential, Failure, PersonId, Reason, Scheme, Setup, is_write};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, Method, StatusCode};
 use secrecy::SecretString;

@@ -7,7 +7,7 @@ mod tests;
 
 use std::collections::BTreeSet;
 
-use graft_storage::Setup;
+use graft_domain::Setup;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;

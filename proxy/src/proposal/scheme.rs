@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use graft_storage::{ClientAuth, CodeFlow, Scheme, TokenEndpoint};
+use graft_domain::{ClientAuth, CodeFlow, Scheme, TokenEndpoint};
 use http::HeaderName;
 use serde_json::{Map, Value};
 use url::Url;

@@ -1,4 +1,4 @@
-use graft_storage::Scheme;
+use graft_domain::Scheme;
 use proptest::prelude::*;
 use serde_json::json;
 

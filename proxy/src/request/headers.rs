@@ -1,6 +1,6 @@
 //! Which of a module's headers go on to the vendor.
 
-use graft_storage::{Failure, Reason, Scheme};
+use graft_domain::{Failure, Reason, Scheme};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 /// The headers that are the module's to set. Any that holds the run's key is its attempt at auth, and is dropped.

@@ -8,7 +8,10 @@ mod target;
 mod tests;
 
 use bytes::Bytes;
-use graft_storage::{Failure, Methods, PersonId, PlannedWrite, Reason, RequestLine, Setup, is_write};
+use graft_domain::rule::Permit;
+use graft_domain::{
+    Connection, ConnectionId, Failure, Methods, PersonId, PlannedWrite, Reason, RequestLine, Setup, is_write,
+};
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, Method};
 use url::Url;
@@ -18,14 +21,15 @@ pub(crate) use self::target::reaches;
 use crate::hosts::authority;
 use crate::{MAX_BODY_BYTES, Reply};
 
-/// What a run may reach.
+/// The hosts and methods that a sender may use.
 #[derive(Clone, Debug)]
 pub struct Reach {
-    pub person: PersonId,
-    pub setup: Setup,
-    pub methods: Methods,
-    /// The run's stand-in key, in letters, digits, `-` and `_`. It never leaves.
-    pub proxy_key: String,
+    pub(crate) person: PersonId,
+    pub(crate) connection: ConnectionId,
+    pub(crate) setup: Setup,
+    pub(crate) methods: Methods,
+    /// The run's stand-in key, in letters, digits, `-` and `_`. It is removed from every request.
+    pub(crate) proxy_key: String,
 }
 
 /// A request as a module makes it.
@@ -41,8 +45,32 @@ pub struct Request {
 }
 
 impl Reach {
+    /// What the run that holds this permit may reach.
+    pub fn of_run(permit: &Permit, proxy_key: String) -> Self {
+        Self { methods: permit.tool().current.methods.clone(), proxy_key, ..Self::for_reads(permit.connection()) }
+    }
+
+    /// Reads of a connection, which need no permit.
+    pub fn for_reads(connection: &Connection) -> Self {
+        Self {
+            person: connection.person_id,
+            connection: connection.id,
+            setup: connection.setup.clone(),
+            methods: Methods::default(),
+            proxy_key: String::new(),
+        }
+    }
+
     /// Holds a request to the connection's hosts and the version's methods, and strips what the module may not set.
-    pub fn check(&self, request: Request) -> Result<Checked, Failure> {
+    pub fn check(&self, request: Request) -> Result<CheckedRequest, Failure> {
+        let request = self.normalise(request)?;
+        Ok(match request.is_write() {
+            true => CheckedRequest::Write(CheckedWrite(request)),
+            false => CheckedRequest::Read(CheckedRead(request)),
+        })
+    }
+
+    pub(crate) fn normalise(&self, request: Request) -> Result<VendorRequest, Failure> {
         let method = self.method(&request.method)?;
         let path = proxy_key::from_path(&request.path, &self.proxy_key);
         let url = target::resolve(&self.setup, request.host.as_deref(), &path)?;
@@ -53,7 +81,7 @@ impl Reach {
             return Err(Failure::new(Reason::MethodNotAllowed, format!("A {method} request cannot have a body.")));
         }
         let headers = headers::forwarded(&request.headers, &self.setup.scheme, &self.proxy_key)?;
-        let mut checked = Checked { reach: self.clone(), method, url, headers, body: Bytes::new() };
+        let mut checked = VendorRequest { reach: self.clone(), method, url, headers, body: Bytes::new() };
         checked.body = proxy_key::from_body(request.body, checked.body_kind(), &self.proxy_key);
         overrides::check(&checked)?;
         Ok(checked)
@@ -77,8 +105,38 @@ impl Reach {
 }
 
 /// A request that [`Reach::check`] let through. Nothing else can be sent with a credential.
+#[derive(Debug)]
+pub enum CheckedRequest {
+    Read(CheckedRead),
+    Write(CheckedWrite),
+}
+
+/// A checked GET or HEAD. It may be sent more than once.
 #[derive(Clone, Debug)]
-pub struct Checked {
+pub struct CheckedRead(pub(crate) VendorRequest);
+
+/// A checked request of any other method. It cannot be copied, and is sent only together with a permit.
+#[derive(Debug)]
+pub struct CheckedWrite(pub(crate) VendorRequest);
+
+impl CheckedRequest {
+    /// Its line in the activity, without a status yet.
+    pub fn line(&self) -> RequestLine {
+        let (Self::Read(CheckedRead(request)) | Self::Write(CheckedWrite(request))) = self;
+        request.line()
+    }
+}
+
+impl CheckedWrite {
+    /// What a dry run records of a write, and the marked reply that the module gets in the vendor's place.
+    pub fn stand_in(self) -> (PlannedWrite, Reply) {
+        self.0.stand_in()
+    }
+}
+
+/// A request in the form in which it leaves, short of its credential.
+#[derive(Clone, Debug)]
+pub(crate) struct VendorRequest {
     pub(crate) reach: Reach,
     pub(crate) method: Method,
     pub(crate) url: Url,
@@ -86,20 +144,18 @@ pub struct Checked {
     pub(crate) body: Bytes,
 }
 
-impl Checked {
+impl VendorRequest {
     /// Whether its method is anything but GET or HEAD.
-    pub fn is_write(&self) -> bool {
+    pub(crate) fn is_write(&self) -> bool {
         is_write(self.method.as_str())
     }
 
-    /// Its line in the activity, without a status yet.
-    pub fn line(&self) -> RequestLine {
+    fn line(&self) -> RequestLine {
         let (method, path) = (self.method.to_string(), self.url.path().to_owned());
         RequestLine { method, host: authority(&self.url), path, status: None }
     }
 
-    /// What a dry run records of a write, and the marked reply that the module gets in the vendor's place.
-    pub fn stand_in(self) -> (PlannedWrite, Reply) {
+    fn stand_in(self) -> (PlannedWrite, Reply) {
         let text = str::from_utf8(&self.body).ok().filter(|text| !text.is_empty() && !text.contains('\0'));
         let planned = PlannedWrite {
             method: self.method.to_string(),

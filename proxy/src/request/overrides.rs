@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use graft_storage::{Failure, Reason, is_write};
+use graft_domain::{Failure, Reason, is_write};
 use serde_json::value::RawValue;
 use url::form_urlencoded;
 
-use super::{BodyKind, Checked};
+use super::{BodyKind, VendorRequest};
 
 /// A read may pose as no write at all, since nothing records or stops it. A write may pose as what its version may send.
-pub(super) fn check(request: &Checked) -> Result<(), Failure> {
+pub(super) fn check(request: &VendorRequest) -> Result<(), Failure> {
     let allowed = |method: &str| !is_write(method) || (request.is_write() && request.reach.methods.allow(method));
     match asked_for(request).iter().map(|method| method.trim().to_ascii_uppercase()).find(|method| !allowed(method)) {
         Some(method) => Err(Failure::new(
@@ -20,7 +20,7 @@ pub(super) fn check(request: &Checked) -> Result<(), Failure> {
     }
 }
 
-fn asked_for(request: &Checked) -> Vec<String> {
+fn asked_for(request: &VendorRequest) -> Vec<String> {
     // Meta's Graph API takes a bare `method`, which elsewhere is an ordinary filter.
     let bare = request.url.domain().is_some_and(|name| name.starts_with("graph.") && name != "graph.microsoft.com");
     let mut pairs = parameters(request.url.query().unwrap_or_default().as_bytes());

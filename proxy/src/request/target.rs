@@ -1,6 +1,6 @@
 //! From a module's host and path to a URL of the connection.
 
-use graft_storage::{Failure, Reason, Setup};
+use graft_domain::{Failure, Reason, Setup};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use url::Url;
 

@@ -12,7 +12,7 @@ fn reach(methods: &[&str]) -> Reach {
 
 fn url(host: Option<&str>, path: &str) -> Result<String, Reason> {
     let request = Request { host: host.map(str::to_owned), ..request("get", path) };
-    reach(&[]).check(request).map(|checked| checked.url.into()).map_err(|failure| failure.reason)
+    reach(&[]).normalise(request).map(|checked| checked.url.into()).map_err(|failure| failure.reason)
 }
 
 #[test]
@@ -55,13 +55,13 @@ fn a_version_is_held_to_its_methods_also_by_override() {
         posting("application/json", r#"{"_method":"DELETE"}"#),
     ] {
         assert_eq!(
-            reach(&["POST"]).check(refused.clone()).unwrap_err().reason,
+            reach(&["POST"]).normalise(refused.clone()).unwrap_err().reason,
             Reason::MethodNotAllowed,
             "{refused:?}"
         );
     }
     for allowed in [request("GET", "/logs?method=POST"), with("post", ("X-HTTP-Method-Override", "GET"))] {
-        assert!(reach(&["POST"]).check(allowed).is_ok());
+        assert!(reach(&["POST"]).normalise(allowed).is_ok());
     }
 }
 
@@ -78,7 +78,7 @@ fn the_modules_auth_and_the_runs_key_are_dropped() {
     ];
     let body = format!(r#"{{"id":123456789012345678901234,"note":"a{PROXY_KEY}b","token":"{PROXY_KEY}"}}"#).into();
     let request = Request { headers: pairs(&given), body, ..request("POST", &format!("/x?key={PROXY_KEY}&a=%41")) };
-    let checked = reach(&["POST"]).check(request).unwrap();
+    let checked = reach(&["POST"]).normalise(request).unwrap();
     assert_eq!(checked.headers.keys().collect::<Vec<_>>(), ["content-type"]);
     assert_eq!(checked.url.query(), Some("a=%41"));
     assert_eq!(checked.body, r#"{"id":123456789012345678901234,"note":"ab"}"#);
@@ -87,7 +87,7 @@ fn the_modules_auth_and_the_runs_key_are_dropped() {
 #[test]
 fn a_dry_run_records_the_write_and_marks_its_reply() {
     let body = "é".repeat(PREVIEW_BYTES);
-    let checked = reach(&["PUT"]).check(Request { body: body.clone().into(), ..request("PUT", "/a?b=c") }).unwrap();
+    let checked = reach(&["PUT"]).normalise(Request { body: body.clone().into(), ..request("PUT", "/a?b=c") }).unwrap();
     assert_eq!(checked.line().path, "/v1/a");
     let (planned, reply) = checked.stand_in();
     assert_eq!((planned.url.as_str(), planned.body_bytes), ("https://api.acme.com/v1/a?b=c", body.len()));
@@ -98,7 +98,7 @@ fn a_dry_run_records_the_write_and_marks_its_reply() {
 #[test]
 fn an_oversized_body_is_refused() {
     let request = Request { body: vec![0; MAX_BODY_BYTES + 1].into(), ..request("PUT", "/") };
-    assert_eq!(reach(&["PUT"]).check(request).unwrap_err().reason, Reason::TooLarge);
+    assert_eq!(reach(&["PUT"]).normalise(request).unwrap_err().reason, Reason::TooLarge);
 }
 
 /// Text made of the pieces that URL parsers disagree about.
@@ -121,7 +121,7 @@ proptest! {
 
     #[test]
     fn no_host_or_path_spelling_leaves_the_connection(host in prop::option::of(spelling()), path in spelling()) {
-        if let Ok(checked) = reach(&[]).check(Request { host: host.clone(), ..request("GET", &path) }) {
+        if let Ok(checked) = reach(&[]).normalise(Request { host: host.clone(), ..request("GET", &path) }) {
             prop_assert!(is_on_connection(&checked.url), "{}", checked.url);
             prop_assert!(host.is_some() || checked.url.path().starts_with("/v1"));
         }

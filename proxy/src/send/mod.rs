@@ -6,7 +6,8 @@ mod tests;
 use std::time::Duration;
 
 use bytes::Bytes;
-use graft_storage::{Credential, Failure, Reason, Scheme, Setup};
+use graft_domain::rule::WritePermit;
+use graft_domain::{Credential, Failure, Reason, Scheme, Setup};
 use http::header::ACCEPT;
 use http::{HeaderValue, Method, StatusCode};
 use url::Url;
@@ -14,12 +15,29 @@ use url::Url;
 use crate::dial::{DialError, Incoming, Outgoing};
 use crate::hosts::{authority, origin, parse_url};
 use crate::mask::Mask;
-use crate::request::{headers, is_transport_header, reaches};
-use crate::{Checked, Invalid, MAX_BODY_BYTES, Proxy, Reply, auth};
+use crate::request::{VendorRequest, headers, is_transport_header, reaches};
+use crate::{CheckedRead, CheckedWrite, Invalid, MAX_BODY_BYTES, Proxy, Reply, auth};
 
 impl Proxy {
-    /// Adds the credential and sends. A write is sent once at most; one that is cut off fails as `OutcomeUnknown`.
-    pub async fn send(&self, mut request: Checked, credential: &Credential) -> Result<Reply, Failure> {
+    /// Adds the credential to a read, and sends it.
+    pub async fn send_read(&self, read: CheckedRead, credential: &Credential) -> Result<Reply, Failure> {
+        self.send(read.0, credential).await
+    }
+
+    /// Adds the credential to a write, and sends it once at most. One that is cut off fails as `OutcomeUnknown`.
+    pub async fn send_write(
+        &self,
+        write: CheckedWrite,
+        permit: WritePermit,
+        credential: &Credential,
+    ) -> Result<Reply, Failure> {
+        if permit.connection() != write.0.reach.connection {
+            return Err(Failure::internal("a write came with another connection's permit"));
+        }
+        self.send(write.0, credential).await
+    }
+
+    async fn send(&self, mut request: VendorRequest, credential: &Credential) -> Result<Reply, Failure> {
         let mut after_write = None;
         for _ in 0..=MAX_REDIRECTS {
             let (incoming, mask) = match self.send_once(&request, credential).await {
@@ -91,7 +109,7 @@ impl Proxy {
         }
     }
 
-    async fn send_once(&self, request: &Checked, credential: &Credential) -> Result<(Incoming, Mask), Failure> {
+    async fn send_once(&self, request: &VendorRequest, credential: &Credential) -> Result<(Incoming, Mask), Failure> {
         let mut outgoing = Outgoing {
             method: request.method.clone(),
             url: request.url.clone(),
@@ -120,7 +138,7 @@ impl Proxy {
 
 /// After a write, only "see the result over there" is followed. Any other redirect means that the write was not taken,
 /// and a GET in its place would pass for success.
-fn continues_as_read(request: &Checked, status: StatusCode) -> bool {
+fn continues_as_read(request: &VendorRequest, status: StatusCode) -> bool {
     !request.is_write()
         || status == StatusCode::SEE_OTHER
         || (status == StatusCode::FOUND && request.method == Method::POST)

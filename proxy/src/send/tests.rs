@@ -22,7 +22,7 @@ async fn send(proposal: Value, request: Request) -> Result<Reply, Failure> {
         .iter()
         .map(|name| (*name, if *name == "username" { "ada-l" } else { KEY }))
         .collect();
-    let checked = reach(setup).check(request).unwrap();
+    let checked = reach(setup).normalise(request).unwrap();
     tokio::spawn(async move { proxy().send(checked, &credential(&secrets)).await }).await.unwrap()
 }
 

@@ -102,7 +102,8 @@ async fn only_an_app_that_covers_every_host_is_offered() {
         api_url: pipedream.url().parse().ok(),
     };
     let proxy =
-        Proxy::new(ProxyConfig { rules, upstream: None, pipedream: Some(config), clock: Clock::system() }).unwrap();
+        Proxy::new(ProxyConfig { rules, upstream: None, pipedream: Some(config), clock: Clock::system().into() })
+            .unwrap();
     // These hosts are compared with the app's list, and never looked up.
     let own = format!("https://{}", pipedream.host);
     for (vendor, host, other, scheme, app) in [

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use bytes::Bytes;
-use graft_storage::Setup;
+use graft_domain::Setup;
 use serde_json::json;
 use url::Url;
 

@@ -11,7 +11,7 @@ mod reply;
 #[cfg(test)]
 mod tests;
 
-use graft_storage::{Failure, RequestLine, Setup, Step, StepKind, Wish};
+use graft_domain::{Failure, RequestLine, Setup, Step, StepKind, Wish};
 use serde_json::Value;
 
 pub use self::docs::Page;

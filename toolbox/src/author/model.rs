@@ -7,7 +7,7 @@ use genai::adapter::AdapterKind;
 use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponse, StopReason};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget, webc};
-use graft_storage::{Step, StepKind, TokenUse};
+use graft_domain::{Step, StepKind, TokenUse};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 

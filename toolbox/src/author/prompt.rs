@@ -1,6 +1,6 @@
 //! All that Graft says to the model.
 
-use graft_storage::{Setup, Wish};
+use graft_domain::{Setup, Wish};
 
 use super::{DryRun, GUIDE};
 use crate::check::Diagnostic;

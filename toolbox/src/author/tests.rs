@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::response::IntoResponse;
-use graft_storage::{Reason, Scheme};
+use graft_domain::{Reason, Scheme};
 use http::StatusCode;
 use serde_json::json;
 

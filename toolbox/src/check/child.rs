@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use graft_storage::Failure;
+use graft_domain::Failure;
 use serde_json::Value;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;

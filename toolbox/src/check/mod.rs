@@ -14,7 +14,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::fmt;
 
-use graft_storage::Methods;
+use graft_domain::Methods;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -32,7 +32,7 @@ fn verdict(files: &[SourceFile]) -> String {
         return format!("refused {}", words.join(" "));
     }
     words.push(methods.label().to_string());
-    words.extend(methods.named.into_iter().filter(|method| graft_storage::is_write(method)));
+    words.extend(methods.named.into_iter().filter(|method| graft_domain::is_write(method)));
     words.extend(methods.any.then(|| "any".to_owned()));
     words.join(" ")
 }

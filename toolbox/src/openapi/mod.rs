@@ -17,7 +17,7 @@ mod yaml;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use graft_storage::{Digest, Label, Methods, Setup};
+use graft_domain::{Digest, Label, Methods, Setup};
 use percent_encoding::percent_decode_str;
 use serde::Serialize;
 use utoipa::ToSchema;

@@ -1,6 +1,6 @@
 //! Where an operation's request goes: the document's servers, laid over the connection's hosts.
 
-use graft_storage::Setup;
+use graft_domain::Setup;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::{Position, Url};
 

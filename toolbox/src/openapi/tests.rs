@@ -1,4 +1,4 @@
-use graft_storage::{Methods, Scheme};
+use graft_domain::{Methods, Scheme};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 

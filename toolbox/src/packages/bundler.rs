@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use graft_storage::{Digest, Failure};
+use graft_domain::{Digest, Failure};
 use oxc_sourcemap::SourceMap;
 use serde::Deserialize;
 use tokio::sync::Mutex;

@@ -6,7 +6,7 @@ mod policy;
 
 use std::path::Path;
 
-use graft_storage::Failure;
+use graft_domain::Failure;
 use tokio::sync::Semaphore;
 
 use self::bundler::Bundler;

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use graft_storage::{AgentId, ConnectionId, Digest, Failure};
+use graft_domain::{AgentId, ConnectionId, Digest, Failure};
 use serde::{Deserialize, Serialize};
 
 /// How workers are started.

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::future::{BoxFuture, ready};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use graft_storage::{Failure, Reason};
+use graft_domain::{Failure, Reason};
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 

@@ -13,7 +13,7 @@ pub(crate) mod wire;
 
 use std::sync::Arc;
 
-use graft_storage::{Failure, Reason};
+use graft_domain::{Failure, Reason};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 

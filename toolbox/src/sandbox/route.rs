@@ -1,7 +1,7 @@
 //! Turns what a module asked for into a [`Fetch`], or refuses it.
 
 use bytes::Bytes;
-use graft_storage::{Failure, Reason};
+use graft_domain::{Failure, Reason};
 use http::{HeaderName, HeaderValue, Method};
 use url::{Position, Url};
 

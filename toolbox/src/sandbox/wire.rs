@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use graft_storage::{ConnectionId, Reason};
+use graft_domain::{ConnectionId, Reason};
 use serde::{Deserialize, Serialize};
 
 /// From the parent to a worker.

@@ -1,4 +1,4 @@
-use graft_storage::Reason;
+use graft_domain::Reason;
 use serde_json::json;
 
 use super::*;

@@ -1,6 +1,6 @@
 //! Holds an input to its schema.
 
-use graft_storage::{Failure, Reason};
+use graft_domain::{Failure, Reason};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ValidationError};
 use serde_json::Value;

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use graft_storage::Digest;
+use graft_domain::Digest;
 
 use super::Loaded;
 use super::directory::Stamps;

@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
-use graft_storage::{Digest, Failure, Reason, Version};
+use graft_domain::{Digest, Failure, Reason, Version};
 use serde_json::Value;
 
 use super::{Compiled, Loaded};

@@ -6,7 +6,7 @@ mod staging;
 
 use std::sync::Arc;
 
-use graft_storage::{Failure, Reason};
+use graft_domain::{Failure, Reason};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_storage::{Digest, Failure, Methods, random_token};
+use graft_domain::{Digest, Failure, Methods, random_token};
 use serde_json::Value;
 
 use super::Loaded;

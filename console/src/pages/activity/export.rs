@@ -89,7 +89,7 @@ fn cells(row: &Activity, names: &Names) -> [String; COLUMNS.len()] {
 /// Puts an apostrophe before what a spreadsheet would take for a formula. In many locales it also splits at `;`.
 fn inert(cell: &str) -> String {
     let mut safe = String::with_capacity(cell.len());
-    for part in graft_adapters::visible(cell).split_inclusive([';', '\t', '\r', '\n']) {
+    for part in graft_domain::text::visible(cell).split_inclusive([';', '\t', '\r', '\n']) {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
         if start.starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']) {
             safe.push('\'');

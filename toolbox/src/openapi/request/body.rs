@@ -69,7 +69,7 @@ pub(super) fn plan<'a>(
     let consumes = media_types(document, operation, "consumes");
     let offer = offer(document, operation, declared, &consumes)?;
     let in_form = |parameter: &&Parameter| parameter.place == Place::Form;
-    if !graft_storage::is_write(operation.method) {
+    if !graft_domain::is_write(operation.method) {
         if offer.is_some_and(|offer| offer.owner.get("required").is_true())
             || parameters.iter().filter(in_form).any(|parameter| parameter.field.required)
         {

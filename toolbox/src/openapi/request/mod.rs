@@ -5,7 +5,7 @@ mod parameter;
 
 use std::collections::HashSet;
 
-use graft_storage::Setup;
+use graft_domain::Setup;
 use serde_json::{Value, json};
 
 pub(super) use self::body::Body;

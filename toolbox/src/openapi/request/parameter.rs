@@ -1,6 +1,6 @@
 //! Path, query and header parameters, and the fields of a form.
 
-use graft_storage::{Scheme, Setup};
+use graft_domain::{Scheme, Setup};
 use serde_json::{Value, json};
 
 use super::Field;

@@ -1,56 +1,10 @@
+//! What a request does at the vendor, and what a tool can therefore do at worst.
+
 use std::collections::BTreeSet;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
-
-use crate::{AgentId, ConnectionId, Digest, PersonId, Timestamp, ToolId};
-
-/// A tool, with the version that its pointer is on.
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Tool {
-    pub id: ToolId,
-    pub person_id: PersonId,
-    pub vendor: String,
-    pub name: String,
-    /// The default connection. Republishing never changes it.
-    pub connection_id: ConnectionId,
-    pub current: Version,
-}
-
-impl Tool {
-    /// `<vendor>__<name>`.
-    pub fn wire_name(&self) -> String {
-        format!("{}__{}", self.vendor, self.name)
-    }
-
-    /// A version's directory, relative to its owner's toolbox.
-    pub fn path(&self, version: u32) -> String {
-        format!("tools/{}/{}/v{version}", self.vendor, self.name)
-    }
-}
-
-/// The form of a wire name that is unique in a toolbox, since harnesses read `-` as `_`.
-pub fn tool_key(wire_name: &str) -> String {
-    wire_name.trim().to_ascii_lowercase().replace('-', "_")
-}
-
-/// One publish of a tool.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Version {
-    pub number: u32,
-    /// Covers the source, the bundle, the schema and the description.
-    pub digest: Digest,
-    pub description: String,
-    pub input_schema: Value,
-    pub methods: Methods,
-    /// Absent when the owner published it.
-    pub published_by: Option<AgentId>,
-    pub published_at: Timestamp,
-}
 
 /// The HTTP methods that the check read in a module. The proxy holds the version to them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

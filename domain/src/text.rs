@@ -3,15 +3,18 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
 
+use icu_properties::CodePointSetData;
+use icu_properties::props::DefaultIgnorableCodePoint;
+
 /// Spells out each invisible, control or direction-changing character, as in `<U+202E>`. Line ends and tabs stay.
 pub fn visible(text: &str) -> Cow<'_, str> {
-    if !text.contains(is_hidden) {
+    if !text.contains(is_invisible) {
         return Cow::Borrowed(text);
     }
     let mut shown = String::with_capacity(text.len() + 16);
     let mut previous = ' ';
     for (at, c) in text.char_indices() {
-        if is_hidden(c) && !is_ordinary_use(previous, c, text[at + c.len_utf8()..].chars().next()) {
+        if is_invisible(c) && !is_ordinary_use(previous, c, text[at + c.len_utf8()..].chars().next()) {
             write!(shown, "<U+{:04X}>", u32::from(c)).ok();
         } else {
             shown.push(c);
@@ -22,7 +25,7 @@ pub fn visible(text: &str) -> Cow<'_, str> {
 }
 
 /// `text` as one line of at most `limit` UTF-16 units, the way chat services count. It cannot close a code fence.
-pub(crate) fn one_line(text: &str, limit: usize) -> String {
+pub fn one_line(text: &str, limit: usize) -> String {
     // Only the start can be shown, and the text may be megabytes long.
     let (start, cut) = match text.char_indices().nth(limit * 4) {
         Some((end, _)) => (&text[..end], "…"),
@@ -40,18 +43,17 @@ pub(crate) fn one_line(text: &str, limit: usize) -> String {
     line.chars().take_while(fits).chain(['…']).collect()
 }
 
-pub(crate) fn width(text: &str) -> usize {
+pub fn width(text: &str) -> usize {
     text.encode_utf16().count()
 }
 
-/// Controls, line and paragraph separators, Unicode's default-ignorable code points, and what else prints as nothing.
-pub(crate) fn is_hidden(c: char) -> bool {
+/// Whether `c` prints as nothing, or changes how its neighbours print. A line feed and a tab do not count.
+pub fn is_invisible(c: char) -> bool {
+    // Unicode does not list these as ignorable: the two separators, the blank Braille cell and the annotation marks.
+    let also_blank = matches!(c, '\u{2028}' | '\u{2029}' | '\u{2800}' | '\u{fff9}'..='\u{fffb}');
     (c.is_control() && !matches!(c, '\n' | '\t'))
-        || matches!(c,
-            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{17b4}' | '\u{17b5}'
-            | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
-            | '\u{2800}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}' | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}'
-            | '\u{1bca0}'..='\u{1bca3}' | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
+        || also_blank
+        || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
 /// CRLF is a line end, emoji are built with joiners and selectors, and Persian and Indic words hold joiners.
@@ -59,7 +61,7 @@ fn is_ordinary_use(previous: char, c: char, next: Option<char>) -> bool {
     let joins = |c: char| matches!(c, '\u{600}'..='\u{dff}' | '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}');
     match c {
         '\r' => next == Some('\n'),
-        '\u{fe0e}' | '\u{fe0f}' => (!previous.is_ascii() && !is_hidden(previous)) || next == Some('\u{20e3}'),
+        '\u{fe0e}' | '\u{fe0f}' => (!previous.is_ascii() && !is_invisible(previous)) || next == Some('\u{20e3}'),
         '\u{200c}' | '\u{200d}' => (joins(previous) || previous == '\u{fe0f}') && next.is_some_and(joins),
         _ => false,
     }

@@ -6,8 +6,6 @@ use std::str::FromStr;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use uuid::Uuid;
 
-use crate::db::{Param, ToParam};
-
 /// Text that cannot be an id.
 #[derive(Debug, thiserror::Error)]
 #[error("an id is 32 hex digits")]
@@ -59,11 +57,7 @@ macro_rules! ids {
             }
         }
 
-        impl ToParam for $name {
-            fn to_param(&self) -> Param {
-                Param::Text(Some(self.to_string()))
-            }
-        }
+
     )*};
 }
 

@@ -34,7 +34,7 @@ impl Credential {
     }
 
     /// The text that the vault seals.
-    pub(crate) fn to_clear(&self) -> SecretString {
+    pub fn to_clear(&self) -> SecretString {
         let secrets: BTreeMap<_, _> = self.secrets.iter().map(|(name, value)| (name, value.expose_secret())).collect();
         let tokens = self.tokens.as_ref().map_or(Value::Null, |tokens| {
             json!({

@@ -1,16 +1,16 @@
-use graft_storage::{AskId, AskState, Methods, PersonId, Preview, Question, ToolId, Version};
+use crate::{AskId, AskState, Methods, PersonId, Preview, Question, ToolId, Version};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::ask::life::{Ending, settle};
+use crate::ask_life::{Ending, settle};
 
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// One agent and one tool, with two connections, two versions and two inputs to choose from.
 struct World {
-    grounds: Grounds,
+    inputs: DecisionInputs,
     connections: [ConnectionId; 2],
     now: Timestamp,
 }
@@ -40,26 +40,26 @@ impl World {
         let (vendor, name) = ("acme".into(), "act".into());
         let tool =
             Tool { id: ToolId::generate(), person_id: person, vendor, name, connection_id: connections[0], current };
-        let grounds = Grounds {
+        let inputs = DecisionInputs {
             agent: serde_json::from_value(agent).unwrap(),
             tool: Arc::new(tool),
             connection: serde_json::from_value(connection).unwrap(),
             approvals: Approvals::default(),
         };
-        Self { grounds, connections, now }
+        Self { inputs, connections, now }
     }
 
     fn call(&mut self, connection: usize, input: u8) -> Ruling {
-        Arc::make_mut(&mut self.grounds.connection).id = self.connections[connection];
-        let (ruling, spent) = decide(&self.grounds, &Digest::of_json(&json!(input)), self.now);
+        Arc::make_mut(&mut self.inputs.connection).id = self.connections[connection];
+        let (ruling, spent) = decide(&self.inputs, &Digest::of_json(&json!(input)), self.now);
         if let Some(approvals) = spent {
-            self.grounds.approvals = approvals;
+            self.inputs.approvals = approvals;
         }
         ruling
     }
 
     fn ask(&self, input: u8) -> Ask {
-        let Grounds { agent, tool, connection, approvals } = &self.grounds;
+        let DecisionInputs { agent, tool, connection, approvals } = &self.inputs;
         let facts = RunFacts {
             tool_id: tool.id,
             tool: tool.wire_name(),
@@ -81,7 +81,7 @@ impl World {
             connection_revision: 0,
             connection: connection.setup.clone(),
             question: Question::Run(Box::new(facts)),
-            key: question_key(&self.grounds, &Digest::of_json(&json!(input))),
+            key: question_key(&self.inputs, &Digest::of_json(&json!(input))),
             state: AskState::Open,
             asked_at: self.now,
             expires_at: self.now + 24 * HOUR,
@@ -92,8 +92,8 @@ impl World {
 
     fn answer(&mut self, ask: &Ask, allow: bool, ask_every_time: Option<bool>) {
         let given = Given { ask_id: Some(ask.id), channel: "console".into(), at: self.now };
-        let verdict = Verdict { allow, note: None, ask_every_time, given };
-        answer(&mut self.grounds.approvals, ask, ask.run().unwrap(), ask.connection_id.unwrap(), verdict);
+        let verdict = RunAnswer { allow, note: None, ask_every_time, given };
+        answer(&mut self.inputs.approvals, ask, ask.run().unwrap(), ask.connection_id.unwrap(), verdict);
     }
 
     fn permit(&mut self, input: u8) -> Permit {
@@ -111,23 +111,23 @@ fn code(number: u8) -> Digest {
 #[test]
 fn a_read_never_asks_and_its_permit_covers_no_write() {
     let mut world = World::new(&["GET"]);
-    set_ask_every_time(&mut world.grounds.approvals, true);
-    assert!(!world.permit(0).covers_a_write(&world.grounds.approvals));
+    set_ask_every_time(&mut world.inputs.approvals, true);
+    assert!(world.permit(0).permit_write(&world.inputs.approvals).is_none());
 }
 
 #[test]
 fn a_standing_no_refuses_reads_and_dry_runs_too() {
     let mut world = World::new(&["GET"]);
     world.answer(&world.ask(0), false, None);
-    assert!(matches!(world.call(0, 0), Ruling::Refuse(Refusal { standing: true, .. })));
-    assert!(world.grounds.dry_run().is_err());
+    assert!(matches!(world.call(0, 0), Ruling::Refuse(OwnersNo { standing: true, .. })));
+    assert!(world.inputs.dry_run().is_err());
 }
 
 #[test]
 fn a_dry_run_covers_no_write_even_under_a_yes() {
     let mut world = World::new(&["DELETE"]);
     world.answer(&world.ask(0), true, None);
-    assert!(!world.grounds.dry_run().unwrap().covers_a_write(&world.grounds.approvals));
+    assert!(world.inputs.dry_run().unwrap().permit_write(&world.inputs.approvals).is_none());
 }
 
 #[test]
@@ -136,9 +136,9 @@ fn a_withdrawal_stops_the_writes_of_a_run_that_has_begun() {
         let mut world = World::new(&["POST"]);
         world.answer(&world.ask(0), true, Some(every_time));
         let permit = world.permit(0);
-        assert!(permit.covers_a_write(&world.grounds.approvals));
-        withdraw(&mut world.grounds.approvals);
-        assert!(!permit.covers_a_write(&world.grounds.approvals));
+        assert!(permit.permit_write(&world.inputs.approvals).is_some());
+        withdraw(&mut world.inputs.approvals);
+        assert!(permit.permit_write(&world.inputs.approvals).is_none());
     }
 }
 
@@ -146,7 +146,7 @@ fn a_withdrawal_stops_the_writes_of_a_run_that_has_begun() {
 fn only_under_ask_every_time_does_another_input_raise_another_question() {
     let mut world = World::new(&["POST"]);
     assert_eq!(world.ask(0).key, world.ask(1).key);
-    set_ask_every_time(&mut world.grounds.approvals, true);
+    set_ask_every_time(&mut world.inputs.approvals, true);
     assert_ne!(world.ask(0).key, world.ask(1).key);
 }
 
@@ -190,12 +190,12 @@ proptest! {
                     Ruling::Ask => asks.push(world.ask(input)),
                     Ruling::Refuse(_) => {}
                     Ruling::Run(permit) => {
-                        prop_assert!(permit.covers_a_write(&world.grounds.approvals));
+                        prop_assert!(permit.permit_write(&world.inputs.approvals).is_some());
                         let place = yeses.iter().position(|yes| Some(yes.id) == permit.yes().unwrap().ask_id);
                         prop_assert!(place.is_some(), "ran under a yes that was spent or taken back");
                         let yes = yeses[place.unwrap()].clone();
                         prop_assert_eq!(yes.connection_id, Some(world.connections[connection]));
-                        prop_assert_eq!(&yes.run().unwrap().digest, &world.grounds.tool.current.digest);
+                        prop_assert_eq!(&yes.run().unwrap().digest, &world.inputs.tool.current.digest);
                         if every_time {
                             prop_assert_eq!(&yes.run().unwrap().input, &json!(input));
                             prop_assert!(world.now < yes.expires_at);
@@ -206,7 +206,7 @@ proptest! {
                 Step::Answer { ask, allow, switch } if !asks.is_empty() => {
                     let ask = ask.get_mut(&mut asks);
                     let was_open = ask.is_open(world.now);
-                    let (tool, approvals) = (&world.grounds.tool, &world.grounds.approvals);
+                    let (tool, approvals) = (&world.inputs.tool, &world.inputs.approvals);
                     let ending = match outdated(ask.run().unwrap(), ask.connection_id.unwrap(), tool, approvals) {
                         Some(why) => Ending::Closed { why },
                         None => Ending::Answered { allow, channel: String::new(), note: None, one_call: false, call_waiting: false },
@@ -216,7 +216,7 @@ proptest! {
                     if matches!(ask.state, AskState::Approved | AskState::Declined) {
                         prop_assert!(was_open, "a second or a late answer won");
                         world.answer(ask, allow, switch);
-                        if std::mem::replace(&mut every_time, world.grounds.approvals.ask_every_time) != every_time || !(allow || every_time) {
+                        if std::mem::replace(&mut every_time, world.inputs.approvals.ask_every_time) != every_time || !(allow || every_time) {
                             yeses.clear();
                         }
                         yeses.extend(allow.then(|| ask.clone()));
@@ -224,18 +224,18 @@ proptest! {
                 }
                 Step::Answer { .. } => {}
                 Step::Switch(on) => {
-                    set_ask_every_time(&mut world.grounds.approvals, on);
+                    set_ask_every_time(&mut world.inputs.approvals, on);
                     if std::mem::replace(&mut every_time, on) != on {
                         yeses.clear();
                     }
                 }
                 Step::Withdraw => {
-                    withdraw(&mut world.grounds.approvals);
+                    withdraw(&mut world.inputs.approvals);
                     yeses.clear();
                 }
-                Step::Republish(number) => Arc::make_mut(&mut world.grounds.tool).current.digest = code(number),
+                Step::Republish(number) => Arc::make_mut(&mut world.inputs.tool).current.digest = code(number),
                 Step::Revoke(connection) => {
-                    forget_connection(&mut world.grounds.approvals, world.connections[connection]);
+                    forget_connection(&mut world.inputs.approvals, world.connections[connection]);
                     yeses.retain(|yes| yes.connection_id != Some(world.connections[connection]));
                 }
                 Step::Hours(hours) => world.now = world.now + hours * HOUR,

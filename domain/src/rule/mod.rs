@@ -6,42 +6,42 @@ mod tests;
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_storage::{
+use crate::{
     Agent, AgentId, Approvals, Ask, Connection, ConnectionId, Digest, Given, Label, OneCallAnswer, RunFacts,
     StandingNo, StandingYes, Timestamp, Tool,
 };
 
 /// The rows that a call is decided on. The connection is in the agent's scope and not revoked.
 #[derive(Clone, Debug)]
-pub(crate) struct Grounds {
-    pub(crate) agent: Agent,
-    pub(crate) tool: Arc<Tool>,
-    pub(crate) connection: Arc<Connection>,
-    pub(crate) approvals: Approvals,
+pub struct DecisionInputs {
+    pub agent: Agent,
+    pub tool: Arc<Tool>,
+    pub connection: Arc<Connection>,
+    pub approvals: Approvals,
 }
 
-impl Grounds {
-    pub(crate) fn dry_run(&self) -> Result<Permit, Refusal> {
+impl DecisionInputs {
+    pub fn dry_run(&self) -> Result<Permit, OwnersNo> {
         decide_dry_run(Some((self.agent.id, &self.approvals)), Arc::clone(&self.tool), Arc::clone(&self.connection))
     }
 }
 
 #[derive(Debug)]
-pub(crate) enum Ruling {
+pub enum Ruling {
     Run(Permit),
-    Refuse(Refusal),
+    Refuse(OwnersNo),
     Ask,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Refusal {
-    pub(crate) note: Option<String>,
-    pub(crate) standing: bool,
+pub struct OwnersNo {
+    pub note: Option<String>,
+    pub standing: bool,
 }
 
 /// The right to run one version against one connection, with that version's methods. Only this module makes one.
 #[derive(Debug)]
-pub(crate) struct Permit {
+pub struct Permit {
     agent: Option<AgentId>,
     tool: Arc<Tool>,
     connection: Arc<Connection>,
@@ -59,9 +59,9 @@ enum Cover {
 
 /// Decides a call by the first line that fits. If that spends an answer, the second value is the approvals that must
 /// be stored before the ruling is acted on.
-pub(crate) fn decide(grounds: &Grounds, input: &Digest, now: Timestamp) -> (Ruling, Option<Approvals>) {
-    let Grounds { approvals, connection, tool, .. } = grounds;
-    let run = |cover| Ruling::Run(Permit::on(grounds, cover));
+pub fn decide(inputs: &DecisionInputs, input: &Digest, now: Timestamp) -> (Ruling, Option<Approvals>) {
+    let DecisionInputs { approvals, connection, tool, .. } = inputs;
+    let run = |cover| Ruling::Run(Permit::on(inputs, cover));
     if let Some(refusal) = standing_no(approvals) {
         return (Ruling::Refuse(refusal), None);
     }
@@ -80,7 +80,7 @@ pub(crate) fn decide(grounds: &Grounds, input: &Digest, now: Timestamp) -> (Ruli
         answer.spent = true;
         let ruling = match answer.allow {
             true => run(Cover::OneCall(answer.given.clone())),
-            false => Ruling::Refuse(Refusal { note: answer.note.clone(), standing: false }),
+            false => Ruling::Refuse(OwnersNo { note: answer.note.clone(), standing: false }),
         };
         return (ruling, Some(after));
     }
@@ -91,11 +91,11 @@ pub(crate) fn decide(grounds: &Grounds, input: &Digest, now: Timestamp) -> (Ruli
 }
 
 /// Decides a dry run, which only a standing no refuses. The owner's own has no agent.
-pub(crate) fn decide_dry_run(
+pub fn decide_dry_run(
     agent: Option<(AgentId, &Approvals)>,
     tool: Arc<Tool>,
     connection: Arc<Connection>,
-) -> Result<Permit, Refusal> {
+) -> Result<Permit, OwnersNo> {
     match agent.and_then(|(_, approvals)| standing_no(approvals)) {
         Some(refusal) => Err(refusal),
         None => Ok(Permit { agent: agent.map(|(id, _)| id), tool, connection, cover: Cover::DryRun }),
@@ -103,36 +103,36 @@ pub(crate) fn decide_dry_run(
 }
 
 /// What calls that share one open ask have in common.
-pub(crate) fn question_key(grounds: &Grounds, input: &Digest) -> Digest {
-    let input = if grounds.approvals.ask_every_time { input.as_str() } else { "" };
-    let (tool, connection) = (grounds.tool.id.to_string(), grounds.connection.id.to_string());
-    Digest::of_parts(["run", &tool, &connection, grounds.tool.current.digest.as_str(), input])
+pub fn question_key(inputs: &DecisionInputs, input: &Digest) -> Digest {
+    let input = if inputs.approvals.ask_every_time { input.as_str() } else { "" };
+    let (tool, connection) = (inputs.tool.id.to_string(), inputs.connection.id.to_string());
+    Digest::of_parts(["run", &tool, &connection, inputs.tool.current.digest.as_str(), input])
 }
 
 impl Permit {
-    fn on(grounds: &Grounds, cover: Cover) -> Self {
-        let (tool, connection) = (Arc::clone(&grounds.tool), Arc::clone(&grounds.connection));
-        Self { agent: Some(grounds.agent.id), tool, connection, cover }
+    fn on(inputs: &DecisionInputs, cover: Cover) -> Self {
+        let (tool, connection) = (Arc::clone(&inputs.tool), Arc::clone(&inputs.connection));
+        Self { agent: Some(inputs.agent.id), tool, connection, cover }
     }
 
-    pub(crate) fn agent(&self) -> Option<AgentId> {
+    pub fn agent(&self) -> Option<AgentId> {
         self.agent
     }
 
-    pub(crate) fn tool(&self) -> &Tool {
+    pub fn tool(&self) -> &Tool {
         &self.tool
     }
 
-    pub(crate) fn connection(&self) -> &Connection {
+    pub fn connection(&self) -> &Connection {
         &self.connection
     }
 
-    pub(crate) fn is_dry_run(&self) -> bool {
+    pub fn is_dry_run(&self) -> bool {
         matches!(self.cover, Cover::DryRun)
     }
 
     /// The yes that it was made from.
-    pub(crate) fn yes(&self) -> Option<&Given> {
+    pub fn yes(&self) -> Option<&Given> {
         match &self.cover {
             Cover::Standing(given) | Cover::OneCall(given) => Some(given),
             Cover::Read | Cover::DryRun => None,
@@ -140,39 +140,45 @@ impl Permit {
     }
 
     /// The yes for one call that it was made from, and which is now spent.
-    pub(crate) fn spent_yes(&self) -> Option<&Given> {
+    pub fn spent_yes(&self) -> Option<&Given> {
         self.yes().filter(|_| matches!(self.cover, Cover::OneCall(_)))
     }
 
-    /// Whether a write may leave, given the approvals as they now are.
-    pub(crate) fn covers_a_write(&self, approvals: &Approvals) -> bool {
+    /// Lets one write leave, if the yes still stands in the approvals as they now are.
+    pub fn permit_write(&self, approvals: &Approvals) -> Option<WritePermit> {
         let stands = match &self.cover {
             Cover::Read | Cover::DryRun => false,
             Cover::Standing(_) => standing_yes(approvals, self.connection.id, &self.tool.current.digest).is_some(),
             Cover::OneCall(given) => approvals.one_call.iter().any(|answer| answer.allow && answer.given == *given),
         };
-        stands && approvals.no.is_none()
+        (stands && approvals.no.is_none()).then_some(WritePermit { connection: self.connection.id })
+    }
+}
+
+/// The right to send one write. Only [`Permit::permit_write`] makes one, and the proxy takes it with the write.
+#[derive(Debug)]
+pub struct WritePermit {
+    connection: ConnectionId,
+}
+
+impl WritePermit {
+    pub fn connection(&self) -> ConnectionId {
+        self.connection
     }
 }
 
 /// A person's answer to a run ask.
-pub(crate) struct Verdict {
-    pub(crate) allow: bool,
-    pub(crate) note: Option<String>,
+pub struct RunAnswer {
+    pub allow: bool,
+    pub note: Option<String>,
     /// The card's switch, where the answer carries it.
-    pub(crate) ask_every_time: Option<bool>,
-    pub(crate) given: Given,
+    pub ask_every_time: Option<bool>,
+    pub given: Given,
 }
 
 /// Applies the switch, then the answer.
-pub(crate) fn answer(
-    approvals: &mut Approvals,
-    ask: &Ask,
-    run: &RunFacts,
-    connection_id: ConnectionId,
-    verdict: Verdict,
-) {
-    let Verdict { allow, note, ask_every_time, given } = verdict;
+pub fn answer(approvals: &mut Approvals, ask: &Ask, run: &RunFacts, connection_id: ConnectionId, verdict: RunAnswer) {
+    let RunAnswer { allow, note, ask_every_time, given } = verdict;
     if let Some(on) = ask_every_time {
         set_ask_every_time(approvals, on);
     }
@@ -201,14 +207,14 @@ pub(crate) fn answer(
 }
 
 /// Records a standing yes. It replaces a standing no.
-pub(crate) fn say_yes(approvals: &mut Approvals, yes: StandingYes) {
+pub fn say_yes(approvals: &mut Approvals, yes: StandingYes) {
     approvals.no = None;
     approvals.last_approved_version = Some(yes.version);
     approvals.yeses.retain(|old| (old.connection_id, &old.digest) != (yes.connection_id, &yes.digest));
     approvals.yeses.push(yes);
 }
 
-pub(crate) fn set_ask_every_time(approvals: &mut Approvals, on: bool) {
+pub fn set_ask_every_time(approvals: &mut Approvals, on: bool) {
     if approvals.ask_every_time != on {
         approvals.ask_every_time = on;
         approvals.yeses.clear();
@@ -217,30 +223,25 @@ pub(crate) fn set_ask_every_time(approvals: &mut Approvals, on: bool) {
 }
 
 /// Takes back every yes and no. The switch stays.
-pub(crate) fn withdraw(approvals: &mut Approvals) {
+pub fn withdraw(approvals: &mut Approvals) {
     approvals.no = None;
     approvals.yeses.clear();
     approvals.one_call.clear();
 }
 
 /// Drops a spent yes whose run has ended. Kept, such yeses would slow each later call of a busy tool.
-pub(crate) fn forget_spent(approvals: &mut Approvals, given: &Given) {
+pub fn forget_spent(approvals: &mut Approvals, given: &Given) {
     approvals.one_call.retain(|answer| !(answer.spent && answer.given == *given));
 }
 
 /// Drops the yeses for a revoked connection. The noes stay.
-pub(crate) fn forget_connection(approvals: &mut Approvals, connection: ConnectionId) {
+pub fn forget_connection(approvals: &mut Approvals, connection: ConnectionId) {
     approvals.yeses.retain(|yes| yes.connection_id != connection);
     approvals.one_call.retain(|answer| !answer.allow || answer.connection_id != connection);
 }
 
 /// Why a run ask no longer asks what its card says, if it does not.
-pub(crate) fn outdated(
-    run: &RunFacts,
-    connection: ConnectionId,
-    tool: &Tool,
-    approvals: &Approvals,
-) -> Option<&'static str> {
+pub fn outdated(run: &RunFacts, connection: ConnectionId, tool: &Tool, approvals: &Approvals) -> Option<&'static str> {
     if tool.current.digest != run.digest {
         Some("The tool's code changed.")
     } else if approvals.no.is_some() {
@@ -252,8 +253,8 @@ pub(crate) fn outdated(
     }
 }
 
-fn standing_no(approvals: &Approvals) -> Option<Refusal> {
-    approvals.no.as_ref().map(|no| Refusal { note: no.note.clone(), standing: true })
+fn standing_no(approvals: &Approvals) -> Option<OwnersNo> {
+    approvals.no.as_ref().map(|no| OwnersNo { note: no.note.clone(), standing: true })
 }
 
 fn standing_yes<'a>(approvals: &'a Approvals, connection: ConnectionId, digest: &Digest) -> Option<&'a StandingYes> {

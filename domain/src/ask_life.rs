@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use graft_storage::{Ask, AskState, Settlement, Timestamp};
+use crate::{Ask, AskState, Settlement, Timestamp};
 
 /// What an ask's actor knows: whether the ask is open, and who waits until when.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Life {
+pub struct Life {
     phase: Phase,
     waiting: Vec<(CallId, Timestamp)>,
 }
@@ -23,10 +23,10 @@ enum Phase {
     Settled,
 }
 
-pub(crate) type CallId = u64;
+pub type CallId = u64;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Event {
+pub enum Event {
     /// The ask was open before this process started, so the adapters find it themselves.
     Restored {
         expires_at: Timestamp,
@@ -45,7 +45,7 @@ pub(crate) enum Event {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Effect {
+pub enum Effect {
     Offer,
     OfferCall(CallId),
     /// The ask has settled: the call goes back to the rule.
@@ -58,7 +58,7 @@ pub(crate) enum Effect {
 }
 
 impl Life {
-    pub(crate) fn step(mut self, event: Event, now: Timestamp) -> (Self, Vec<Effect>) {
+    pub fn step(mut self, event: Event, now: Timestamp) -> (Self, Vec<Effect>) {
         let mut effects = Vec::new();
         match (self.phase, event) {
             (Phase::Unread, Event::Restored { expires_at }) => self.phase = Phase::Open { expires_at },
@@ -91,12 +91,12 @@ impl Life {
     }
 
     /// Whether the row has yet to be read.
-    pub(crate) fn is_unread(&self) -> bool {
+    pub fn is_unread(&self) -> bool {
         matches!(self.phase, Phase::Unread | Phase::Recovering)
     }
 
     /// When the next `Tick` is due.
-    pub(crate) fn next_tick(&self, now: Timestamp) -> Option<Timestamp> {
+    pub fn next_tick(&self, now: Timestamp) -> Option<Timestamp> {
         let own = match self.phase {
             Phase::Settled => return None,
             Phase::Open { expires_at } if now < expires_at => expires_at,
@@ -112,14 +112,14 @@ impl Life {
 
 /// A way for an open ask to end.
 #[derive(Clone, Debug)]
-pub(crate) enum Ending {
+pub enum Ending {
     Answered { allow: bool, channel: String, note: Option<String>, one_call: bool, call_waiting: bool },
     Expired,
     Closed { why: &'static str },
 }
 
 /// The ask as it is after `ending`, or `None` if that changes nothing. Past its deadline an ask can only expire.
-pub(crate) fn settle(ask: &Ask, ending: Ending, now: Timestamp) -> Option<Ask> {
+pub fn settle(ask: &Ask, ending: Ending, now: Timestamp) -> Option<Ask> {
     let silent = |at, note| Settlement { at, channel: None, note, one_call: false, call_waiting: false };
     let (state, settlement) = match ending {
         _ if ask.state != AskState::Open => return None,
@@ -135,7 +135,7 @@ pub(crate) fn settle(ask: &Ask, ending: Ending, now: Timestamp) -> Option<Ask> {
 }
 
 /// Before a failed read or write of the row is tried again.
-pub(super) const RETRY: Duration = Duration::from_millis(500);
+pub const RETRY: Duration = Duration::from_millis(500);
 /// Timers stand still while a laptop sleeps, but deadlines do not.
 const LONGEST_SLEEP: Duration = Duration::from_secs(600);
 

@@ -1,67 +1,9 @@
+//! The ways in which a credential is added to a request.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-
-use crate::{ConnectionId, PersonId, Timestamp};
-
-/// One account at a vendor. Its credential is sealed in a column of its own.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Connection {
-    pub id: ConnectionId,
-    pub person_id: PersonId,
-    #[serde(flatten)]
-    pub setup: Setup,
-    pub health: Health,
-    /// What the vendor or its token endpoint said, when the health is not `working`.
-    pub health_note: Option<String>,
-    /// Not secret. It outlives a revoke, so that Reconnect needs only the client secret.
-    pub oauth_client_id: Option<String>,
-    /// Rises when the hosts or the scheme change, and on a revoke: an ask or a permit holds for one revision.
-    pub revision: u32,
-    /// Rises with each stored credential, so that a slow refresh cannot overwrite a newer one or undo a revoke.
-    pub credential_revision: u32,
-    pub created_at: Timestamp,
-}
-
-/// Whether a connection's credential works.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Health {
-    Working,
-    /// The vendor last answered 401. Calls still try it, and one success clears this.
-    Rejected,
-    /// There is no grant to call with until the person consents again.
-    NeedsReconnect,
-    Revoked,
-}
-
-/// A connection's non-secret settings in their one normal spelling, as the proxy's host rules leave them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Setup {
-    pub vendor: String,
-    pub display_name: String,
-    /// An origin with an optional base path and no trailing slash, such as `https://git.example.com/api/v1`.
-    pub primary_host: String,
-    /// The other hosts as origins, sorted, without the primary one.
-    pub hosts: Vec<String>,
-    #[serde(flatten)]
-    pub scheme: Scheme,
-    /// Always http(s).
-    pub docs_url: Option<String>,
-}
-
-impl Setup {
-    /// The origin of every host that a tool may reach, the primary one first.
-    pub fn origins(&self) -> impl Iterator<Item = &str> {
-        let after_scheme = self.primary_host.find("://").map_or(0, |at| at + 3);
-        let path = self.primary_host[after_scheme..].find('/').map(|at| after_scheme + at);
-        let primary = &self.primary_host[..path.unwrap_or(self.primary_host.len())];
-        std::iter::once(primary).chain(self.hosts.iter().map(String::as_str))
-    }
-}
 
 /// How the credential is added to a request, with the non-secret parameters.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -1,11 +1,11 @@
-//! Time as a value, and the one place that reads it.
+//! Time as a value.
 
 use std::fmt;
 use std::ops::{Add, Sub};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
-use tokio::time::Instant;
 
 /// A moment, to the millisecond. It is RFC 3339 text in JSON and an integer in a column.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, utoipa::ToSchema)]
@@ -77,30 +77,8 @@ impl<'de> Deserialize<'de> for Timestamp {
     }
 }
 
-/// Where the present time comes from.
-#[derive(Clone, Copy, Debug)]
-pub struct Clock(Option<(Timestamp, Instant)>);
-
-impl Clock {
-    /// The system's clock.
-    pub fn system() -> Self {
-        Self(None)
-    }
-
-    /// A clock that follows tokio's from `start`, so a test can pause and advance it.
-    pub fn starting_at(start: Timestamp) -> Self {
-        Self(Some((start, Instant::now())))
-    }
-
-    /// The present time.
-    #[expect(clippy::disallowed_methods, reason = "this is the one reader of the wall clock")]
-    pub fn now(&self) -> Timestamp {
-        match self.0 {
-            Some((start, anchor)) => start + anchor.elapsed(),
-            None => Timestamp(0) + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default(),
-        }
-    }
-}
+/// Tells the time to code that lives longer than one call, and so cannot take it as an argument.
+pub type TimeSource = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
 fn millis_of(span: Duration) -> i64 {
     i64::try_from(span.as_millis()).unwrap_or(i64::MAX)

@@ -1,0 +1,22 @@
+//! What Graft is about, as pure types and functions. Nothing here runs SQL, speaks HTTP or asks for the time.
+
+pub mod ask_life;
+mod digest;
+mod effect;
+mod failure;
+mod id;
+mod records;
+pub mod rule;
+mod scheme;
+pub mod text;
+mod time;
+mod tool_name;
+
+pub use digest::{Digest, random_bytes, random_token};
+pub use effect::{Annotations, Label, Methods, is_write};
+pub use failure::{Failure, Reason};
+pub use id::*;
+pub use records::*;
+pub use scheme::{ClientAuth, CodeFlow, Scheme, TokenEndpoint};
+pub use time::{TimeSource, Timestamp};
+pub use tool_name::{tool_key, wire_name};
