@@ -17,6 +17,9 @@ pub use effect::{Annotations, Label, Methods, is_write};
 pub use failure::{Failure, Reason};
 pub use id::*;
 pub use records::*;
-pub use scheme::{ClientAuth, CodeFlow, Scheme, TokenEndpoint};
+pub use scheme::{
+    CONFIG_FIELDS, ClientAuth, CodeFlow, ConfigField, SCHEMES, SECRET_FIELDS, Scheme, SchemeKind, SecretField,
+    TokenEndpoint,
+};
 pub use time::{TimeSource, Timestamp};
 pub use tool_name::{tool_key, wire_name};

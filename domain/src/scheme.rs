@@ -1,4 +1,4 @@
-//! The ways in which a credential is added to a request.
+//! The ways in which a credential is added to a request, and the one table that describes them.
 
 use std::collections::BTreeMap;
 
@@ -32,29 +32,28 @@ pub enum Scheme {
 }
 
 impl Scheme {
-    /// Its name in the API.
-    pub fn name(&self) -> &'static str {
+    /// Its row in the table of schemes.
+    pub fn kind(&self) -> &'static SchemeKind {
         match self {
-            Self::None => "none",
-            Self::Bearer => "bearer",
-            Self::ApiKeyHeader { .. } => "api_key_header",
-            Self::ApiKeyQuery { .. } => "api_key_query",
-            Self::Basic => "basic",
-            Self::ClientCredentials(_) => "oauth2_client_credentials",
-            Self::AuthorizationCode(_) => "oauth_authorization_code",
-            Self::Pipedream { .. } => "pipedream",
+            Self::None => &NONE,
+            Self::Bearer => &BEARER,
+            Self::ApiKeyHeader { .. } => &API_KEY_HEADER,
+            Self::ApiKeyQuery { .. } => &API_KEY_QUERY,
+            Self::Basic => &BASIC,
+            Self::ClientCredentials(_) => &CLIENT_CREDENTIALS,
+            Self::AuthorizationCode(_) => &AUTHORIZATION_CODE,
+            Self::Pipedream { .. } => &PIPEDREAM,
         }
     }
 
-    /// The secrets that a person enters for it.
+    /// Its name in the API.
+    pub fn name(&self) -> &'static str {
+        self.kind().name
+    }
+
+    /// The names of the secrets that a person enters for it.
     pub fn secret_names(&self) -> &'static [&'static str] {
-        match self {
-            Self::None | Self::Pipedream { .. } => &[],
-            Self::Bearer => &["token"],
-            Self::ApiKeyHeader { .. } | Self::ApiKeyQuery { .. } => &["apiKey"],
-            Self::Basic => &["username", "password"],
-            Self::ClientCredentials(_) | Self::AuthorizationCode(_) => &["clientId", "clientSecret"],
-        }
+        self.kind().secrets
     }
 
     /// Whether its credential comes from the person's sign-in at the vendor.
@@ -95,4 +94,182 @@ pub struct CodeFlow {
 pub enum ClientAuth {
     Basic,
     Body,
+}
+
+/// What the API, the forms and the command line know of a scheme, apart from one connection's parameters.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SchemeKind {
+    /// Its name in the API.
+    pub name: &'static str,
+    /// Its name on a form.
+    pub label: &'static str,
+    /// Where a form lists it. The most common schemes come first.
+    form_position: u8,
+    /// Other names that a proposal may give it.
+    pub aliases: &'static [&'static str],
+    /// The names of its entries in [`CONFIG_FIELDS`].
+    pub config: &'static [&'static str],
+    /// The names of its entries in [`SECRET_FIELDS`], in the order in which they are asked for.
+    pub secrets: &'static [&'static str],
+}
+
+impl SchemeKind {
+    /// The one of [`SCHEMES`] that has exactly this name in the API.
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SCHEMES.into_iter().find(|kind| kind.name == name)
+    }
+
+    /// [`SCHEMES`] in the order in which a form lists them.
+    pub fn in_form_order() -> impl Iterator<Item = &'static Self> {
+        let mut kinds = SCHEMES;
+        kinds.sort_by_key(|kind| kind.form_position);
+        kinds.into_iter()
+    }
+}
+
+/// A field of `schemeConfig`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct ConfigField {
+    /// Its name in the API.
+    pub name: &'static str,
+    /// Its name on a form.
+    pub label: &'static str,
+    /// Other names that a proposal may give it.
+    pub aliases: &'static [&'static str],
+}
+
+impl ConfigField {
+    /// The schemes that take it, in a form's order.
+    pub fn schemes(&self) -> impl Iterator<Item = &'static SchemeKind> {
+        SchemeKind::in_form_order().filter(|kind| kind.config.contains(&self.name))
+    }
+}
+
+/// A field of `secrets`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct SecretField {
+    /// Its name in the API.
+    pub name: &'static str,
+    /// Its name on a form.
+    pub label: &'static str,
+    /// Whether a form hides it while it is typed.
+    pub is_hidden: bool,
+}
+
+impl SecretField {
+    /// The schemes that take it, in a form's order.
+    pub fn schemes(&self) -> impl Iterator<Item = &'static SchemeKind> {
+        SchemeKind::in_form_order().filter(|kind| kind.secrets.contains(&self.name))
+    }
+}
+
+/// The schemes that a person or an agent can choose, in the order in which help and errors list them.
+pub const SCHEMES: [&SchemeKind; 7] =
+    [&NONE, &BEARER, &API_KEY_HEADER, &API_KEY_QUERY, &BASIC, &CLIENT_CREDENTIALS, &AUTHORIZATION_CODE];
+
+const NONE: SchemeKind = SchemeKind {
+    name: "none",
+    label: "No credential",
+    form_position: 6,
+    aliases: &["keyless", "no_auth"],
+    config: &[],
+    secrets: &[],
+};
+const BEARER: SchemeKind = SchemeKind {
+    name: "bearer",
+    label: "Bearer token",
+    form_position: 0,
+    aliases: &["bearer_token"],
+    config: &[],
+    secrets: &["token"],
+};
+const API_KEY_HEADER: SchemeKind = SchemeKind {
+    name: "api_key_header",
+    label: "API key in a header",
+    form_position: 1,
+    aliases: &[],
+    config: &["headerName", "prefix"],
+    secrets: &["apiKey"],
+};
+const API_KEY_QUERY: SchemeKind = SchemeKind {
+    name: "api_key_query",
+    label: "API key in the query",
+    form_position: 2,
+    aliases: &[],
+    config: &["queryParam"],
+    secrets: &["apiKey"],
+};
+const BASIC: SchemeKind = SchemeKind {
+    name: "basic",
+    label: "User name and password",
+    form_position: 3,
+    aliases: &["basic_auth"],
+    config: &[],
+    secrets: &["username", "password"],
+};
+const CLIENT_CREDENTIALS: SchemeKind = SchemeKind {
+    name: "oauth2_client_credentials",
+    label: "OAuth client credentials",
+    form_position: 5,
+    aliases: &["oauth_client_credentials", "client_credentials"],
+    config: &["tokenUrl", "scopes", "clientAuth"],
+    secrets: &["clientId", "clientSecret"],
+};
+const AUTHORIZATION_CODE: SchemeKind = SchemeKind {
+    name: "oauth_authorization_code",
+    label: "OAuth sign-in",
+    form_position: 4,
+    aliases: &["oauth2_authorization_code", "authorization_code"],
+    config: &["authorizeUrl", "tokenUrl", "scopes", "clientAuth", "authorizeParams"],
+    secrets: &["clientId", "clientSecret"],
+};
+/// Only a sign-in at Pipedream gives a connection this scheme, so it is not among [`SCHEMES`].
+const PIPEDREAM: SchemeKind = SchemeKind {
+    name: "pipedream",
+    label: "Pipedream",
+    form_position: u8::MAX,
+    aliases: &[],
+    config: &[],
+    secrets: &[],
+};
+
+/// Every field of `schemeConfig` that some scheme takes.
+pub const CONFIG_FIELDS: &[ConfigField] = &[
+    ConfigField { name: "headerName", label: "Header name", aliases: &["header"] },
+    ConfigField { name: "prefix", label: "Prefix", aliases: &[] },
+    ConfigField { name: "queryParam", label: "Query parameter", aliases: &["paramName", "param"] },
+    ConfigField {
+        name: "authorizeUrl",
+        label: "Authorize URL",
+        aliases: &["authorizationUrl", "authorizationEndpoint", "authUrl"],
+    },
+    ConfigField { name: "tokenUrl", label: "Token URL", aliases: &["tokenEndpoint"] },
+    ConfigField { name: "scopes", label: "Scopes", aliases: &["scope"] },
+    ConfigField { name: "clientAuth", label: "How the client secret is sent", aliases: &[] },
+    ConfigField { name: "authorizeParams", label: "Sign-in parameters", aliases: &[] },
+];
+
+/// Every secret that some scheme takes, in the order in which a form shows them.
+pub const SECRET_FIELDS: &[SecretField] = &[
+    SecretField { name: "token", label: "Token", is_hidden: true },
+    SecretField { name: "apiKey", label: "API key", is_hidden: true },
+    SecretField { name: "username", label: "User name", is_hidden: false },
+    SecretField { name: "password", label: "Password", is_hidden: true },
+    SecretField { name: "clientId", label: "Client id", is_hidden: false },
+    SecretField { name: "clientSecret", label: "Client secret", is_hidden: true },
+];
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    #[test]
+    fn the_schemes_name_exactly_the_fields_that_are_described() {
+        let config: BTreeSet<_> = SCHEMES.iter().flat_map(|kind| kind.config).collect();
+        assert_eq!(config, CONFIG_FIELDS.iter().map(|field| &field.name).collect());
+        let secrets: BTreeSet<_> = SCHEMES.iter().flat_map(|kind| kind.secrets).collect();
+        assert_eq!(secrets, SECRET_FIELDS.iter().map(|field| &field.name).collect());
+    }
 }

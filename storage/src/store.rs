@@ -127,6 +127,11 @@ impl Store {
         (!self.0.shared_by_nodes).then(|| self.0.generation.load(Ordering::Acquire))
     }
 
+    /// Whether other nodes may use the same database, as they can on PostgreSQL.
+    pub fn is_shared_by_nodes(&self) -> bool {
+        self.0.shared_by_nodes
+    }
+
     /// Checks that the database answers.
     pub async fn ping(&self) -> Result<(), StoreError> {
         self.read().count(sql!("SELECT COUNT(*) FROM vault")).await.map(drop)
