@@ -1,27 +1,28 @@
-//! Who a request comes from.
+//! The address of the client that sent a request.
 
 use std::convert::Infallible;
 use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::str::FromStr;
 use std::sync::Arc;
 
-use axum::extract::{ConnectInfo, FromRequestParts};
+use axum::extract::{ConnectInfo, FromRef, FromRequestParts};
 use http::HeaderMap;
 use http::request::Parts;
 use ipnet::IpNet;
-
-use crate::App;
 
 /// The client's address: the peer's, or what trusted proxies say of it in `X-Forwarded-For`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClientAddress(pub IpAddr);
 
-impl FromRequestParts<App> for ClientAddress {
+impl<S: Sync> FromRequestParts<S> for ClientAddress
+where
+    TrustedProxies: FromRef<S>,
+{
     type Rejection = Infallible;
 
-    async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Infallible> {
+    async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self, Infallible> {
         let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().map(|peer| peer.ip());
-        Ok(app.trusted_proxies.client(peer.unwrap_or(Ipv6Addr::UNSPECIFIED.into()), &parts.headers))
+        Ok(TrustedProxies::from_ref(state).client(peer.unwrap_or(Ipv6Addr::UNSPECIFIED.into()), &parts.headers))
     }
 }
 
@@ -30,7 +31,7 @@ impl FromRequestParts<App> for ClientAddress {
 pub struct TrustedProxies(Arc<[IpNet]>);
 
 impl TrustedProxies {
-    /// Walks back from the peer to the first hop that is not trusted. What that hop said is its own claim.
+    /// Walks back from the peer to the first hop that is not trusted. Earlier entries could be forged.
     fn client(&self, peer: IpAddr, headers: &HeaderMap) -> ClientAddress {
         let lines = headers.get_all("x-forwarded-for").iter();
         let mut hops = lines.flat_map(|line| line.as_bytes().split(|&byte| byte == b',')).rev();

@@ -1,0 +1,26 @@
+//! The state that every handler receives.
+
+use axum::extract::FromRef;
+use graft_actors::Graft;
+use graft_adapters::AllowedHosts;
+use graft_adapters::console::Console;
+
+use crate::accounts::Accounts;
+use crate::address::TrustedProxies;
+
+/// What every page and API route can reach. Clones share it.
+#[derive(Clone)]
+pub struct App {
+    pub graft: Graft,
+    /// The console adapter, which pushes to open pages.
+    pub pushes: Console,
+    pub allowed_hosts: AllowedHosts,
+    pub accounts: Accounts,
+    pub trusted_proxies: TrustedProxies,
+}
+
+impl FromRef<App> for TrustedProxies {
+    fn from_ref(app: &App) -> Self {
+        app.trusted_proxies.clone()
+    }
+}
