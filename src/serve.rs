@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::serve::ListenerExt as _;
+use graft_actors::accounts::Accounts;
 use graft_actors::{Graft, Parts, Settings};
 use graft_adapters::{Console, Hermes, McpSettings, OpenClaw, Remote, Webhooks, register};
 use graft_console::App;
-use graft_console::accounts::Accounts;
 use graft_proxy::{Proxy, ProxyConfig};
 use graft_storage::{Clock, Store};
 use graft_toolbox::Toolbox;

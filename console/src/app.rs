@@ -2,10 +2,10 @@
 
 use axum::extract::FromRef;
 use graft_actors::Graft;
+use graft_actors::accounts::Accounts;
 use graft_adapters::AllowedHosts;
 use graft_adapters::console::Console;
 
-use crate::accounts::Accounts;
 use crate::address::TrustedProxies;
 
 /// What every page and API route can reach. Clones share it.

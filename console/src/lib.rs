@@ -1,10 +1,10 @@
-//! The console's pages, accounts and the operator API.
+//! The console's pages and the operator API.
 
-pub mod accounts;
 mod address;
 pub mod api;
 mod app;
 pub mod pages;
+mod status;
 
 use axum::Router;
 

@@ -1,7 +1,7 @@
 //! `graft reset-password`, for who can reach the store but not the account.
 
 use clap::Args;
-use graft_console::accounts::Accounts;
+use graft_actors::accounts::Accounts;
 use graft_storage::{Clock, Store};
 
 use super::prompt;

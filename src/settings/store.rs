@@ -4,7 +4,7 @@ use std::fs::DirBuilder;
 use std::os::unix::fs::DirBuilderExt as _;
 use std::path::PathBuf;
 
-use graft_console::accounts::{check_email, check_password};
+use graft_actors::accounts::{check_email, check_password};
 use graft_storage::{Database, Keyring};
 use secrecy::SecretString;
 

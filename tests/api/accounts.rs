@@ -46,11 +46,13 @@ async fn a_new_password_needs_the_old_one() {
 
 #[tokio::test]
 async fn only_the_admin_invites_and_disabling_ends_all_that_a_person_had() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
     let guest = server.invite("guest@example.com").await;
     guest.post("/invites", json!({ "email": "third@example.com" })).await.problem(403);
     guest.get("/people").await.problem(403);
-    let (agent, connection) = (guest.agent("other").await, guest.connection("acme", &vendor.url).await);
+    let agent = guest.agent("other").await;
+    let connection = guest.connection("acme", &vendor.url).await;
     guest.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
     let mcp = agent.connect().await;
     mcp.call("acme__create", json!({})).await.awaiting();

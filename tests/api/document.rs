@@ -33,8 +33,10 @@ async fn the_document_is_whole_and_the_manual_has_every_route() {
 #[tokio::test]
 #[ignore = "needs schemathesis"]
 async fn schemathesis_finds_no_server_error_and_no_undocumented_reply() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
     let ask = agent.connect().await.call("acme__create", json!({})).await.awaiting().id;
     let known = json!({ "url": vendor.url, "agents": agent.id, "connections": connection.id, "tools": "acme__create", "asks": ask });

@@ -1,9 +1,10 @@
 use crate::support::*;
 
 /// An agent with a tool `acme__create`, which writes.
-async fn scene(server: &Server) -> (Vendor, Agent, Connection) {
+async fn agent_with_writing_tool(server: &Server) -> (Vendor, Agent, Connection) {
     let vendor = Vendor::start().await;
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
     (vendor, agent, connection)
 }
@@ -11,8 +12,9 @@ async fn scene(server: &Server) -> (Vendor, Agent, Connection) {
 #[tokio::test]
 async fn an_ask_shows_its_facts_takes_one_answer_and_leaves_activity() {
     let server = Server::start().await;
-    let (vendor, agent, connection) = scene(&server).await;
-    let (mcp, input) = (agent.connect().await, json!({ "item": "tea" }));
+    let (vendor, agent, connection) = agent_with_writing_tool(&server).await;
+    let mcp = agent.connect().await;
+    let input = json!({ "item": "tea" });
     let id = mcp.call("acme__create", input.clone()).await.awaiting().id;
 
     let ask = server.get(&format!("/asks/{id}")).await.ok();
@@ -31,7 +33,7 @@ async fn an_ask_shows_its_facts_takes_one_answer_and_leaves_activity() {
 #[tokio::test]
 async fn an_expired_ask_is_gone() {
     let server = Server::builder().env("GRAFT_PENDING_ACTION_TTL_HOURS", 0.0005).start().await;
-    let (_vendor, agent, _) = scene(&server).await;
+    let (_vendor, agent, _) = agent_with_writing_tool(&server).await;
     agent.connect().await.call("acme__create", json!({})).await;
     let id =
         eventually("the expiry", async || Some(text(&server.list("/asks?state=expired").await.first()?["id"]))).await;
@@ -41,8 +43,9 @@ async fn an_expired_ask_is_gone() {
 #[tokio::test]
 async fn a_yes_ahead_holds_until_it_is_withdrawn_or_ask_every_time_is_on() {
     let server = Server::start().await;
-    let (_vendor, agent, _) = scene(&server).await;
-    let (mcp, path) = (agent.connect().await, format!("/agents/{}/approvals/acme__create", agent.id));
+    let (_vendor, agent, _) = agent_with_writing_tool(&server).await;
+    let mcp = agent.connect().await;
+    let path = format!("/agents/{}/approvals/acme__create", agent.id);
     server.put(&path, json!({ "digest": "0".repeat(64) })).await.problem(409);
     server.put(&path, json!({})).await.ok();
     mcp.call("acme__create", json!({})).await.value();
@@ -58,8 +61,9 @@ async fn a_yes_ahead_holds_until_it_is_withdrawn_or_ask_every_time_is_on() {
 #[tokio::test]
 async fn an_agents_scope_working_set_and_token_can_be_changed() {
     let server = Server::start().await;
-    let (_vendor, agent, connection) = scene(&server).await;
-    let (mcp, path) = (agent.connect().await, format!("/agents/{}", agent.id));
+    let (_vendor, agent, connection) = agent_with_writing_tool(&server).await;
+    let mcp = agent.connect().await;
+    let path = format!("/agents/{}", agent.id);
     let is_listed = async || mcp.tool_names().await.contains(&"acme__create".to_owned());
 
     server.delete(&format!("{path}/working-set/acme__create")).await.ok();
@@ -85,10 +89,13 @@ async fn an_agents_scope_working_set_and_token_can_be_changed() {
 
 #[tokio::test]
 async fn a_connection_is_edited_revoked_and_restored() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "list", &module("GET", "/orders"), &[&agent]).await;
-    let (mcp, path) = (agent.connect().await, format!("/connections/{}", connection.id));
+    let mcp = agent.connect().await;
+    let path = format!("/connections/{}", connection.id);
 
     let edited = server.patch(&path, json!({ "primaryHost": format!("{}/v2/", vendor.url), "hosts": null })).await.ok();
     assert_eq!(edited["scheme"], "bearer");
@@ -105,7 +112,7 @@ async fn a_connection_is_edited_revoked_and_restored() {
 #[tokio::test]
 async fn a_tool_keeps_its_versions_and_a_refused_publish_adds_none() {
     let server = Server::start().await;
-    let (_vendor, _, connection) = scene(&server).await;
+    let (_vendor, _, connection) = agent_with_writing_tool(&server).await;
     let second = server.tool(&connection, "create", &module("DELETE", "/orders"), &[]).await;
     assert_eq!((&second["ok"], &second["path"]), (&json!(true), &json!("tools/acme/create/v2")));
     assert_eq!(second["annotations"], json!({ "readOnlyHint": false, "destructiveHint": true }));
@@ -130,7 +137,7 @@ async fn a_tool_keeps_its_versions_and_a_refused_publish_adds_none() {
 #[tokio::test]
 async fn activity_is_filtered_and_paged() {
     let server = Server::start().await;
-    let (_vendor, agent, connection) = scene(&server).await;
+    let (_vendor, agent, connection) = agent_with_writing_tool(&server).await;
     server.tool(&connection, "list", &module("GET", "/orders"), &[&agent]).await;
     let mcp = agent.connect().await;
     for tool in ["acme__list", "acme__create", "acme__list", "acme__list"] {

@@ -2,7 +2,7 @@
 //!
 //! The routes are read from the OpenAPI document and from the source, and each is tried on the first person's records.
 //! One that not even the first person reaches that way fails the test as not walked. So a new kind of record has to be
-//! added to [`Belongings`], and a new required field to its `fields`.
+//! added to [`OwnedRecords`], and a new required field to its `fields`.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -13,7 +13,7 @@ use reqwest::Method;
 use super::document::{document, operations};
 use crate::support::*;
 
-/// In every name and text of the first person.
+/// Every name and text of the first person contains this, so that a leak is easy to find.
 const MARK: &str = "quokka";
 
 /// Routes that take no sign-in. They are walked too, and must show and change nothing.
@@ -23,19 +23,24 @@ const OPEN: &[&str] =
 #[tokio::test]
 async fn no_route_gives_a_second_person_an_agent_or_nobody_anything_of_the_first_persons() {
     // `outside` is the model, which refuses so that a job ends at once, and the receiver of webhooks.
-    let (vendor, outside) = (Vendor::start().await, Vendor::start().await);
+    let vendor = Vendor::start().await;
+    let outside = Vendor::start().await;
     outside.reply("POST", "/model/*", 401, json!({}));
     let builder = Server::builder().env("GRAFT_MODEL_PROVIDER", "openai").env("GRAFT_MODEL_AUTHORING", "any");
     let server = builder.env("GRAFT_MODEL_BASE_URL", format!("{}/model/", outside.url)).start().await;
     // The second person is the admin, who has the most rights.
-    let (mut theirs, own_agent) = (Belongings::new(&server, &vendor, &outside).await, server.agent("other").await.id);
-    let (routes, mut first) = (routes(&server).await, Visitor::person(&theirs.owner).await);
+    let mut theirs = OwnedRecords::new(&server, &vendor, &outside).await;
+    let own_agent = server.agent("other").await.id;
+    let routes = routes(&server).await;
+    let mut first = Visitor::person(&theirs.owner).await;
     assert!(routes.len() > 70, "only {} routes were found", routes.len());
-    let (before, sent) = (theirs.as_read_by(&mut first, &routes).await, vendor.requests().len());
+    let before = theirs.as_read_by(&mut first, &routes).await;
+    let sent = vendor.requests().len();
 
-    let (mut second, mut faults) = (Visitor::person(&server).await, Vec::new());
+    let mut second = Visitor::person(&server).await;
+    let mut faults = Vec::new();
     for route in &routes {
-        // Their own agent is tried too, with the first person's records in the body. Revoked, it would stop that.
+        // Their own agent is tried too, with the first person's records in the body. It must not be revoked meanwhile.
         let own = Some(&own_agent).filter(|_| route.path.contains("/agents/") && !route.path.ends_with("/revoke"));
         for path in route.paths(&theirs, own) {
             let seen = second.visit(route, &path, &theirs).await;
@@ -54,7 +59,7 @@ async fn no_route_gives_a_second_person_an_agent_or_nobody_anything_of_the_first
 
     for token in [theirs.agent.token.as_str(), ""] {
         let mut stranger = Visitor::bearing(token, &first);
-        // `/mcp` is the agent's own.
+        // An agent's token is meant to open `/mcp`.
         for route in routes.iter().filter(|route| token.is_empty() || !route.path.starts_with("/mcp")) {
             for path in route.paths(&theirs, None) {
                 let seen = stranger.visit(route, &path, &theirs).await;
@@ -72,7 +77,7 @@ async fn no_route_gives_a_second_person_an_agent_or_nobody_anything_of_the_first
     for route in routes.iter().filter(|route| route.is_about_a_record()) {
         if !first.reaches(route, &theirs).await {
             // An earlier route may have removed the record.
-            theirs = Belongings::new(&server, &vendor, &outside).await;
+            theirs = OwnedRecords::new(&server, &vendor, &outside).await;
             first = Visitor::person(&theirs.owner).await;
             if !first.reaches(route, &theirs).await {
                 faults.push(format!("not walked: {} {}", route.method, route.path));
@@ -83,7 +88,7 @@ async fn no_route_gives_a_second_person_an_agent_or_nobody_anything_of_the_first
 }
 
 /// One record of each kind that a path can name.
-struct Belongings {
+struct OwnedRecords {
     owner: Operator,
     /// Each with the path segments that come before such an id.
     ids: Vec<(&'static str, String)>,
@@ -92,16 +97,17 @@ struct Belongings {
     fields: Value,
 }
 
-impl Belongings {
-    /// Those of a new person.
+impl OwnedRecords {
+    /// Creates a new person with one record of each kind.
     async fn new(admin: &Operator, vendor: &Vendor, outside: &Vendor) -> Self {
         let owner = admin.invite(&graft_storage::random_token("first@")).await;
         let agent = owner.agent_with(json!({ "name": MARK })).await;
         let connection = owner.connection(MARK, &vendor.url).await;
         let mut published = owner.tool(&connection, MARK, &module("POST", &format!("/{MARK}")), &[&agent]).await;
-        let (tool, digest) = (text(&published["id"]), published["digest"].take());
+        let tool = text(&published["id"]);
+        let digest = published["digest"].take();
         let mcp = agent.connect().await;
-        let run = mcp.call(&format!("{MARK}__{MARK}"), json!({ "item": MARK })).await.awaiting().id;
+        let run = mcp.call(&graft_domain::wire_name(MARK, MARK), json!({ "item": MARK })).await.awaiting().id;
         let proposal = json!({ "vendor": format!("{MARK}2"), "primaryHost": vendor.url, "scheme": "bearer" });
         let connect = mcp.call("request_connection", proposal).await.awaiting().id;
         owner.approve_build(&agent, &connection).await;
@@ -189,8 +195,9 @@ impl Route {
     }
 
     /// The path with every fitting id, and with `other_agent` too. There is none if no record fits.
-    fn paths(&self, about: &Belongings, other_agent: Option<&String>) -> Vec<String> {
-        let (mut paths, mut before) = (vec![String::new()], "");
+    fn paths(&self, about: &OwnedRecords, other_agent: Option<&String>) -> Vec<String> {
+        let mut paths = vec![String::new()];
+        let mut before = "";
         for part in self.path.split('/').skip(1) {
             let fitting = about.ids.iter().filter(|(kinds, _)| kinds.split(' ').any(|kind| kind == before));
             let choices: Vec<&str> = match part {
@@ -212,14 +219,17 @@ impl Route {
 }
 
 async fn routes(server: &Server) -> Vec<Route> {
-    let (document, mut routes) = (document(server).await, Vec::new());
+    let document = document(server).await;
+    let mut routes = Vec::new();
     for (method, path, operation) in operations(&document) {
         let query = operation["parameters"].as_array().into_iter().flatten().map(|it| text(&it["name"])).collect();
         let body = properties(&document, &operation["requestBody"]["content"]["application/json"]["schema"]);
         routes.push(Route { method: method.parse().unwrap(), path, api: Some((query, body)) });
     }
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    for path in declared_paths(&(source(&root.join("console/src")) + &source(&root.join("adapters/src")))) {
+    // The accounts have no routes, but they define the constant for the path of their links.
+    let folders = ["console/src", "adapters/src", "actors/src/services/accounts"];
+    for path in declared_paths(&folders.map(|folder| source(&root.join(folder))).concat()) {
         // The router names a path's methods when it refuses another. A path that takes any gets the usual ones.
         let refusal = http().request(Method::TRACE, format!("{}{path}", server.url)).send().await.unwrap();
         let allowed = refusal.headers().get("allow").map_or("GET,POST,DELETE", |methods| methods.to_str().unwrap());
@@ -281,7 +291,9 @@ struct Seen {
 
 impl Visitor {
     async fn person(person: &Operator) -> Self {
-        let (url, token, email) = (person.url.clone(), person.token.clone(), Some(person.email.clone()));
+        let url = person.url.clone();
+        let token = person.token.clone();
+        let email = Some(person.email.clone());
         let mut visitor = Self { url, token, cookie: String::new(), email, http: http() };
         visitor.sign_in().await;
         visitor
@@ -299,7 +311,7 @@ impl Visitor {
         self.cookie = response.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap().to_owned();
     }
 
-    async fn reaches(&mut self, route: &Route, own: &Belongings) -> bool {
+    async fn reaches(&mut self, route: &Route, own: &OwnedRecords) -> bool {
         for path in route.paths(own, None) {
             let status = self.visit(route, &path, own).await.status;
             if route.is_the_admins() {
@@ -313,7 +325,7 @@ impl Visitor {
         false
     }
 
-    async fn visit(&mut self, route: &Route, path: &str, about: &Belongings) -> Seen {
+    async fn visit(&mut self, route: &Route, path: &str, about: &OwnedRecords) -> Seen {
         let mut seen = self.send(route, path, about).await;
         if self.email.is_some() && seen.location.starts_with("/login") {
             self.sign_in().await;
@@ -322,7 +334,7 @@ impl Visitor {
         seen
     }
 
-    async fn send(&self, route: &Route, path: &str, about: &Belongings) -> Seen {
+    async fn send(&self, route: &Route, path: &str, about: &OwnedRecords) -> Seen {
         let fields = about.fields.as_object().unwrap();
         let only =
             |names: &[String]| fields.clone().into_iter().filter(|(name, _)| names.contains(name)).collect::<Value>();
@@ -340,15 +352,17 @@ impl Visitor {
         let response = request.bearer_auth(&self.token).header("cookie", &self.cookie).send().await.unwrap();
         let location = response.headers().get("location").map_or("", |it| it.to_str().unwrap()).to_owned();
         let notices = format!("{:?}\n", Vec::from_iter(response.headers().get_all("set-cookie")));
-        let (request, status) = (format!("{} {}", route.method, response.url()), response.status().as_u16());
+        let request = format!("{} {}", route.method, response.url());
+        let status = response.status().as_u16();
         Seen { request, status, location, body: notices + &response.text().await.unwrap() }
     }
 }
 
 impl Seen {
     /// A reply may repeat an id that it was sent.
-    fn shows(&self, theirs: &Belongings) -> bool {
-        let (shown, sent) = (format!("{}\n{}", self.location, self.body), format!("{}{}", self.request, theirs.fields));
+    fn shows(&self, theirs: &OwnedRecords) -> bool {
+        let shown = format!("{}\n{}", self.location, self.body);
+        let sent = format!("{}{}", self.request, theirs.fields);
         let is_leaked = |(_, id): &(_, String)| shown.contains(id) && !sent.contains(id);
         shown.contains(MARK) || theirs.ids.iter().any(is_leaked)
     }
@@ -360,7 +374,7 @@ impl fmt::Display for Seen {
     }
 }
 
-/// So that a WebSocket's route gets as far as its check of the caller. Pages ignore them.
+/// These headers let a WebSocket's route get as far as its check of the caller. Pages ignore them.
 const UPGRADE: [(&str, &str); 4] = [
     ("connection", "upgrade"),
     ("upgrade", "websocket"),

@@ -3,13 +3,14 @@
 use axum::Json;
 use axum::extract::State;
 use axum::response::NoContent;
-use graft_storage::{Person, Token, TokenId};
+use graft_storage::TokenId;
 use secrecy::{ExposeSecret as _, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{At, Body, Created, Done, List, Operator, Reply, Routes, created};
+use super::views::{Person, Token};
+use super::{Created, EmptyReply, JsonBody, List, Operator, PathParams, Reply, Routes, created};
 use crate::{App, ClientAddress};
 
 pub(super) fn routes() -> Routes {
@@ -41,21 +42,25 @@ struct IssuedToken {
 /// Trade a password for an operator token
 #[utoipa::path(post, path = "/tokens", tag = "account", security(()), request_body = NewToken,
     responses((status = 201, body = IssuedToken)))]
-async fn create_token(State(app): State<App>, from: ClientAddress, Body(new): Body<NewToken>) -> Created<IssuedToken> {
+async fn create_token(
+    State(app): State<App>,
+    from: ClientAddress,
+    JsonBody(new): JsonBody<NewToken>,
+) -> Created<IssuedToken> {
     let name = new.name.unwrap_or_default();
-    let issued = app.accounts.token_for_password(&new.email, &new.password, &name, from).await?;
-    created(IssuedToken { record: issued.token, token: issued.secret.expose_secret().to_owned() })
+    let issued = app.accounts.token_for_password(&new.email, &new.password, &name, from.0).await?;
+    created(IssuedToken { record: issued.token.into(), token: issued.secret.expose_secret().to_owned() })
 }
 
 /// List your operator tokens
 #[utoipa::path(get, path = "/tokens", tag = "account", responses((status = 200, body = List<Token>)))]
 async fn list_tokens(me: Operator) -> Reply<List<Token>> {
-    Ok(Json(List::from_iter(me.app.accounts.tokens(&me.caller).await?)))
+    Ok(Json(me.app.accounts.tokens(&me.caller).await?.into()))
 }
 
 /// Revoke an operator token
 #[utoipa::path(delete, path = "/tokens/{id}", tag = "account", responses((status = 204)))]
-async fn revoke_token(me: Operator, At(id): At<TokenId>) -> Done {
+async fn revoke_token(me: Operator, PathParams(id): PathParams<TokenId>) -> EmptyReply {
     me.app.accounts.revoke_token(&me.caller, id).await?;
     Ok(NoContent)
 }
@@ -72,7 +77,7 @@ struct Me {
 /// Get your account
 #[utoipa::path(get, path = "/me", tag = "account", responses((status = 200, body = Me)))]
 async fn get_me(me: Operator) -> Json<Me> {
-    Json(Me { person: me.caller.person, token_id: me.caller.token.id })
+    Json(Me { person: me.caller.person.into(), token_id: me.caller.token.id })
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -88,14 +93,14 @@ struct PasswordChange {
 ///
 /// It ends your sign-ins to the console. Operator tokens stay.
 #[utoipa::path(put, path = "/me/password", tag = "account", request_body = PasswordChange, responses((status = 204)))]
-async fn change_password(me: Operator, from: ClientAddress, Body(change): Body<PasswordChange>) -> Done {
-    me.app.accounts.change_password(&me.caller, &change.password, &change.new_password, from).await?;
+async fn change_password(me: Operator, from: ClientAddress, JsonBody(change): JsonBody<PasswordChange>) -> EmptyReply {
+    me.app.accounts.change_password(&me.caller, &change.password, &change.new_password, from.0).await?;
     Ok(NoContent)
 }
 
 /// Sign out of the console everywhere
 #[utoipa::path(delete, path = "/me/sign-ins", tag = "account", responses((status = 204)))]
-async fn sign_out_everywhere(me: Operator) -> Done {
+async fn sign_out_everywhere(me: Operator) -> EmptyReply {
     me.app.accounts.sign_out_everywhere(&me.caller).await?;
     Ok(NoContent)
 }

@@ -1,11 +1,12 @@
 //! Every run, ask and answer.
 
 use axum::Json;
-use graft_storage::{Activity, ActivityFilter, ActivityId, ActivityKind, AgentId, ConnectionId};
+use graft_storage::{ActivityFilter, ActivityId, ActivityKind, AgentId, ConnectionId};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
+use super::views::Activity;
 use super::{List, Operator, Query, Reply, Routes, page_size};
 
 pub(super) fn routes() -> Routes {
@@ -28,13 +29,19 @@ struct Filter {
 }
 
 /// List your activity, newest first
-#[utoipa::path(get, path = "/activity", tag = "activity", params(Filter), responses((status = 200, body = List<Activity>)))]
+#[utoipa::path(get, path = "/activity", tag = "activity", params(Filter),
+    responses((status = 200, body = List<Activity>)))]
 async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<Activity>> {
     let tool = match query.tool {
         Some(name) => Some(me.read().tool_named(me.person(), &name).await?.map_or(name, |tool| tool.wire_name())),
         None => None,
     };
-    let (kind, agent, connection, before) = (query.kind, query.agent_id, query.connection_id, query.cursor);
-    let filter = ActivityFilter { kind, agent, connection, tool, before };
+    let filter = ActivityFilter {
+        kind: query.kind,
+        agent: query.agent_id,
+        connection: query.connection_id,
+        tool,
+        before: query.cursor,
+    };
     Ok(Json(me.app.graft.store().activity(me.person(), &filter, page_size(query.limit)?).await?.into()))
 }

@@ -2,12 +2,13 @@
 
 use axum::Json;
 use graft_actors::AgentChange;
-use graft_storage::{Agent, AgentId, Cards, Harness, Scope};
+use graft_storage::{AgentId, Cards, Harness, Scope};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{At, Body, Created, List, Operator, Problem, Reply, Routes, created};
+use super::views::Agent;
+use super::{Created, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -17,16 +18,10 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(revoke_agent))
 }
 
-impl Operator {
-    pub(super) async fn change_agent(&self, id: AgentId, change: AgentChange) -> Result<Agent, Problem> {
-        Ok(self.app.graft.change_agent(self.person(), id, change).await?)
-    }
-}
-
 /// List your agents, revoked ones too
 #[utoipa::path(get, path = "/agents", tag = "agents", responses((status = 200, body = List<Agent>)))]
 async fn list_agents(me: Operator) -> Reply<List<Agent>> {
-    Ok(Json(List::from_iter(me.read().agents(me.person()).await?)))
+    Ok(Json(me.read().agents(me.person()).await?.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -55,17 +50,18 @@ struct AgentWithToken {
 /// Create an agent
 #[utoipa::path(post, path = "/agents", tag = "agents", request_body = NewAgent,
     responses((status = 201, body = AgentWithToken)))]
-async fn create_agent(me: Operator, Body(new): Body<NewAgent>) -> Created<AgentWithToken> {
-    let (harness, scope) = (new.harness.unwrap_or_default(), new.scope.unwrap_or_default());
+async fn create_agent(me: Operator, JsonBody(new): JsonBody<NewAgent>) -> Created<AgentWithToken> {
+    let harness = new.harness.unwrap_or_default();
+    let scope = new.scope.unwrap_or_default();
     let new = graft_actors::NewAgent { name: new.name, harness, cards: new.cards, scope };
     let (agent, token) = me.app.graft.create_agent(me.person(), new).await?;
-    created(AgentWithToken { agent, token, mcp_url: me.app.graft.url("/mcp") })
+    created(AgentWithToken { agent: agent.into(), token, mcp_url: me.app.graft.url("/mcp") })
 }
 
 /// Get an agent
 #[utoipa::path(get, path = "/agents/{id}", tag = "agents", responses((status = 200, body = Agent)))]
-async fn get_agent(me: Operator, At(id): At<AgentId>) -> Reply<Agent> {
-    me.agent(id).await.map(Json)
+async fn get_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<Agent> {
+    Ok(Json(me.agent(id).await?.into()))
 }
 
 /// What is left out stays as it is.
@@ -82,9 +78,14 @@ struct AgentEdit {
 /// Change an agent's name, cards or scope
 #[utoipa::path(patch, path = "/agents/{id}", tag = "agents", request_body = AgentEdit,
     responses((status = 200, body = Agent)))]
-async fn change_agent(me: Operator, At(id): At<AgentId>, Body(edit): Body<AgentEdit>) -> Reply<Agent> {
+async fn change_agent(
+    me: Operator,
+    PathParams(id): PathParams<AgentId>,
+    JsonBody(edit): JsonBody<AgentEdit>,
+) -> Reply<Agent> {
     let mut agent = me.agent(id).await?;
-    // The scope is checked first and the name is changed first, so a refusal of either has changed nothing.
+    // Only the scope and the name can be refused. The scope is checked here and the name is the first change, so a
+    // refused request changes nothing.
     if let Some(Scope::Only(listed)) = &edit.scope {
         let owned = me.read().connections(me.person()).await?;
         if let Some(id) = listed.iter().find(|id| !owned.iter().any(|connection| connection.id == **id)) {
@@ -96,23 +97,23 @@ async fn change_agent(me: Operator, At(id): At<AgentId>, Body(edit): Body<AgentE
     for change in changes.into_iter().flatten() {
         agent = me.change_agent(id, change).await?;
     }
-    Ok(Json(agent))
+    Ok(Json(agent.into()))
 }
 
 /// Give an agent a new token
 ///
 /// The old one stops working at once.
 #[utoipa::path(post, path = "/agents/{id}/token", tag = "agents", responses((status = 200, body = AgentWithToken)))]
-async fn rotate_agent_token(me: Operator, At(id): At<AgentId>) -> Reply<AgentWithToken> {
+async fn rotate_agent_token(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<AgentWithToken> {
     let agent = me.agent(id).await?;
     let token = me.app.graft.rotate_token(me.person(), id).await?;
-    Ok(Json(AgentWithToken { agent, token, mcp_url: me.app.graft.url("/mcp") }))
+    Ok(Json(AgentWithToken { agent: agent.into(), token, mcp_url: me.app.graft.url("/mcp") }))
 }
 
 /// Revoke an agent
 ///
 /// It ends the token and closes the agent's asks, for good.
 #[utoipa::path(post, path = "/agents/{id}/revoke", tag = "agents", responses((status = 200, body = Agent)))]
-async fn revoke_agent(me: Operator, At(id): At<AgentId>) -> Reply<Agent> {
-    me.change_agent(id, AgentChange::Revoke).await.map(Json)
+async fn revoke_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<Agent> {
+    Ok(Json(me.change_agent(id, AgentChange::Revoke).await?.into()))
 }

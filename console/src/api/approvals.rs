@@ -1,15 +1,15 @@
-//! What an agent may do and sees: its approvals, build approvals and working set.
+//! An agent's approvals, build approvals and working set.
 
 use axum::Json;
 use axum::response::NoContent;
 use graft_actors::AgentChange;
-use graft_storage::{AgentId, Approvals, ConnectionId, Digest, Promotion, Tool, ToolId};
+use graft_storage::{AgentId, ConnectionId, Digest, Tool, ToolId};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::tools::ToolSummary;
-use super::{At, Body, CHANNEL, Done, List, Operator, Reply, Routes};
+use super::views::{Approvals, Promotion, ToolSummary};
+use super::{API_CHANNEL, EmptyReply, JsonBody, List, Operator, PathParams, Reply, Routes};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -33,12 +33,18 @@ struct ToolApprovals {
 }
 
 impl ToolApprovals {
-    fn new(tool: &Tool, approvals: Approvals) -> Self {
-        Self { tool: tool.wire_name(), tool_id: tool.id, digest: tool.current.digest.clone(), approvals }
+    fn new(tool: &Tool, approvals: graft_storage::Approvals) -> Self {
+        Self {
+            tool: tool.wire_name(),
+            tool_id: tool.id,
+            digest: tool.current.digest.clone(),
+            approvals: approvals.into(),
+        }
     }
 }
 
-async fn change(me: &Operator, agent: AgentId, tool: &Tool, change: AgentChange) -> Reply<ToolApprovals> {
+/// Applies a change to an agent, and replies with its approvals for `tool` as they then stand.
+async fn change_approvals(me: &Operator, agent: AgentId, tool: &Tool, change: AgentChange) -> Reply<ToolApprovals> {
     me.change_agent(agent, change).await?;
     Ok(Json(ToolApprovals::new(tool, me.read().approvals(agent, tool.id).await?)))
 }
@@ -46,11 +52,11 @@ async fn change(me: &Operator, agent: AgentId, tool: &Tool, change: AgentChange)
 /// List what you have said about an agent's use of each tool
 #[utoipa::path(get, path = "/agents/{id}/approvals", tag = "approvals",
     responses((status = 200, body = List<ToolApprovals>)))]
-async fn list_approvals(me: Operator, At(id): At<AgentId>) -> Reply<List<ToolApprovals>> {
-    let said = me.read().all_approvals(me.agent(id).await?.id).await?;
+async fn list_approvals(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<List<ToolApprovals>> {
+    let approvals = me.read().all_approvals(me.agent(id).await?.id).await?;
     let tools = me.read().tools(me.person()).await?;
-    let named = |(id, approvals)| Some(ToolApprovals::new(tools.iter().find(|tool| tool.id == id)?, approvals));
-    Ok(Json(said.into_iter().filter_map(named).collect()))
+    let with_tool = |(id, approvals)| Some(ToolApprovals::new(tools.iter().find(|tool| tool.id == id)?, approvals));
+    Ok(Json(approvals.into_iter().filter_map(with_tool).collect()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -67,20 +73,21 @@ struct YesAhead {
     responses((status = 200, body = ToolApprovals)))]
 async fn approve_ahead(
     me: Operator,
-    At((id, tool)): At<(AgentId, String)>,
-    Body(yes): Body<YesAhead>,
+    PathParams((id, tool)): PathParams<(AgentId, String)>,
+    JsonBody(yes): JsonBody<YesAhead>,
 ) -> Reply<ToolApprovals> {
-    let (tool, channel) = (me.tool(&tool).await?, CHANNEL.to_owned());
+    let tool = me.tool(&tool).await?;
+    let channel = API_CHANNEL.to_owned();
     let yes = AgentChange::YesAhead { tool: tool.id, connection: yes.connection_id, digest: yes.digest, channel };
-    change(&me, id, &tool, yes).await
+    change_approvals(&me, id, &tool, yes).await
 }
 
 /// Withdraw every yes and no for a tool, so that it asks again
 #[utoipa::path(delete, path = "/agents/{id}/approvals/{tool}", tag = "approvals",
     responses((status = 200, body = ToolApprovals)))]
-async fn withdraw(me: Operator, At((id, tool)): At<(AgentId, String)>) -> Reply<ToolApprovals> {
+async fn withdraw(me: Operator, PathParams((id, tool)): PathParams<(AgentId, String)>) -> Reply<ToolApprovals> {
     let tool = me.tool(&tool).await?;
-    change(&me, id, &tool, AgentChange::Withdraw(tool.id)).await
+    change_approvals(&me, id, &tool, AgentChange::Withdraw(tool.id)).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -94,22 +101,29 @@ struct Switch {
     responses((status = 200, body = ToolApprovals)))]
 async fn set_ask_every_time(
     me: Operator,
-    At((id, tool)): At<(AgentId, String)>,
-    Body(switch): Body<Switch>,
+    PathParams((id, tool)): PathParams<(AgentId, String)>,
+    JsonBody(switch): JsonBody<Switch>,
 ) -> Reply<ToolApprovals> {
     let tool = me.tool(&tool).await?;
-    change(&me, id, &tool, AgentChange::AskEveryTime { tool: tool.id, on: switch.on }).await
+    change_approvals(&me, id, &tool, AgentChange::AskEveryTime { tool: tool.id, on: switch.on }).await
 }
 
 /// Let an agent acquire and publish tools against a connection
 #[utoipa::path(put, path = "/agents/{id}/build-approvals/{connectionId}", tag = "approvals", responses((status = 204)))]
-async fn give_build_approval(me: Operator, At((id, connection)): At<(AgentId, ConnectionId)>) -> Done {
+async fn give_build_approval(
+    me: Operator,
+    PathParams((id, connection)): PathParams<(AgentId, ConnectionId)>,
+) -> EmptyReply {
     me.change_agent(id, AgentChange::BuildApproval { connection, granted: true }).await.map(|_| NoContent)
 }
 
 /// Withdraw a build approval
-#[utoipa::path(delete, path = "/agents/{id}/build-approvals/{connectionId}", tag = "approvals", responses((status = 204)))]
-async fn withdraw_build_approval(me: Operator, At((id, connection)): At<(AgentId, ConnectionId)>) -> Done {
+#[utoipa::path(delete, path = "/agents/{id}/build-approvals/{connectionId}", tag = "approvals",
+    responses((status = 204)))]
+async fn withdraw_build_approval(
+    me: Operator,
+    PathParams((id, connection)): PathParams<(AgentId, ConnectionId)>,
+) -> EmptyReply {
     me.change_agent(id, AgentChange::BuildApproval { connection, granted: false }).await.map(|_| NoContent)
 }
 
@@ -122,24 +136,28 @@ struct PromotedTool {
 }
 
 /// List the tools in an agent's tool list, the most recently used first
-#[utoipa::path(get, path = "/agents/{id}/working-set", tag = "agents", responses((status = 200, body = List<PromotedTool>)))]
-async fn get_working_set(me: Operator, At(id): At<AgentId>) -> Reply<List<PromotedTool>> {
+#[utoipa::path(get, path = "/agents/{id}/working-set", tag = "agents",
+    responses((status = 200, body = List<PromotedTool>)))]
+async fn get_working_set(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<List<PromotedTool>> {
     let promotions = me.read().working_set(me.agent(id).await?.id).await?;
     let tools = me.read().promoted_tools(me.person(), id).await?;
-    let described = |promotion: Promotion| {
-        Some(PromotedTool { tool: tools.iter().find(|tool| tool.id == promotion.tool_id)?.into(), promotion })
+    let with_tool = |promotion: graft_storage::Promotion| {
+        Some(PromotedTool {
+            tool: tools.iter().find(|tool| tool.id == promotion.tool_id)?.into(),
+            promotion: promotion.into(),
+        })
     };
-    Ok(Json(promotions.into_iter().filter_map(described).collect()))
+    Ok(Json(promotions.into_iter().filter_map(with_tool).collect()))
 }
 
 /// Put a tool in an agent's tool list
 #[utoipa::path(put, path = "/agents/{id}/working-set/{tool}", tag = "agents", responses((status = 204)))]
-async fn promote(me: Operator, At((id, tool)): At<(AgentId, String)>) -> Done {
+async fn promote(me: Operator, PathParams((id, tool)): PathParams<(AgentId, String)>) -> EmptyReply {
     me.change_agent(id, AgentChange::Promote(me.tool(&tool).await?.id)).await.map(|_| NoContent)
 }
 
 /// Take a tool out of an agent's tool list
 #[utoipa::path(delete, path = "/agents/{id}/working-set/{tool}", tag = "agents", responses((status = 204)))]
-async fn demote(me: Operator, At((id, tool)): At<(AgentId, String)>) -> Done {
+async fn demote(me: Operator, PathParams((id, tool)): PathParams<(AgentId, String)>) -> EmptyReply {
     me.change_agent(id, AgentChange::Demote(me.tool(&tool).await?.id)).await.map(|_| NoContent)
 }

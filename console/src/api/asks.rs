@@ -3,14 +3,15 @@
 use axum::Json;
 use graft_actors::{Answer, Choices};
 use graft_proxy::Proposal;
-use graft_storage::{AgentId, Annotations, Ask, AskFilter, AskId, AskState, ConnectionId, Label, Secrets};
+use graft_storage::{AgentId, Annotations, AskFilter, AskId, AskState, ConnectionId, Label, Secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::connections::{ProposalFields, edited, given_secrets};
-use super::{At, Body, CHANNEL, List, Operator, Problem, Query, Reply, Routes, page_size};
+use super::connections::{ProposalFields, edited_proposal, non_null_secrets};
+use super::views::Ask;
+use super::{API_CHANNEL, JsonBody, List, Operator, PathParams, Problem, Query, Reply, Routes, page_size};
 
 pub(super) fn routes() -> Routes {
     Routes::new().routes(routes!(list_asks)).routes(routes!(get_ask)).routes(routes!(answer_ask))
@@ -32,11 +33,11 @@ struct AskCard {
 }
 
 impl AskCard {
-    fn new(me: &Operator, ask: Ask) -> Self {
-        let (label, url) =
-            (ask.run().map(|run| run.methods.label()), me.app.graft.url(&format!("/pending/{}", ask.id)));
+    fn new(me: &Operator, ask: graft_storage::Ask) -> Self {
+        let label = ask.run().map(|run| run.methods.label());
+        let url = me.app.graft.url(&format!("/pending/{}", ask.id));
         let secret_names = ask.connection.scheme.secret_names().to_vec();
-        Self { ask, label, annotations: label.map(Label::annotations), secret_names, url }
+        Self { ask: ask.into(), label, annotations: label.map(Label::annotations), secret_names, url }
     }
 }
 
@@ -58,13 +59,14 @@ struct Filter {
 async fn list_asks(me: Operator, Query(query): Query<Filter>) -> Reply<List<AskCard>> {
     let Filter { state, agent_id: agent, connection_id: connection, cursor: before, limit } = query;
     let filter = AskFilter { state, agent, connection, before, ..AskFilter::default() };
-    let List { items, next } = me.read().asks(me.person(), filter, page_size(limit)?).await?.into();
-    Ok(Json(List { items: items.into_iter().map(|ask| AskCard::new(&me, ask)).collect(), next }))
+    let page = me.read().asks(me.person(), filter, page_size(limit)?).await?;
+    let items = page.items.into_iter().map(|ask| AskCard::new(&me, ask)).collect();
+    Ok(Json(List { items, next: page.next.map(|id| id.to_string()) }))
 }
 
 /// Get an ask
 #[utoipa::path(get, path = "/asks/{id}", tag = "asks", responses((status = 200, body = AskCard)))]
-async fn get_ask(me: Operator, At(id): At<AskId>) -> Reply<AskCard> {
+async fn get_ask(me: Operator, PathParams(id): PathParams<AskId>) -> Reply<AskCard> {
     let ask = me.read().ask(me.person(), id).await?.ok_or_else(|| Problem::not_found("ask"))?;
     Ok(Json(AskCard::new(&me, ask)))
 }
@@ -84,7 +86,7 @@ struct NewAnswer {
     proposal: Option<Map<String, Value>>,
     /// For a `connect` or `credential` ask.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
-    #[serde(default, deserialize_with = "given_secrets")]
+    #[serde(default, deserialize_with = "non_null_secrets")]
     secrets: Option<Secrets>,
 }
 
@@ -93,12 +95,17 @@ struct NewAnswer {
 /// The first answer wins: a settled ask gives 409, an expired one 410.
 #[utoipa::path(post, path = "/asks/{id}/answer", tag = "asks", request_body = NewAnswer,
     responses((status = 200, body = AskCard)))]
-async fn answer_ask(me: Operator, At(id): At<AskId>, Body(new): Body<NewAnswer>) -> Reply<AskCard> {
+async fn answer_ask(
+    me: Operator,
+    PathParams(id): PathParams<AskId>,
+    JsonBody(new): JsonBody<NewAnswer>,
+) -> Reply<AskCard> {
     let proposal: Option<Proposal> = match new.proposal {
-        Some(fields) => Some(edited(&me.app.graft.answerable(me.person(), id).await?.connection, fields)?),
+        Some(fields) => Some(edited_proposal(&me.app.graft.answerable(me.person(), id).await?.connection, fields)?),
         None => None,
     };
-    let answer = Answer { person: me.person(), ask: id, channel: CHANNEL.to_owned(), allow: new.allow, note: new.note };
+    let answer =
+        Answer { person: me.person(), ask: id, channel: API_CHANNEL.to_owned(), allow: new.allow, note: new.note };
     let choices = Choices {
         ask_every_time: new.ask_every_time,
         approve_build: new.approve_build.unwrap_or(false),

@@ -3,13 +3,14 @@
 use axum::Json;
 use axum::response::NoContent;
 use graft_adapters::{Webhooks, channels};
-use graft_storage::{Channel, ChannelId, ChosenAgents, Delivery, WebhookFormat};
+use graft_storage::{ChannelId, ChosenAgents, WebhookFormat};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{At, Body, Created, Done, List, Operator, Reply, Routes, created};
+use super::views::{Channel, Delivery};
+use super::{Created, EmptyReply, JsonBody, List, Operator, PathParams, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -34,14 +35,15 @@ struct ListedChannel {
 async fn list_channels(me: Operator) -> Reply<List<ListedChannel>> {
     let mut listed = Vec::new();
     for channel in me.read().channels(me.person()).await? {
-        listed.push(ListedChannel { last_delivery: me.read().last_delivery(channel.id).await?, channel });
+        let last_delivery = me.read().last_delivery(channel.id).await?.map(Delivery::from);
+        listed.push(ListedChannel { channel: channel.into(), last_delivery });
     }
     Ok(Json(List::from_iter(listed)))
 }
 
 /// Remove a webhook or a remote adapter
 #[utoipa::path(delete, path = "/channels/{id}", tag = "channels", responses((status = 204)))]
-async fn remove_channel(me: Operator, At(id): At<ChannelId>) -> Done {
+async fn remove_channel(me: Operator, PathParams(id): PathParams<ChannelId>) -> EmptyReply {
     channels::remove(&me.app.graft, me.person(), id).await?;
     Ok(NoContent)
 }
@@ -75,7 +77,7 @@ struct IssuedWebhook {
 /// Add a webhook
 #[utoipa::path(post, path = "/webhooks", tag = "channels", request_body = NewWebhook,
     responses((status = 201, body = IssuedWebhook)))]
-async fn create_webhook(me: Operator, Body(new): Body<NewWebhook>) -> Created<IssuedWebhook> {
+async fn create_webhook(me: Operator, JsonBody(new): JsonBody<NewWebhook>) -> Created<IssuedWebhook> {
     let new = channels::NewWebhook {
         name: new.name.unwrap_or_default(),
         url: new.url,
@@ -84,13 +86,13 @@ async fn create_webhook(me: Operator, Body(new): Body<NewWebhook>) -> Created<Is
         agents: new.agents.unwrap_or_default(),
     };
     let (channel, secret) = channels::create_webhook(&me.app.graft, me.person(), new).await?;
-    created(IssuedWebhook { channel, secret: secret.map(|secret| secret.expose_secret().to_owned()) })
+    created(IssuedWebhook { channel: channel.into(), secret: secret.map(|secret| secret.expose_secret().to_owned()) })
 }
 
 /// Send a webhook a test notice
 #[utoipa::path(post, path = "/webhooks/{id}/test", tag = "channels", responses((status = 200, body = Delivery)))]
-async fn test_webhook(me: Operator, At(id): At<ChannelId>) -> Reply<Delivery> {
-    Ok(Json(Webhooks::new(me.app.graft.clone()).test(me.person(), id).await?))
+async fn test_webhook(me: Operator, PathParams(id): PathParams<ChannelId>) -> Reply<Delivery> {
+    Ok(Json(Webhooks::new(me.app.graft.clone()).test(me.person(), id).await?.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -113,7 +115,7 @@ struct IssuedRemote {
 /// Make a remote adapter's token
 #[utoipa::path(post, path = "/remotes", tag = "channels", request_body = NewRemote,
     responses((status = 201, body = IssuedRemote)))]
-async fn create_remote(me: Operator, Body(new): Body<NewRemote>) -> Created<IssuedRemote> {
+async fn create_remote(me: Operator, JsonBody(new): JsonBody<NewRemote>) -> Created<IssuedRemote> {
     let (channel, token) = channels::create_remote(&me.app.graft, me.person(), &new.name, new.agents).await?;
-    created(IssuedRemote { channel, token })
+    created(IssuedRemote { channel: channel.into(), token })
 }

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use axum::Json;
 use graft_actors::ConnectionChange;
 use graft_proxy::Proposal;
-use graft_storage::{Connection, ConnectionId, Secrets, Setup};
+use graft_storage::{ConnectionId, Secrets, Setup};
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::extract::read;
-use super::{At, Body, Created, List, Operator, Problem, Reply, Routes, created};
+use super::extract::from_json;
+use super::views::Connection;
+use super::{Created, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -49,7 +50,7 @@ struct ConnectionFields {
     proposal: Map<String, Value>,
     /// The scheme's secrets, by name.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
-    #[serde(default, deserialize_with = "given_secrets")]
+    #[serde(default, deserialize_with = "non_null_secrets")]
     secrets: Option<Secrets>,
 }
 
@@ -62,21 +63,21 @@ struct ConnectionView {
     secret_names: Vec<&'static str>,
 }
 
-impl From<Connection> for ConnectionView {
-    fn from(connection: Connection) -> Self {
-        Self { secret_names: connection.setup.scheme.secret_names().to_vec(), connection }
+impl From<graft_storage::Connection> for ConnectionView {
+    fn from(connection: graft_storage::Connection) -> Self {
+        Self { secret_names: connection.setup.scheme.secret_names().to_vec(), connection: connection.into() }
     }
 }
 
-/// Secrets by name. One that is null is left out.
-pub(super) fn given_secrets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Secrets>, D::Error> {
+/// Reads secrets by name, and leaves out those that are null.
+pub(super) fn non_null_secrets<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Secrets>, D::Error> {
     let given = Option::<BTreeMap<String, Option<SecretString>>>::deserialize(deserializer)?;
     Ok(given.map(|given| given.into_iter().filter_map(|(name, secret)| Some((name, secret?))).collect()))
 }
 
-/// The proposal of `setup`, with `fields` in place of its own.
-pub(super) fn edited(setup: &Setup, fields: Map<String, Value>) -> Result<Proposal, Problem> {
-    let mut proposal: Map<String, Value> = read(json!(Proposal::of(setup)))?;
+/// Builds a proposal from `setup`, with each of `fields` replacing the setting of the same name.
+pub(super) fn edited_proposal(setup: &Setup, fields: Map<String, Value>) -> Result<Proposal, Problem> {
+    let mut proposal: Map<String, Value> = from_json(json!(Proposal::of(setup)))?;
     if fields.get("scheme").is_some_and(|scheme| scheme.is_string() && scheme != setup.scheme.name()) {
         proposal.remove("schemeConfig");
     }
@@ -90,7 +91,7 @@ pub(super) fn edited(setup: &Setup, fields: Map<String, Value>) -> Result<Propos
 /// List your connections, revoked ones too
 #[utoipa::path(get, path = "/connections", tag = "connections", responses((status = 200, body = List<ConnectionView>)))]
 async fn list_connections(me: Operator) -> Reply<List<ConnectionView>> {
-    Ok(Json(me.read().connections(me.person()).await?.into_iter().map(Into::into).collect()))
+    Ok(Json(me.read().connections(me.person()).await?.into()))
 }
 
 /// Create a connection
@@ -98,14 +99,14 @@ async fn list_connections(me: Operator) -> Reply<List<ConnectionView>> {
 /// One that needs an OAuth consent starts as `needs_reconnect`, until you give it: see its `consent` route.
 #[utoipa::path(post, path = "/connections", tag = "connections", request_body = ConnectionFields,
     responses((status = 201, body = ConnectionView)))]
-async fn create_connection(me: Operator, Body(new): Body<ConnectionFields>) -> Created<ConnectionView> {
+async fn create_connection(me: Operator, JsonBody(new): JsonBody<ConnectionFields>) -> Created<ConnectionView> {
     let proposal = Proposal::from_json(&new.proposal.into())?;
     created(me.app.graft.create_connection(me.person(), &proposal, new.secrets.unwrap_or_default()).await?.into())
 }
 
 /// Get a connection
 #[utoipa::path(get, path = "/connections/{id}", tag = "connections", responses((status = 200, body = ConnectionView)))]
-async fn get_connection(me: Operator, At(id): At<ConnectionId>) -> Reply<ConnectionView> {
+async fn get_connection(me: Operator, PathParams(id): PathParams<ConnectionId>) -> Reply<ConnectionView> {
     Ok(Json(me.connection(id).await?.into()))
 }
 
@@ -116,8 +117,8 @@ async fn get_connection(me: Operator, At(id): At<ConnectionId>) -> Reply<Connect
     responses((status = 200, body = ConnectionView)))]
 async fn change_connection(
     me: Operator,
-    At(id): At<ConnectionId>,
-    Body(edit): Body<ConnectionFields>,
+    PathParams(id): PathParams<ConnectionId>,
+    JsonBody(edit): JsonBody<ConnectionFields>,
 ) -> Reply<ConnectionView> {
     let connection = me.connection(id).await?;
     let ConnectionFields { proposal: fields, secrets } = edit;
@@ -126,7 +127,9 @@ async fn change_connection(
         (Some(name), None) => ConnectionChange::Rename(name.to_owned()),
         (_, None) if fields.is_empty() => return Ok(Json(connection.into())),
         (_, Some(secrets)) if fields.is_empty() => ConnectionChange::Secrets(secrets),
-        (_, secrets) => ConnectionChange::Edit { proposal: Box::new(edited(&connection.setup, fields)?), secrets },
+        (_, secrets) => {
+            ConnectionChange::Edit { proposal: Box::new(edited_proposal(&connection.setup, fields)?), secrets }
+        }
     };
     Ok(Json(me.app.graft.change_connection(me.person(), id, change).await?.into()))
 }
@@ -134,7 +137,8 @@ async fn change_connection(
 /// Revoke a connection
 ///
 /// It wipes the credential, closes the connection's asks, drops its yeses and build approvals, and stops its runs.
-#[utoipa::path(post, path = "/connections/{id}/revoke", tag = "connections", responses((status = 200, body = ConnectionView)))]
-async fn revoke_connection(me: Operator, At(id): At<ConnectionId>) -> Reply<ConnectionView> {
+#[utoipa::path(post, path = "/connections/{id}/revoke", tag = "connections",
+    responses((status = 200, body = ConnectionView)))]
+async fn revoke_connection(me: Operator, PathParams(id): PathParams<ConnectionId>) -> Reply<ConnectionView> {
     Ok(Json(me.app.graft.change_connection(me.person(), id, ConnectionChange::Revoke).await?.into()))
 }

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::connections::{ProposalFields, edited, given_secrets};
-use super::{At, Body, Created, Operator, Reply, Routes, created};
+use super::connections::{ProposalFields, edited_proposal, non_null_secrets};
+use super::{Created, JsonBody, Operator, PathParams, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -28,7 +28,7 @@ struct AskConsent {
     proposal: Option<Map<String, Value>>,
     /// `clientId` and `clientSecret`, where Graft does not have them.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
-    #[serde(default, deserialize_with = "given_secrets")]
+    #[serde(default, deserialize_with = "non_null_secrets")]
     secrets: Option<Secrets>,
 }
 
@@ -37,7 +37,7 @@ struct AskConsent {
 struct ConnectionConsent {
     /// `clientSecret` after a revoke; or both it and `clientId`, to change the client.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
-    #[serde(default, deserialize_with = "given_secrets")]
+    #[serde(default, deserialize_with = "non_null_secrets")]
     secrets: Option<Secrets>,
 }
 
@@ -63,11 +63,15 @@ impl ConsentLink {
 /// For a `connect` or `credential` ask that needs OAuth consent or Pipedream. It settles when the sign-in is finished.
 #[utoipa::path(post, path = "/asks/{id}/consent", tag = "asks", request_body = AskConsent,
     responses((status = 201, body = ConsentLink)))]
-async fn consent_for_ask(me: Operator, At(id): At<AskId>, Body(new): Body<AskConsent>) -> Created<ConsentLink> {
+async fn consent_for_ask(
+    me: Operator,
+    PathParams(id): PathParams<AskId>,
+    JsonBody(new): JsonBody<AskConsent>,
+) -> Created<ConsentLink> {
     let ask = me.app.graft.answerable(me.person(), id).await?;
     let choices = Choices {
         approve_build: new.approve_build.unwrap_or(false),
-        proposal: new.proposal.map(|fields| edited(&ask.connection, fields)).transpose()?,
+        proposal: new.proposal.map(|fields| edited_proposal(&ask.connection, fields)).transpose()?,
         secrets: new.secrets.unwrap_or_default(),
         ..Choices::default()
     };
@@ -79,8 +83,8 @@ async fn consent_for_ask(me: Operator, At(id): At<AskId>, Body(new): Body<AskCon
     responses((status = 201, body = ConsentLink)))]
 async fn consent_for_connection(
     me: Operator,
-    At(id): At<ConnectionId>,
-    Body(new): Body<ConnectionConsent>,
+    PathParams(id): PathParams<ConnectionId>,
+    JsonBody(new): JsonBody<ConnectionConsent>,
 ) -> Created<ConsentLink> {
     created(ConsentLink::new(&me, &me.app.graft.reconnect(me.person(), id, new.secrets.unwrap_or_default()).await?))
 }
@@ -109,7 +113,11 @@ struct TestResult {
 /// It sends one GET as a tool would. The connection's health follows the answer.
 #[utoipa::path(post, path = "/connections/{id}/test", tag = "connections", request_body = NewTest,
     responses((status = 200, body = TestResult)))]
-async fn test_connection(me: Operator, At(id): At<ConnectionId>, Body(new): Body<NewTest>) -> Reply<TestResult> {
+async fn test_connection(
+    me: Operator,
+    PathParams(id): PathParams<ConnectionId>,
+    JsonBody(new): JsonBody<NewTest>,
+) -> Reply<TestResult> {
     let tested = me.app.graft.test_connection(me.person(), id, new.path.as_deref().unwrap_or_default()).await?;
     Ok(Json(TestResult { ok: tested.ok, status: tested.status, message: tested.message, excerpt: tested.excerpt }))
 }

@@ -6,7 +6,7 @@ use utoipa::openapi::OpenApi;
 
 use super::Problem;
 
-/// The routes' document with its title, the token, each path's parameters and the problem replies.
+/// Adds the title, the token, each path's parameters and the problem replies to the routes' document.
 pub(super) fn complete(routes: &OpenApi) -> Value {
     let mut document = json!(routes);
     document["info"] = json!({ "title": "Graft operator API", "version": env!("CARGO_PKG_VERSION") });
@@ -26,12 +26,12 @@ pub(super) fn complete(routes: &OpenApi) -> Value {
             }
         }
         let names = path.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
-        item["parameters"] = names.map(parameter).collect();
+        item["parameters"] = names.map(path_parameter).collect();
     }
     document
 }
 
-fn parameter(name: &str) -> Value {
+fn path_parameter(name: &str) -> Value {
     let schema = match name {
         "tool" => json!({ "type": "string", "minLength": 1, "description": "A tool's id, or `<vendor>__<name>`." }),
         "version" => json!({ "type": "integer", "minimum": 1 }),

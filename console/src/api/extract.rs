@@ -1,7 +1,9 @@
-//! What a handler reads of a request. Each refusal is a [`Problem`].
+//! The extractors with which a handler reads a request. Each rejects bad input with a [`Problem`].
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use graft_actors::AgentChange;
+use graft_actors::accounts::AuthenticatedPerson;
 use graft_storage::{Agent, AgentId, Connection, ConnectionId, PersonId, Reader, Tool};
 use http::StatusCode;
 use http::header::AUTHORIZATION;
@@ -11,12 +13,11 @@ use serde_json::Value;
 
 use super::Problem;
 use crate::App;
-use crate::accounts::Caller;
 
-/// The holder of an operator token. What is looked up through it is theirs.
+/// The person who sent a valid operator token. Its lookups find only that person's records.
 pub struct Operator {
     pub app: App,
-    pub caller: Caller,
+    pub caller: AuthenticatedPerson,
 }
 
 impl Operator {
@@ -24,13 +25,17 @@ impl Operator {
         self.caller.person.id
     }
 
-    /// One read of the store.
+    /// Returns a reader for one query of the store.
     pub fn read(&self) -> Reader<'_> {
         self.app.graft.store().read()
     }
 
     pub async fn agent(&self, id: AgentId) -> Result<Agent, Problem> {
         self.read().agent(self.person(), id).await?.ok_or_else(|| Problem::not_found("agent"))
+    }
+
+    pub async fn change_agent(&self, id: AgentId, change: AgentChange) -> Result<Agent, Problem> {
+        Ok(self.app.graft.change_agent(self.person(), id, change).await?)
     }
 
     pub async fn connection(&self, id: ConnectionId) -> Result<Connection, Problem> {
@@ -51,30 +56,30 @@ impl FromRequestParts<App> for Operator {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let refusal = || {
+        let rejection = || {
             let detail =
                 "This needs an operator token: send `Authorization: Bearer` with one from POST /api/v1/tokens.";
             Problem::new(StatusCode::UNAUTHORIZED, detail)
         };
         let header = parts.headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        let (_, token) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(refusal)?;
-        Ok(Self { caller: app.accounts.operator(token).await?.ok_or_else(refusal)?, app: app.clone() })
+        let (_, token) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(rejection)?;
+        Ok(Self { caller: app.accounts.operator(token).await?.ok_or_else(rejection)?, app: app.clone() })
     }
 }
 
-/// The path's parameters. What cannot be an id names nothing, so it is a 404.
-pub struct At<T>(pub T);
+/// The path's parameters. A malformed id gives 404, like an id that no record has.
+pub struct PathParams<T>(pub T);
 
-impl<T: DeserializeOwned + Send> FromRequestParts<App> for At<T> {
+impl<T: DeserializeOwned + Send> FromRequestParts<App> for PathParams<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, Problem> {
-        let refusal = |_| Problem::new(StatusCode::NOT_FOUND, "There is no such record. An id is 32 hex digits.");
-        Path::from_request_parts(parts, app).await.map(|Path(value)| Self(value)).map_err(refusal)
+        let rejection = |_| Problem::new(StatusCode::NOT_FOUND, "There is no such record. An id is 32 hex digits.");
+        Path::from_request_parts(parts, app).await.map(|Path(value)| Self(value)).map_err(rejection)
     }
 }
 
-/// The query. An empty parameter is an absent one.
+/// The query string. A parameter with an empty value counts as absent.
 pub struct Query<T>(pub T);
 
 impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
@@ -84,16 +89,18 @@ impl<T: DeserializeOwned> FromRequestParts<App> for Query<T> {
         let pairs = parts.uri.query().unwrap_or_default().split('&').filter(|pair| !pair.ends_with('='));
         let uri = format!("/?{}", pairs.collect::<Vec<_>>().join("&")).parse().unwrap_or_default();
         let query = axum::extract::Query::try_from_uri(&uri).map_err(|error| error.body_text());
-        let refusal =
+        let rejection =
             |text: String| Problem::invalid(text.replace("Failed to deserialize query string", "In the query"));
-        query.map(|query| Self(query.0)).map_err(refusal)
+        query.map(|query| Self(query.0)).map_err(rejection)
     }
 }
 
-/// A JSON body under any content type, since no browser adds the token by itself. No body is `{}`.
-pub struct Body<T>(pub T);
+/// A JSON body. An empty body counts as `{}`.
+///
+/// Any content type is accepted: a browser never adds a bearer token by itself, so a cross-site form cannot use it.
+pub struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
+impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
@@ -106,20 +113,21 @@ impl<T: DeserializeOwned> FromRequest<App> for Body<T> {
         let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
         let value: Value = serde_json::from_slice(if bytes.trim_ascii().is_empty() { b"{}" } else { bytes })
             .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("The body is not JSON: {error}.")))?;
-        if depth(&value) > DEEPEST {
-            return Err(Problem::invalid(format!("The body is nested more than {DEEPEST} deep.")));
+        if depth(&value) > MAX_BODY_DEPTH {
+            return Err(Problem::invalid(format!("The body is nested more than {MAX_BODY_DEPTH} deep.")));
         }
         if !value.is_object() {
             return Err(Problem::invalid("The body must be a JSON object."));
         }
-        read(value).map(Self)
+        from_json(value).map(Self)
     }
 }
 
-/// Reads a part of a body. The refusal names the field, and never repeats a value, which may be a secret.
-pub(super) fn read<T: DeserializeOwned>(value: Value) -> Result<T, Problem> {
+/// Deserialises a body or a part of one. The error names the field, and never repeats a value, which may be a secret.
+pub(super) fn from_json<T: DeserializeOwned>(value: Value) -> Result<T, Problem> {
     serde_path_to_error::deserialize(value).map_err(|error| {
-        let (field, cause) = (error.path().to_string(), error.inner().to_string());
+        let field = error.path().to_string();
+        let cause = error.inner().to_string();
         let cause = match cause.rsplit_once(", expected ") {
             Some((_, expected)) if cause.starts_with("invalid ") => format!("expected {expected}"),
             _ => cause,
@@ -131,7 +139,7 @@ pub(super) fn read<T: DeserializeOwned>(value: Value) -> Result<T, Problem> {
     })
 }
 
-/// The parser's own limit bounds this recursion.
+/// Returns how deeply a value is nested. The JSON parser's own depth limit bounds this recursion.
 fn depth(value: &Value) -> usize {
     match value {
         Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
@@ -140,5 +148,5 @@ fn depth(value: &Value) -> usize {
     }
 }
 
-pub(super) const MOST_BYTES: usize = 4 << 20;
-const DEEPEST: usize = 64;
+pub(super) const MAX_BODY_BYTES: usize = 4 << 20;
+const MAX_BODY_DEPTH: usize = 64;

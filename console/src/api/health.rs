@@ -9,11 +9,12 @@ use serde_json::{Value, json};
 
 use crate::App;
 
-/// 200 while this node can serve, even with parked actors; otherwise 503.
+/// Answers 200 while this node can serve, even if some actors are parked, and 503 otherwise.
 pub(super) async fn health(State(App { graft, .. }): State<App>) -> (StatusCode, Json<Value>) {
     let ping = tokio::time::timeout(Duration::from_secs(5), graft.store().ping());
     let (ping, confinement) = tokio::join!(ping, graft.sandbox().confinement());
-    let (has_database, parked) = (matches!(ping, Ok(Ok(()))), graft.parked());
+    let has_database = matches!(ping, Ok(Ok(())));
+    let parked = graft.parked();
     let (code, status) = if graft.closing().is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping")
     } else if !has_database || parked.iter().any(|parked| parked.family == "root") {

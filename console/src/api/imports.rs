@@ -3,7 +3,7 @@
 use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{DefaultBodyLimit, FromRequest, Request};
-use graft_actors::{BuildApproval, DocumentSource, Skipped};
+use graft_actors::{BuildApproval, DocumentSource};
 use graft_storage::{AgentId, ConnectionId};
 use graft_toolbox::openapi::{Listing, MAX_DOCUMENT_BYTES};
 use http::StatusCode;
@@ -12,13 +12,13 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::extract::MOST_BYTES;
-use super::tools::ToolSummary;
-use super::{Body, Operator, Problem, Reply, Routes, page_size};
+use super::extract::MAX_BODY_BYTES;
+use super::views::{Skipped, ToolSummary, each};
+use super::{JsonBody, Operator, Problem, Reply, Routes, page_size};
 use crate::App;
 
 pub(super) fn routes() -> Routes {
-    // The document grows by its escapes when it is sent as a string.
+    // The limit has a quarter to spare, because escaping the document as a JSON string makes it longer.
     let limit = DefaultBodyLimit::max(MAX_DOCUMENT_BYTES / 4 * 5);
     Routes::new().routes(routes!(search_document)).routes(routes!(import_operations)).layer(limit)
 }
@@ -46,10 +46,16 @@ struct FoundOperations {
 }
 
 /// Find operations in an OpenAPI document by words
-#[utoipa::path(post, path = "/imports/search", tag = "tools", request_body = DocumentSearch, responses((status = 200, body = FoundOperations)))]
-async fn search_document(me: Operator, WithDocument(search): WithDocument<DocumentSearch>) -> Reply<FoundOperations> {
-    let (approval, source) = (approval(&me, search.connection_id).await?, source(search.url, search.document)?);
-    let (query, limit) = (search.query.unwrap_or_default(), page_size(search.limit)?);
+#[utoipa::path(post, path = "/imports/search", tag = "tools", request_body = DocumentSearch,
+    responses((status = 200, body = FoundOperations)))]
+async fn search_document(
+    me: Operator,
+    BodyWithDocument(search): BodyWithDocument<DocumentSearch>,
+) -> Reply<FoundOperations> {
+    let approval = build_approval(&me, search.connection_id).await?;
+    let source = document_source(search.url, search.document)?;
+    let query = search.query.unwrap_or_default();
+    let limit = page_size(search.limit)?;
     let found = me.app.graft.search_openapi(&approval, source, query, limit).await?;
     Ok(Json(FoundOperations { operations: found.operations, total: found.total }))
 }
@@ -78,18 +84,21 @@ struct ImportedTools {
 /// Publish operations of an OpenAPI document as tools
 ///
 /// An operation that cannot become a tool is listed in `skipped` with the reason, and the rest go on.
-#[utoipa::path(post, path = "/imports", tag = "tools", request_body = NewImport, responses((status = 200, body = ImportedTools)))]
-async fn import_operations(me: Operator, WithDocument(new): WithDocument<NewImport>) -> Reply<ImportedTools> {
-    let (approval, source) = (approval(&me, new.connection_id).await?, source(new.url, new.document)?);
+#[utoipa::path(post, path = "/imports", tag = "tools", request_body = NewImport,
+    responses((status = 200, body = ImportedTools)))]
+async fn import_operations(me: Operator, BodyWithDocument(new): BodyWithDocument<NewImport>) -> Reply<ImportedTools> {
+    let approval = build_approval(&me, new.connection_id).await?;
+    let source = document_source(new.url, new.document)?;
     let agents = new.promote_for.unwrap_or_default();
     let imported = me.app.graft.import_openapi(&approval, source, new.operations, &agents).await?;
-    Ok(Json(ImportedTools { tools: imported.tools.iter().map(Into::into).collect(), skipped: imported.skipped }))
+    Ok(Json(ImportedTools { tools: imported.tools.iter().map(Into::into).collect(), skipped: each(imported.skipped) }))
 }
 
-/// A [`Body`] whose `document` may be large. The rest keeps the usual limit, since parsing multiplies its size.
-struct WithDocument<T>(T);
+/// A [`JsonBody`] whose `document` may be large. The other fields stay small, because parsed JSON takes many
+/// times the memory of its text.
+struct BodyWithDocument<T>(T);
 
-impl<T: DeserializeOwned> FromRequest<App> for WithDocument<T> {
+impl<T: DeserializeOwned> FromRequest<App> for BodyWithDocument<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, app: &App) -> Result<Self, Problem> {
@@ -101,23 +110,24 @@ impl<T: DeserializeOwned> FromRequest<App> for WithDocument<T> {
             || Problem::new(StatusCode::PAYLOAD_TOO_LARGE, "The limit is a `document` of 64 MiB, and 4 MiB more.");
         let (head, body) = request.into_parts();
         let bytes = Bytes::from_request(Request::from_parts(head.clone(), body), app).await.map_err(|_| too_large())?;
-        if bytes.len() > MOST_BYTES {
+        if bytes.len() > MAX_BODY_BYTES {
             let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
             let Document { document } = serde_json::from_slice(json).map_err(|_| too_large())?;
+            // Commas outside `document` bound how many JSON values the rest of the body can hold.
             let commas = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == b',').count();
             if commas(json).saturating_sub(commas(document.as_bytes())) > 1_000 {
                 return Err(too_large());
             }
         }
-        Body::from_request(Request::from_parts(head, bytes.into()), app).await.map(|Body(value)| Self(value))
+        JsonBody::from_request(Request::from_parts(head, bytes.into()), app).await.map(|JsonBody(value)| Self(value))
     }
 }
 
-async fn approval(me: &Operator, connection: ConnectionId) -> Result<BuildApproval, Problem> {
+async fn build_approval(me: &Operator, connection: ConnectionId) -> Result<BuildApproval, Problem> {
     Ok(me.app.graft.standing_build_approval(me.person(), None, connection).await?)
 }
 
-fn source(url: Option<String>, document: Option<String>) -> Result<DocumentSource, Problem> {
+fn document_source(url: Option<String>, document: Option<String>) -> Result<DocumentSource, Problem> {
     match (url.filter(|url| !url.trim().is_empty()), document.filter(|text| !text.is_empty())) {
         (Some(url), None) => Ok(DocumentSource::Url(url)),
         (None, Some(text)) => Ok(DocumentSource::Text(text)),

@@ -1,12 +1,13 @@
 //! Acquire jobs.
 
 use axum::Json;
-use graft_storage::{Job, JobId, TranscriptEntry};
+use graft_storage::JobId;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
 
-use super::{At, List, Operator, Problem, Query, Reply, Routes, page_size};
+use super::views::{Job, TranscriptEntry};
+use super::{List, Operator, PathParams, Problem, Query, Reply, Routes, page_size};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -34,25 +35,26 @@ async fn list_jobs(me: Operator, Query(paging): Query<Paging>) -> Reply<List<Job
 
 /// Get a job
 #[utoipa::path(get, path = "/jobs/{id}", tag = "jobs", responses((status = 200, body = Job)))]
-async fn get_job(me: Operator, At(id): At<JobId>) -> Reply<Job> {
-    Ok(Json(job(&me, id).await?))
+async fn get_job(me: Operator, PathParams(id): PathParams<JobId>) -> Reply<Job> {
+    Ok(Json(find_job(&me, id).await?.into()))
 }
 
 /// Get a job's transcript
-#[utoipa::path(get, path = "/jobs/{id}/transcript", tag = "jobs", responses((status = 200, body = List<TranscriptEntry>)))]
-async fn get_transcript(me: Operator, At(id): At<JobId>) -> Reply<List<TranscriptEntry>> {
-    let job = job(&me, id).await?;
-    Ok(Json(me.read().transcript(&job, 0).await?.into_iter().collect()))
+#[utoipa::path(get, path = "/jobs/{id}/transcript", tag = "jobs",
+    responses((status = 200, body = List<TranscriptEntry>)))]
+async fn get_transcript(me: Operator, PathParams(id): PathParams<JobId>) -> Reply<List<TranscriptEntry>> {
+    let job = find_job(&me, id).await?;
+    Ok(Json(me.read().transcript(&job, 0).await?.into()))
 }
 
 /// Cancel a running job
 ///
 /// A job that has succeeded or failed gives 409.
 #[utoipa::path(post, path = "/jobs/{id}/cancel", tag = "jobs", responses((status = 200, body = Job)))]
-async fn cancel_job(me: Operator, At(id): At<JobId>) -> Reply<Job> {
-    Ok(Json(me.app.graft.cancel_job(me.person(), id).await?))
+async fn cancel_job(me: Operator, PathParams(id): PathParams<JobId>) -> Reply<Job> {
+    Ok(Json(me.app.graft.cancel_job(me.person(), id).await?.into()))
 }
 
-async fn job(me: &Operator, id: JobId) -> Result<Job, Problem> {
+async fn find_job(me: &Operator, id: JobId) -> Result<graft_storage::Job, Problem> {
     me.read().job(me.person(), id).await?.ok_or_else(|| Problem::not_found("job"))
 }

@@ -1,15 +1,16 @@
-//! Accounts and invites. All but joining is the admin's.
+//! Accounts and invites. Every route but the one that creates an account is for the admin only.
 
 use axum::Json;
 use axum::extract::State;
 use axum::response::NoContent;
-use graft_storage::{Invite, Person, PersonId, TokenId};
+use graft_storage::{PersonId, TokenId};
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{At, Body, Created, Done, List, Operator, Reply, Routes, created};
+use super::views::{Invite, Person};
+use super::{Created, EmptyReply, JsonBody, List, Operator, PathParams, Reply, Routes, created};
 use crate::App;
 
 pub(super) fn routes() -> Routes {
@@ -23,7 +24,7 @@ pub(super) fn routes() -> Routes {
 /// List every account
 #[utoipa::path(get, path = "/people", tag = "people", responses((status = 200, body = List<Person>)))]
 async fn list_people(me: Operator) -> Reply<List<Person>> {
-    Ok(Json(List::from_iter(me.app.accounts.people(me.caller.admin()?).await?)))
+    Ok(Json(me.app.accounts.people(me.caller.admin()?).await?.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -40,16 +41,16 @@ struct NewPerson {
 /// Create an account from a link
 #[utoipa::path(post, path = "/people", tag = "people", security(()), request_body = NewPerson,
     responses((status = 201, body = Person)))]
-async fn join(State(app): State<App>, Body(new): Body<NewPerson>) -> Created<Person> {
+async fn join(State(app): State<App>, JsonBody(new): JsonBody<NewPerson>) -> Created<Person> {
     let token = new.link.rsplit("t=").next().unwrap_or_default();
-    created(app.accounts.create_account(token, &new.email.unwrap_or_default(), &new.password).await?)
+    created(app.accounts.create_account(token, &new.email.unwrap_or_default(), &new.password).await?.into())
 }
 
 /// Disable a person
 ///
 /// It ends their sign-ins, tokens, agents and asks, and reveals none of their data.
 #[utoipa::path(post, path = "/people/{id}/disable", tag = "people", responses((status = 204)))]
-async fn disable_person(me: Operator, At(id): At<PersonId>) -> Done {
+async fn disable_person(me: Operator, PathParams(id): PathParams<PersonId>) -> EmptyReply {
     me.app.accounts.disable(me.caller.admin()?, &me.app.graft, id).await?;
     Ok(NoContent)
 }
@@ -57,7 +58,7 @@ async fn disable_person(me: Operator, At(id): At<PersonId>) -> Done {
 /// List the invites that can still be taken up
 #[utoipa::path(get, path = "/invites", tag = "people", responses((status = 200, body = List<Invite>)))]
 async fn list_invites(me: Operator) -> Reply<List<Invite>> {
-    Ok(Json(List::from_iter(me.app.accounts.invites(me.caller.admin()?).await?)))
+    Ok(Json(me.app.accounts.invites(me.caller.admin()?).await?.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -77,14 +78,14 @@ struct IssuedInvite {
 /// Invite a person
 #[utoipa::path(post, path = "/invites", tag = "people", request_body = NewInvite,
     responses((status = 201, body = IssuedInvite)))]
-async fn create_invite(me: Operator, Body(new): Body<NewInvite>) -> Created<IssuedInvite> {
+async fn create_invite(me: Operator, JsonBody(new): JsonBody<NewInvite>) -> Created<IssuedInvite> {
     let (invite, url) = me.app.accounts.invite(me.caller.admin()?, &new.email).await?;
-    created(IssuedInvite { invite, url })
+    created(IssuedInvite { invite: invite.into(), url })
 }
 
 /// Withdraw an invite
 #[utoipa::path(delete, path = "/invites/{id}", tag = "people", responses((status = 204)))]
-async fn revoke_invite(me: Operator, At(id): At<TokenId>) -> Done {
+async fn revoke_invite(me: Operator, PathParams(id): PathParams<TokenId>) -> EmptyReply {
     me.app.accounts.revoke_invite(me.caller.admin()?, id).await?;
     Ok(NoContent)
 }

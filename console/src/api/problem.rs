@@ -1,15 +1,16 @@
-//! The one place where an error becomes the API's reply.
+//! Turns errors into problem details, as in [RFC 9457](https://www.rfc-editor.org/rfc/rfc9457).
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
 use graft_actors::Error;
-use graft_storage::{Failure, Reason, StoreError};
+use graft_actors::accounts::AccountError;
+use graft_storage::{Failure, StoreError};
 use http::{HeaderValue, StatusCode, header};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use crate::accounts::AccountError;
+use crate::status::HttpStatus;
 
 /// An error as in RFC 9457. Some have more members: `field`, `reason`, `refusals`, `state` or `retryAfter`.
 #[derive(Debug, Serialize, ToSchema)]
@@ -27,21 +28,22 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
-        let (title, status) = (status.canonical_reason().unwrap_or_default(), status.as_u16());
+        let title = status.canonical_reason().unwrap_or_default();
+        let status = status.as_u16();
         Self { r#type: "about:blank", title, status, detail: detail.into(), more: Box::default() }
     }
 
-    /// A 422.
+    /// Returns a 422, for input that cannot be used.
     pub fn invalid(detail: impl Into<String>) -> Self {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, detail)
     }
 
-    /// A 404, also for what is another person's.
+    /// Returns a 404. Another person's record gets it too, so that a reply does not tell whether one exists.
     pub fn not_found(what: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, format!("There is no such {what}."))
     }
 
-    /// Adds a member.
+    /// Adds an extension member to the JSON.
     pub fn with(mut self, name: &str, value: impl Serialize) -> Self {
         self.more.insert(name.to_owned(), json!(value));
         self
@@ -65,39 +67,29 @@ impl IntoResponse for Problem {
 impl From<StoreError> for Problem {
     fn from(error: StoreError) -> Self {
         tracing::error!(%error, "an API request failed");
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "Graft could not complete this request. Its log has the cause.")
+        Self::new(error.status(), "Graft could not complete this request. Its log has the cause.")
     }
 }
 
 impl From<Failure> for Problem {
     fn from(failure: Failure) -> Self {
-        let status = match failure.reason {
-            Reason::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            Reason::NotFound | Reason::ToolNotFound => StatusCode::NOT_FOUND,
-            Reason::RateLimited => StatusCode::TOO_MANY_REQUESTS,
-            Reason::ConnectionRevoked | Reason::CredentialNeeded | Reason::CodeChanged => StatusCode::CONFLICT,
-            _ => StatusCode::UNPROCESSABLE_ENTITY,
-        };
-        let mut problem = Self::new(status, failure.message).with("reason", failure.reason);
-        // A vendor's `status` must not pass for the problem's own.
-        let is_own = |name: &str| ["type", "title", "status", "detail"].contains(&name);
-        problem.more.extend(failure.help.into_iter().filter(|(name, _)| !is_own(name)));
+        let mut problem = Self::new(failure.status(), failure.message).with("reason", failure.reason);
+        // A failure's fields, such as a vendor's `status`, must not replace the problem's standard members.
+        let is_standard = |name: &str| ["type", "title", "status", "detail"].contains(&name);
+        problem.more.extend(failure.help.into_iter().filter(|(name, _)| !is_standard(name)));
         problem
     }
 }
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let detail = error.to_string();
+        let problem = Self::new(error.status(), error.to_string());
         match error {
-            Error::NotFound(what) => Self::not_found(what),
-            Error::Invalid { field, .. } => Self::invalid(detail).with("field", field),
-            Error::Conflict(_) => Self::new(StatusCode::CONFLICT, detail),
-            Error::Settled(ask) => Self::new(StatusCode::CONFLICT, detail).with("state", ask.state),
-            Error::Expired => Self::new(StatusCode::GONE, detail),
-            Error::Unavailable => Self::new(StatusCode::SERVICE_UNAVAILABLE, detail),
             Error::Failed(failure) => failure.into(),
             Error::Store(error) => error.into(),
+            Error::Invalid { field, .. } => problem.with("field", field),
+            Error::Settled(ask) => problem.with("state", ask.state),
+            Error::NotFound(_) | Error::Conflict(_) | Error::Expired | Error::Unavailable => problem,
         }
     }
 }
@@ -110,17 +102,12 @@ impl From<graft_proxy::Invalid> for Problem {
 
 impl From<AccountError> for Problem {
     fn from(error: AccountError) -> Self {
-        use AccountError::*;
-        let detail = error.to_string();
+        let problem = Self::new(error.status(), error.to_string());
         match error {
-            WrongCredentials => Self::new(StatusCode::UNAUTHORIZED, detail),
-            WrongPassword | NotAdmin | BadLink => Self::new(StatusCode::FORBIDDEN, detail),
-            Slowed { seconds } => Self::new(StatusCode::TOO_MANY_REQUESTS, detail).with("retryAfter", seconds),
-            BadEmail | BadPassword | BadName => Self::invalid(detail),
-            EmailTaken | AdminStays => Self::new(StatusCode::CONFLICT, detail),
-            NotFound(what) => Self::not_found(what),
-            Store(error) => error.into(),
-            Graft(error) => error.into(),
+            AccountError::Store(error) => error.into(),
+            AccountError::Graft(error) => error.into(),
+            AccountError::Throttled { seconds } => problem.with("retryAfter", seconds),
+            _ => problem,
         }
     }
 }

@@ -2,16 +2,15 @@
 
 use axum::Json;
 use graft_actors::{Publication, Published};
-use graft_storage::{
-    AgentId, Annotations, ConnectionId, Digest, Label, PlannedWrite, Timestamp, Tool, ToolId, Version,
-};
+use graft_storage::{AgentId, Annotations, ConnectionId, Label, Tool};
 use graft_toolbox::{Diagnostic, Draft, SourceFile, files_from};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{At, Body, Created, List, Operator, Problem, Reply, Routes, created};
+use super::views::{PlannedWrite, ToolSummary, Version, each};
+use super::{Created, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
@@ -20,49 +19,6 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(get_tool, move_pointer))
         .routes(routes!(list_versions))
         .routes(routes!(get_version))
-}
-
-/// A tool as its current version describes it.
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct ToolSummary {
-    id: ToolId,
-    /// `<vendor>__<name>`.
-    tool: String,
-    vendor: String,
-    name: String,
-    /// Its default connection.
-    connection_id: ConnectionId,
-    version: u32,
-    /// The version's directory in your toolbox.
-    path: String,
-    digest: Digest,
-    description: String,
-    input_schema: Value,
-    label: Label,
-    annotations: Annotations,
-    published_at: Timestamp,
-}
-
-impl From<&Tool> for ToolSummary {
-    fn from(tool: &Tool) -> Self {
-        let (current, label) = (tool.current.clone(), tool.current.methods.label());
-        Self {
-            id: tool.id,
-            tool: tool.wire_name(),
-            vendor: tool.vendor.clone(),
-            name: tool.name.clone(),
-            connection_id: tool.connection_id,
-            version: current.number,
-            path: tool.path(current.number),
-            digest: current.digest,
-            description: current.description,
-            input_schema: current.input_schema,
-            label,
-            annotations: label.annotations(),
-            published_at: current.published_at,
-        }
-    }
 }
 
 /// List your toolbox
@@ -101,15 +57,19 @@ struct PublishedTool {
 /// Publish a new version of a tool
 ///
 /// A module that the check refuses gives 422 with `refusals`.
-#[utoipa::path(post, path = "/tools", tag = "tools", request_body = NewTool, responses((status = 201, body = PublishedTool)))]
-async fn publish_tool(me: Operator, Body(new): Body<NewTool>) -> Created<PublishedTool> {
+#[utoipa::path(post, path = "/tools", tag = "tools", request_body = NewTool,
+    responses((status = 201, body = PublishedTool)))]
+async fn publish_tool(me: Operator, JsonBody(new): JsonBody<NewTool>) -> Created<PublishedTool> {
     let NewTool { vendor, name, description, input_schema, .. } = new;
-    let draft = Draft { vendor, name, description, input_schema, files: files(&new.files)? };
+    let draft = Draft { vendor, name, description, input_schema, files: source_files(&new.files)? };
     let publication = Publication { draft, connection: new.connection_id, test_input: new.test_input };
     match me.app.graft.publish_as_owner(me.person(), publication, &new.promote_for.unwrap_or_default()).await? {
-        Published::Done { tool, advice, test } => {
-            created(PublishedTool { ok: true, tool: (&*tool).into(), advice, test_writes: test.map(|run| run.writes) })
-        }
+        Published::Done { tool, advice, test } => created(PublishedTool {
+            ok: true,
+            tool: (&*tool).into(),
+            advice,
+            test_writes: test.map(|run| each(run.writes)),
+        }),
         Published::Refused(refusals) => {
             Err(Problem::invalid("The check refused this tool.").with("ok", false).with("refusals", refusals))
         }
@@ -134,10 +94,12 @@ struct CheckReport {
 }
 
 /// Check a module without publishing it
-#[utoipa::path(post, path = "/checks", tag = "tools", request_body = Module, responses((status = 200, body = CheckReport)))]
-async fn check_tool(me: Operator, Body(module): Body<Module>) -> Reply<CheckReport> {
-    let report = me.app.graft.toolbox().check(files(&module.files)?, module.input_schema.as_ref()).await?;
-    let (ok, label) = (report.refusals.is_empty(), report.methods.label());
+#[utoipa::path(post, path = "/checks", tag = "tools", request_body = Module,
+    responses((status = 200, body = CheckReport)))]
+async fn check_tool(me: Operator, JsonBody(module): JsonBody<Module>) -> Reply<CheckReport> {
+    let report = me.app.graft.toolbox().check(source_files(&module.files)?, module.input_schema.as_ref()).await?;
+    let ok = report.refusals.is_empty();
+    let label = report.methods.label();
     Ok(Json(CheckReport {
         ok,
         refusals: report.refusals,
@@ -149,7 +111,7 @@ async fn check_tool(me: Operator, Body(module): Body<Module>) -> Reply<CheckRepo
 
 /// Get a tool
 #[utoipa::path(get, path = "/tools/{tool}", tag = "tools", responses((status = 200, body = ToolSummary)))]
-async fn get_tool(me: Operator, At(tool): At<String>) -> Reply<ToolSummary> {
+async fn get_tool(me: Operator, PathParams(tool): PathParams<String>) -> Reply<ToolSummary> {
     Ok(Json((&me.tool(&tool).await?).into()))
 }
 
@@ -160,8 +122,13 @@ struct Pointer {
 }
 
 /// Make another version the current one
-#[utoipa::path(patch, path = "/tools/{tool}", tag = "tools", request_body = Pointer, responses((status = 200, body = ToolSummary)))]
-async fn move_pointer(me: Operator, At(tool): At<String>, Body(pointer): Body<Pointer>) -> Reply<ToolSummary> {
+#[utoipa::path(patch, path = "/tools/{tool}", tag = "tools", request_body = Pointer,
+    responses((status = 200, body = ToolSummary)))]
+async fn move_pointer(
+    me: Operator,
+    PathParams(tool): PathParams<String>,
+    JsonBody(pointer): JsonBody<Pointer>,
+) -> Reply<ToolSummary> {
     let moved = me.app.graft.move_pointer(me.person(), me.tool(&tool).await?.id, pointer.version).await?;
     Ok(Json((&moved).into()))
 }
@@ -175,14 +142,15 @@ struct VersionSummary {
 }
 
 impl VersionSummary {
-    fn new(tool: &Tool, version: Version) -> Self {
-        Self { label: version.methods.label(), current: version.number == tool.current.number, version }
+    fn new(tool: &Tool, version: graft_storage::Version) -> Self {
+        Self { label: version.methods.label(), current: version.number == tool.current.number, version: version.into() }
     }
 }
 
 /// List a tool's versions, newest first
-#[utoipa::path(get, path = "/tools/{tool}/versions", tag = "tools", responses((status = 200, body = List<VersionSummary>)))]
-async fn list_versions(me: Operator, At(tool): At<String>) -> Reply<List<VersionSummary>> {
+#[utoipa::path(get, path = "/tools/{tool}/versions", tag = "tools",
+    responses((status = 200, body = List<VersionSummary>)))]
+async fn list_versions(me: Operator, PathParams(tool): PathParams<String>) -> Reply<List<VersionSummary>> {
     let tool = me.tool(&tool).await?;
     Ok(Json(me.read().versions(&tool).await?.into_iter().map(|version| VersionSummary::new(&tool, version)).collect()))
 }
@@ -195,14 +163,15 @@ struct VersionSource {
 }
 
 /// Get a version with its source
-#[utoipa::path(get, path = "/tools/{tool}/versions/{version}", tag = "tools", responses((status = 200, body = VersionSource)))]
-async fn get_version(me: Operator, At((tool, number)): At<(String, u32)>) -> Reply<VersionSource> {
+#[utoipa::path(get, path = "/tools/{tool}/versions/{version}", tag = "tools",
+    responses((status = 200, body = VersionSource)))]
+async fn get_version(me: Operator, PathParams((tool, number)): PathParams<(String, u32)>) -> Reply<VersionSource> {
     let tool = me.tool(&tool).await?;
     let version = me.read().version(&tool, number).await?.ok_or_else(|| Problem::not_found("version"))?;
     let files = me.app.graft.toolbox().source(&tool, number).await?;
     Ok(Json(VersionSource { version: VersionSummary::new(&tool, version), files }))
 }
 
-fn files(value: &Value) -> Result<Vec<SourceFile>, Problem> {
+fn source_files(value: &Value) -> Result<Vec<SourceFile>, Problem> {
     files_from(value).map_err(|cause| Problem::invalid(cause).with("field", "files"))
 }

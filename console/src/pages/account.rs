@@ -4,12 +4,12 @@ use askama::Template;
 use axum::Router;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use graft_actors::accounts::{AccountError, SHORTEST_PASSWORD, TokenWithSecret};
 use graft_storage::{Token, TokenId};
 use http::{HeaderMap, StatusCode};
 use secrecy::ExposeSecret;
 
 use super::{At, Fields, PageError, Section, Viewer, done, sign_in, ui};
-use crate::accounts::{AccountError, Issued, SHORTEST_PASSWORD};
 use crate::{App, ClientAddress};
 
 pub(super) fn routes() -> Router<App> {
@@ -33,7 +33,7 @@ struct AccountPage<'a> {
 enum Outcome {
     None,
     Refused(String),
-    Token(Issued),
+    Token(TokenWithSecret),
 }
 
 async fn show(viewer: &Viewer, outcome: Outcome) -> Result<Response, PageError> {
@@ -48,7 +48,7 @@ async fn refuse(viewer: &Viewer, error: AccountError) -> Result<Response, PageEr
 
 async fn change_password(viewer: Viewer, from: ClientAddress, form: Fields) -> Result<Response, PageError> {
     let (current, new) = (form.raw("current").into(), form.raw("new").into());
-    match viewer.app.accounts.change_password(&viewer.caller, &current, &new, from).await {
+    match viewer.app.accounts.change_password(&viewer.caller, &current, &new, from.0).await {
         Ok(()) => Ok(done("/account", "Password changed. Your other sign-ins have ended.")),
         Err(error) => refuse(&viewer, error).await,
     }

@@ -2,20 +2,20 @@
 
 use std::time::Duration;
 
+use graft_actors::accounts::SIGN_IN_LIFETIME;
 use http::HeaderMap;
 use http::header::{COOKIE, ORIGIN};
 use secrecy::{ExposeSecret, SecretString};
 use url::form_urlencoded;
 
 use crate::App;
-use crate::accounts::SIGN_IN_LASTS;
 
 /// The `Set-Cookie` value that keeps a sign-in, or with none, removes it.
 pub(super) fn sign_in(app: &App, request: &HeaderMap, secret: Option<&SecretString>) -> String {
     // One server may be reached both through HTTPS and, on its own machine, without.
     let origin = request.get(ORIGIN).and_then(|origin| origin.to_str().ok());
     let secure = if origin.unwrap_or(&app.graft.url("")).starts_with("https:") { "; Secure" } else { "" };
-    set(&sign_in_name(app), secret.map_or("", ExposeSecret::expose_secret), SIGN_IN_LASTS) + secure
+    set(&sign_in_name(app), secret.map_or("", ExposeSecret::expose_secret), SIGN_IN_LIFETIME) + secure
 }
 
 pub(super) fn read_sign_in<'a>(app: &App, request: &'a HeaderMap) -> Option<&'a str> {

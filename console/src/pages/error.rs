@@ -5,12 +5,13 @@ use std::fmt;
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
 use graft_actors::Error;
-use graft_storage::{Failure, Reason, StoreError};
+use graft_actors::accounts::AccountError;
+use graft_storage::{Failure, StoreError};
 use http::StatusCode;
 use url::form_urlencoded::Serializer;
 
 use super::{bare_page, ui};
-use crate::accounts::AccountError;
+use crate::status::HttpStatus;
 
 /// Why a page or a form was refused.
 #[derive(Debug)]
@@ -26,6 +27,14 @@ pub enum PageError {
 }
 
 impl PageError {
+    /// Converts an error whose message may be shown to the person.
+    fn from_error(error: impl HttpStatus + fmt::Display) -> Self {
+        match error.status() {
+            StatusCode::NOT_FOUND => Self::NotFound,
+            status => Self::Refused(status, error.to_string()),
+        }
+    }
+
     /// Input that cannot be used, with the cause.
     pub fn invalid(cause: impl fmt::Display) -> Self {
         Self::Refused(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string())
@@ -78,43 +87,26 @@ impl From<askama::Error> for PageError {
 
 impl From<Failure> for PageError {
     fn from(failure: Failure) -> Self {
-        let status = match failure.reason {
-            Reason::NotFound | Reason::ToolNotFound => return Self::NotFound,
-            Reason::Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            Reason::RateLimited => StatusCode::TOO_MANY_REQUESTS,
-            _ => StatusCode::UNPROCESSABLE_ENTITY,
-        };
-        Self::Refused(status, failure.message)
+        Self::from_error(failure)
     }
 }
 
 impl From<Error> for PageError {
     fn from(error: Error) -> Self {
-        let status = match error {
-            Error::Store(error) => return error.into(),
-            Error::Failed(failure) => return failure.into(),
-            Error::NotFound(_) => return Self::NotFound,
-            Error::Invalid { .. } => StatusCode::UNPROCESSABLE_ENTITY,
-            Error::Conflict(_) | Error::Settled(_) => StatusCode::CONFLICT,
-            Error::Expired => StatusCode::GONE,
-            Error::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
-        };
-        Self::Refused(status, error.to_string())
+        match error {
+            Error::Store(error) => error.into(),
+            error => Self::from_error(error),
+        }
     }
 }
 
 impl From<AccountError> for PageError {
     fn from(error: AccountError) -> Self {
-        let status = match error {
-            AccountError::Store(error) => return error.into(),
-            AccountError::Graft(error) => return error.into(),
-            AccountError::NotFound(_) => return Self::NotFound,
-            AccountError::WrongCredentials => StatusCode::UNAUTHORIZED,
-            AccountError::Slowed { .. } => StatusCode::TOO_MANY_REQUESTS,
-            AccountError::NotAdmin | AccountError::BadLink => StatusCode::FORBIDDEN,
-            _ => StatusCode::UNPROCESSABLE_ENTITY,
-        };
-        Self::Refused(status, error.to_string())
+        match error {
+            AccountError::Store(error) => error.into(),
+            AccountError::Graft(error) => error.into(),
+            error => Self::from_error(error),
+        }
     }
 }
 

@@ -5,13 +5,13 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
+use graft_actors::accounts::{Invitation, JOIN_PATH, SHORTEST_PASSWORD};
 use http::header::SET_COOKIE;
 use http::{HeaderMap, StatusCode};
 use secrecy::SecretString;
 use url::{Position, Url};
 
 use super::{Fields, PageError, Viewer, bare_page, cookies};
-use crate::accounts::{Invitation, JOIN_PATH, SHORTEST_PASSWORD};
 use crate::{App, ClientAddress};
 
 pub(super) fn routes() -> Router<App> {
@@ -59,7 +59,7 @@ async fn sign_in(
     form: Fields,
 ) -> Result<Response, PageError> {
     let (email, next) = (form.text("email"), safe_return(form.text("next")));
-    match app.accounts.sign_in(email, &form.raw("password").into(), from).await {
+    match app.accounts.sign_in(email, &form.raw("password").into(), from.0).await {
         Ok(issued) => Ok(with_sign_in(&app, &headers, Some(&issued.secret), &next)),
         Err(error) => {
             let (status, problem) = PageError::from(error).into_problem()?;

@@ -3,6 +3,7 @@
 use askama::Template;
 use axum::extract::FromRequestParts;
 use axum::response::{IntoResponse, Redirect, Response};
+use graft_actors::accounts::AuthenticatedPerson;
 use graft_storage::{PersonId, Reader, Timestamp};
 use http::header::{REFERER, SET_COOKIE};
 use http::request::Parts;
@@ -12,12 +13,11 @@ use super::layout::{self, Nav};
 use super::ui::Html;
 use super::{PageError, Section, cookies};
 use crate::App;
-use crate::accounts::Caller;
 
 /// The signed-in person. Without one, the request leads to sign-in and then back.
 pub struct Viewer {
     pub app: App,
-    pub caller: Caller,
+    pub caller: AuthenticatedPerson,
     /// The caller's id, which every read and change takes.
     pub id: PersonId,
     notice: Option<String>,

@@ -6,16 +6,16 @@ use utoipa::ToSchema;
 use crate::{PersonId, Timestamp, TokenId};
 
 /// A sign-in or an operator token. Only the digest of its secret is stored.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Token {
     pub id: TokenId,
     pub person_id: PersonId,
     pub kind: TokenKind,
-    /// What its owner calls it.
+    /// The name that its owner gave it.
     pub name: String,
     pub created_at: Timestamp,
-    /// Kept to the hour.
+    /// When it was last used. This is updated at most once an hour.
     pub used_at: Option<Timestamp>,
     /// Absent for an operator token, which lasts until it is revoked.
     pub expires_at: Option<Timestamp>,
@@ -38,7 +38,7 @@ impl fmt::Display for TokenKind {
 }
 
 /// The admin's offer of an account to one email address.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Invite {
     pub id: TokenId,

@@ -6,17 +6,17 @@ use utoipa::ToSchema;
 use crate::{ActivityId, AgentId, AskId, ConnectionId, Given, PersonId, Timestamp};
 
 /// One run, ask or answer. It never holds an input, a body or a query.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
     pub id: ActivityId,
     pub person_id: PersonId,
     pub at: Timestamp,
     pub kind: ActivityKind,
-    /// Absent for what the owner ran.
+    /// Absent when the owner, and no agent, ran the tool.
     pub agent_id: Option<AgentId>,
     pub connection_id: Option<ConnectionId>,
-    /// The wire name.
+    /// The tool's name as agents see it.
     pub tool: Option<String>,
     pub version: Option<u32>,
     pub ask_id: Option<AskId>,
@@ -33,7 +33,7 @@ pub struct Activity {
 }
 
 impl Activity {
-    /// A row with nothing but what every row has.
+    /// Creates a row with only the required fields set.
     pub fn new(person_id: PersonId, kind: ActivityKind, outcome: impl Into<String>, at: Timestamp) -> Self {
         Self {
             id: ActivityId::generate(),
@@ -70,7 +70,7 @@ impl fmt::Display for ActivityKind {
 }
 
 /// One request of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RequestLine {
     pub method: String,
     pub host: String,

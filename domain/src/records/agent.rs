@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::{AgentId, ConnectionId, PersonId, Timestamp, ToolId};
 
 /// One MCP client of a person, known by its token.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Agent {
     pub id: AgentId,
@@ -14,8 +14,7 @@ pub struct Agent {
     pub name: String,
     pub harness: Harness,
     pub cards: Cards,
-    /// `"all"`, or a list of connection ids.
-    #[schema(value_type = Value)]
+    /// The connections that it may use.
     pub scope: Scope,
     /// The connections that it may acquire and publish tools against.
     pub build_approvals: BTreeSet<ConnectionId>,
@@ -79,11 +78,10 @@ impl Scope {
 }
 
 /// A tool's place in an agent's working set.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Promotion {
     pub tool_id: ToolId,
     pub promoted_at: Timestamp,
-    /// Its last run, or its promotion if that is later.
+    /// When the tool last ran, or when it was promoted if that is later.
     pub used_at: Timestamp,
 }

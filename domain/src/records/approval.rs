@@ -1,10 +1,9 @@
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{AskId, ConnectionId, Digest, Timestamp};
 
 /// All that a person has said about one agent's use of one tool. The approval rule reads and changes it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Approvals {
     pub no: Option<StandingNo>,
@@ -16,23 +15,25 @@ pub struct Approvals {
     pub last_approved_version: Option<u32>,
 }
 
-/// Who said it, where and when.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+/// The ask, channel and time of an answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Given {
-    /// Absent for a yes given ahead.
+    /// Absent when the owner approved the tool before any ask.
     pub ask_id: Option<AskId>,
     pub channel: String,
     pub at: Timestamp,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+/// A no that refuses every call of the tool until it is withdrawn.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StandingNo {
     pub note: Option<String>,
     pub given: Given,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+/// A yes to the calls of one version of the tool on one connection.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct StandingYes {
     pub connection_id: ConnectionId,
@@ -42,7 +43,7 @@ pub struct StandingYes {
 }
 
 /// A yes or a no for one call with this very input.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct OneCallAnswer {
     pub allow: bool,
@@ -50,7 +51,7 @@ pub struct OneCallAnswer {
     pub digest: Digest,
     pub input: Digest,
     pub note: Option<String>,
-    /// A spent yes is kept while its run goes on, so that the run can show that it still stands.
+    /// Whether a call has used it. A used yes is kept while that call runs, because each write checks it again.
     pub spent: bool,
     pub lapses_at: Timestamp,
     pub given: Given,

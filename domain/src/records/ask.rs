@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{AgentId, AskId, ConnectionId, Digest, Methods, PersonId, Setup, Timestamp, ToolId};
 
 /// A durable question from an agent to the person who owns it, with the facts that it shows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Ask {
     pub id: AskId,
@@ -47,12 +47,12 @@ impl Ask {
 }
 
 /// The kind of an ask, with the facts of that kind.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Question {
     Run(Box<RunFacts>),
     Acquire {
-        /// The agent's words.
+        /// What the agent wants a tool for, in its own words.
         goal: String,
     },
     #[serde(rename_all = "camelCase")]
@@ -92,16 +92,16 @@ impl Question {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct RunFacts {
     pub tool_id: ToolId,
-    /// The wire name.
+    /// The tool's name as agents see it.
     pub tool: String,
     pub version: u32,
     pub digest: Digest,
     pub methods: Methods,
-    /// Written by the agent's model.
+    /// The tool's description, which a model wrote.
     pub description: String,
     /// The input of the call that opened the ask.
     pub input: Value,
@@ -111,8 +111,8 @@ pub struct RunFacts {
     pub preview: Preview,
 }
 
-/// What the call would send, from a dry run. It is evidence, not a promise, and no model sees it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+/// What the call would send, from a dry run. The real run may send something else. No model sees it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Preview {
     pub writes: Vec<PlannedWrite>,
     /// Why the dry run did not reach its end.
@@ -120,11 +120,11 @@ pub struct Preview {
 }
 
 /// A write that a dry run stopped.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PlannedWrite {
     pub method: String,
-    /// Without the credential.
+    /// The URL without the credential.
     pub url: String,
     pub content_type: Option<String>,
     /// The start of the body; absent when it is empty or not text.
@@ -151,7 +151,7 @@ impl fmt::Display for AskState {
 }
 
 /// How an ask ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Settlement {
     pub at: Timestamp,

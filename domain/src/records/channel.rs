@@ -7,14 +7,13 @@ use utoipa::ToSchema;
 use crate::{AgentId, ChannelId, PersonId, Timestamp};
 
 /// A way to reach a person that they set up: a webhook, or a remote adapter's token.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Channel {
     pub id: ChannelId,
     pub person_id: PersonId,
     pub name: String,
-    /// `"all"`, or a list of agent ids.
-    #[schema(value_type = Value)]
+    /// The agents whose asks it carries.
     pub agents: ChosenAgents,
     #[serde(flatten)]
     pub kind: ChannelKind,
@@ -42,13 +41,13 @@ pub enum ChosenAgents {
     Only(BTreeSet<AgentId>),
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum ChannelKind {
     Remote,
     Webhook {
         format: WebhookFormat,
-        /// The URL's origin. The rest of it is sealed, since a path is often all the secret there is.
+        /// The URL's origin. The rest is encrypted, because a webhook's path is often its only secret.
         origin: String,
     },
 }
@@ -64,7 +63,7 @@ pub enum WebhookFormat {
     Ntfy,
 }
 
-/// What is sealed of a webhook.
+/// The parts of a webhook that are stored encrypted.
 #[derive(Clone, Debug, Deserialize)]
 pub struct WebhookTarget {
     pub url: SecretString,
@@ -73,7 +72,7 @@ pub struct WebhookTarget {
 }
 
 /// How one try to deliver a notice ended.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Delivery {
     pub at: Timestamp,
     pub delivered: bool,

@@ -4,7 +4,7 @@ use utoipa::ToSchema;
 use crate::{ConnectionId, PersonId, Scheme, Timestamp};
 
 /// One account at a vendor. Its credential is sealed in a column of its own.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Connection {
     pub id: ConnectionId,
@@ -14,7 +14,7 @@ pub struct Connection {
     pub health: Health,
     /// What the vendor or its token endpoint said, when the health is not `working`.
     pub health_note: Option<String>,
-    /// Not secret. It outlives a revoke, so that Reconnect needs only the client secret.
+    /// The client id is not secret. It is kept after a revoke, so that Reconnect needs only the client secret.
     pub oauth_client_id: Option<String>,
     /// Rises when the hosts or the scheme change, and on a revoke: an ask or a permit holds for one revision.
     pub revision: u32,

@@ -11,11 +11,11 @@ pub struct Consent {
     pub purpose: Purpose,
     /// Absent for a `connect` ask.
     pub connection_id: Option<ConnectionId>,
-    /// What the person saw when it began. The credential that it yields is for this and nothing else.
+    /// The settings that the person saw when it began. The resulting credential is stored only for these.
     pub setup: Setup,
     /// The console sign-in of the browser that went to the vendor. Absent until one has.
     pub browser: Option<TokenId>,
-    /// That browser went in a popup, which closes itself at the end.
+    /// Whether the sign-in runs in a popup, which closes itself at the end.
     pub popup: bool,
     /// The person's Pipedream accounts beforehand, each with its last change, to tell which one the sign-in made.
     pub known_accounts: Vec<(String, String)>,

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{AgentId, ConnectionId, JobId, PersonId, Timestamp};
 
 /// One `acquire`: Graft's model writing a tool for an agent.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Job {
     pub id: JobId,
@@ -36,12 +36,12 @@ pub struct Job {
 }
 
 /// What an agent wants a tool for, in its own words.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Wish {
     pub goal: String,
     pub hints: Option<String>,
-    /// Always http(s).
+    /// This is always an http or https URL.
     pub docs_url: Option<String>,
 }
 
@@ -61,7 +61,7 @@ impl fmt::Display for JobState {
 }
 
 /// Tokens as the model's server counted them, or estimated where it did not.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct TokenUse {
     pub input: u64,
     pub output: u64,
@@ -80,12 +80,12 @@ impl AddAssign for TokenUse {
     }
 }
 
-/// One thing that happened in a job. A restarted job goes on from its steps alone.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+/// One thing that happened in a job. After a restart, a job is resumed from its stored steps.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     pub kind: StepKind,
     pub text: String,
-    /// What a reply cost.
+    /// The tokens that the step used, if it is a model's reply.
     pub tokens: TokenUse,
 }
 
@@ -111,9 +111,9 @@ pub enum StepKind {
 }
 
 /// A step in its place in the transcript.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TranscriptEntry {
-    /// From 1.
+    /// Entries are numbered from 1.
     pub number: u32,
     pub at: Timestamp,
     #[serde(flatten)]

@@ -1,4 +1,7 @@
 //! The records. Their JSON is the stored format, so a field added later needs a default.
+//!
+//! The API replies with views of its own. The doc comments of the types that derive `ToSchema` are published in its
+//! OpenAPI document.
 
 mod account;
 mod activity;

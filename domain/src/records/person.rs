@@ -1,16 +1,15 @@
 use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{PersonId, Timestamp};
 
 /// An account. It owns agents, connections and tools.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Person {
     pub id: PersonId,
-    /// Trimmed and in lower case.
+    /// The address is trimmed and in lower case.
     pub email: String,
-    /// The first account, which alone invites and disables people.
+    /// Whether this is the first account, the only one that can invite and disable people.
     pub admin: bool,
     pub disabled: bool,
     pub created_at: Timestamp,

@@ -1,12 +1,10 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
 
 use crate::{AgentId, ConnectionId, Digest, Methods, PersonId, Timestamp, ToolId, wire_name};
 
-/// A tool, with the version that its pointer is on.
-#[derive(Clone, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
+/// A tool, with its current version.
+#[derive(Clone, Debug, PartialEq)]
 pub struct Tool {
     pub id: ToolId,
     pub person_id: PersonId,
@@ -18,7 +16,7 @@ pub struct Tool {
 }
 
 impl Tool {
-    /// `<vendor>__<name>`.
+    /// Returns the name that agents see, `<vendor>__<name>`.
     pub fn wire_name(&self) -> String {
         wire_name(&self.vendor, &self.name)
     }
@@ -30,11 +28,11 @@ impl Tool {
 }
 
 /// One publish of a tool.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Version {
     pub number: u32,
-    /// Covers the source, the bundle, the schema and the description.
+    /// The digest covers the source, the bundle, the schema and the description.
     pub digest: Digest,
     pub description: String,
     pub input_schema: Value,

@@ -1,10 +1,12 @@
+use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
 
-use graft_storage::{Database, Keyring};
+use graft_storage::{Clock, Database, Keyring, Person, Store};
+use secrecy::{ExposeSecret, SecretString};
 
 use super::*;
 
-const FROM: ClientAddress = ClientAddress(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST));
+const FROM: IpAddr = IpAddr::V4(Ipv4Addr::LOCALHOST);
 const ADMIN: &str = "admin@example.com";
 
 fn password() -> SecretString {
@@ -13,7 +15,8 @@ fn password() -> SecretString {
 
 async fn accounts() -> (Accounts, tempfile::TempDir) {
     let folder = tempfile::tempdir().unwrap();
-    let (database, keyring) = (Database::Sqlite(folder.path().join("db")), Keyring::File(folder.path().join("key")));
+    let database = Database::Sqlite(folder.path().join("db"));
+    let keyring = Keyring::File(folder.path().join("key"));
     (Accounts::new(Store::open(&database, &keyring).await.unwrap(), Clock::system(), "http://graft.test/"), folder)
 }
 
@@ -25,7 +28,7 @@ fn token_of(link: &str) -> &str {
     link.strip_prefix("http://graft.test/join?t=").unwrap()
 }
 
-async fn signed_in_admin(accounts: &Accounts) -> (Caller, String) {
+async fn signed_in_admin(accounts: &Accounts) -> (AuthenticatedPerson, String) {
     accounts.create_first(ADMIN, &password()).await.unwrap();
     let issued = accounts.sign_in(" Admin@Example.com\n", &password(), FROM).await.unwrap();
     let secret = issued.secret.expose_secret().to_owned();
@@ -36,7 +39,8 @@ async fn signed_in_admin(accounts: &Accounts) -> (Caller, String) {
 async fn the_first_account_link_makes_one_admin_however_many_race_for_it() {
     let (accounts, _folder) = accounts().await;
     let link = accounts.first_account_link().await.unwrap().unwrap();
-    let (token, password) = (token_of(&link), password());
+    let token = token_of(&link);
+    let password = password();
     assert!(matches!(accounts.join("0", ADMIN, &password).await, Err(AccountError::BadLink)));
     assert!(matches!(accounts.join(token, ADMIN, &"short".into()).await, Err(AccountError::BadPassword)));
 
@@ -54,7 +58,7 @@ async fn a_sign_in_lasts_thirty_days_and_is_no_operator_token() {
 
     assert!(accounts.operator(&cookie).await.unwrap().is_none());
     assert!(accounts.signed_in(token.expose_secret()).await.unwrap().is_none());
-    let next_month = later(&accounts, SIGN_IN_LASTS);
+    let next_month = later(&accounts, SIGN_IN_LIFETIME);
     assert!(next_month.signed_in(&cookie).await.unwrap().is_none());
     assert!(next_month.operator(token.expose_secret()).await.unwrap().is_some());
 }
@@ -62,7 +66,8 @@ async fn a_sign_in_lasts_thirty_days_and_is_no_operator_token() {
 #[tokio::test]
 async fn a_new_password_ends_the_other_sign_ins() {
     let (accounts, _folder) = accounts().await;
-    let ((caller, here), (_, elsewhere)) = (signed_in_admin(&accounts).await, signed_in_admin(&accounts).await);
+    let (caller, here) = signed_in_admin(&accounts).await;
+    let (_, elsewhere) = signed_in_admin(&accounts).await;
     let new = SecretString::from("another password");
     assert!(matches!(accounts.change_password(&caller, &new, &new, FROM).await, Err(AccountError::WrongPassword)));
 

@@ -2,7 +2,7 @@ use graft_storage::StoreError;
 
 use super::SHORTEST_PASSWORD;
 
-/// Why a change to an account was refused. All but the last two are worded for the person.
+/// Why a change to an account was refused. The messages are for the person, except that of `Store`.
 #[derive(Debug, thiserror::Error)]
 pub enum AccountError {
     #[error("The email or the password is wrong.")]
@@ -10,7 +10,7 @@ pub enum AccountError {
     #[error("The current password is wrong.")]
     WrongPassword,
     #[error("Too many failed sign-in attempts. Try again in {seconds} s.")]
-    Slowed { seconds: u64 },
+    Throttled { seconds: u64 },
     #[error("That is not an email address.")]
     BadEmail,
     #[error("A password has at least {SHORTEST_PASSWORD} characters, and at most 1,024.")]
@@ -24,11 +24,11 @@ pub enum AccountError {
     #[error("Only the admin can do this.")]
     NotAdmin,
     #[error("The admin's account cannot be disabled.")]
-    AdminStays,
+    CannotDisableAdmin,
     #[error("There is no such {0}.")]
     NotFound(&'static str),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Graft(#[from] graft_actors::Error),
+    Graft(#[from] crate::Error),
 }

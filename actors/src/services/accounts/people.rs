@@ -1,12 +1,11 @@
-//! How accounts begin and end: the first-account link, invites and disabling.
+//! Creating and disabling accounts, with the first-account link and invites.
 
-use std::time::Duration;
-
-use graft_actors::Graft;
 use graft_storage::{Digest, Invite, Person, PersonId, TokenId, TokenKind, Tx, random_token};
 use secrecy::SecretString;
 
-use super::{AccountError, Accounts, Caller, Issued, check_email};
+use super::limits::INVITE_LIFETIME;
+use super::{AccountError, Accounts, AuthenticatedPerson, TokenWithSecret, check_email};
+use crate::Graft;
 
 /// Where the first-account link and invites lead, with their token as `?t=`.
 pub const JOIN_PATH: &str = "/join";
@@ -22,12 +21,12 @@ pub enum Invitation {
 
 /// Proof that the caller is the admin.
 #[derive(Clone, Copy, Debug)]
-pub struct Admin(());
+pub struct AdminProof(());
 
-impl Caller {
-    /// The proof that the admin's actions demand.
-    pub fn admin(&self) -> Result<Admin, AccountError> {
-        self.person.admin.then_some(Admin(())).ok_or(AccountError::NotAdmin)
+impl AuthenticatedPerson {
+    /// Returns the proof that the admin's operations take, or refuses anyone else.
+    pub fn admin(&self) -> Result<AdminProof, AccountError> {
+        self.person.admin.then_some(AdminProof(())).ok_or(AccountError::NotAdmin)
     }
 }
 
@@ -45,13 +44,13 @@ impl Accounts {
         }
         match self.create_account(&self.store.vault().sign(FIRST_ACCOUNT, ""), email, password).await {
             Ok(person) => Ok(Some(person)),
-            // Another node came first.
+            // Another node created the first account in the meantime.
             Err(AccountError::BadLink) => Ok(None),
             Err(error) => Err(error),
         }
     }
 
-    /// What a link's token offers now. It spends nothing.
+    /// Returns what a link's token offers now, without using the link up.
     pub async fn invitation(&self, token: &str) -> Result<Invitation, AccountError> {
         if self.store.vault().verify(FIRST_ACCOUNT, "", token.trim()) && !self.store.read().has_people().await? {
             return Ok(Invitation::First);
@@ -60,59 +59,66 @@ impl Accounts {
         invite.filter(|it| self.clock.now() < it.expires_at).map(Invitation::Invited).ok_or(AccountError::BadLink)
     }
 
-    /// Spends a link: creates the account and signs it in. `email` counts only for the first account.
-    pub async fn join(&self, token: &str, email: &str, password: &SecretString) -> Result<Issued, AccountError> {
-        let (tx, person) = self.create(token, email, password).await?;
+    /// Uses up a link to create an account, and signs it in. `email` is read only for the first account.
+    pub async fn join(
+        &self,
+        token: &str,
+        email: &str,
+        password: &SecretString,
+    ) -> Result<TokenWithSecret, AccountError> {
+        let (tx, person) = self.insert_account(token, email, password).await?;
         self.issue(tx, person.id, TokenKind::SignIn, "").await
     }
 
-    /// The same without a sign-in.
+    /// Uses up a link to create an account, without signing it in.
     pub async fn create_account(
         &self,
         token: &str,
         email: &str,
         password: &SecretString,
     ) -> Result<Person, AccountError> {
-        let (tx, person) = self.create(token, email, password).await?;
+        let (tx, person) = self.insert_account(token, email, password).await?;
         tx.commit().await?;
         Ok(person)
     }
 
     /// Every account, oldest first.
-    pub async fn people(&self, _: Admin) -> Result<Vec<Person>, AccountError> {
+    pub async fn people(&self, _: AdminProof) -> Result<Vec<Person>, AccountError> {
         Ok(self.store.read().people().await?)
     }
 
     /// The invites that can still be taken up, newest first.
-    pub async fn invites(&self, _: Admin) -> Result<Vec<Invite>, AccountError> {
+    pub async fn invites(&self, _: AdminProof) -> Result<Vec<Invite>, AccountError> {
         let now = self.clock.now();
         Ok(self.store.read().invites().await?.into_iter().filter(|invite| now < invite.expires_at).collect())
     }
 
-    /// Invites an email for 7 days, in place of any earlier invite to it. The link cannot be had again.
-    pub async fn invite(&self, _: Admin, email: &str) -> Result<(Invite, String), AccountError> {
-        let (email, created_at, token) = (check_email(email)?, self.clock.now(), random_token(""));
+    /// Invites an email for 7 days, in place of any earlier invite to it. The link is returned only this once.
+    pub async fn invite(&self, _: AdminProof, email: &str) -> Result<(Invite, String), AccountError> {
+        let email = check_email(email)?;
+        let created_at = self.clock.now();
+        let token = random_token("");
         let mut tx = self.store.begin_for_all().await?;
         if tx.read().account(&email).await?.is_some() {
             return Err(AccountError::EmailTaken);
         }
-        let invite = Invite { id: TokenId::generate(), email, created_at, expires_at: created_at + INVITE_LASTS };
+        let invite = Invite { id: TokenId::generate(), email, created_at, expires_at: created_at + INVITE_LIFETIME };
         tx.put_invite(&invite, &Digest::of_token(&token)).await?;
         tx.commit().await?;
         Ok((invite, self.link(&token)))
     }
 
     /// Withdraws an invite.
-    pub async fn revoke_invite(&self, _: Admin, id: TokenId) -> Result<(), AccountError> {
+    pub async fn revoke_invite(&self, _: AdminProof, id: TokenId) -> Result<(), AccountError> {
         let mut tx = self.store.begin_for_all().await?;
         tx.delete_invite(id).await?.then_some(()).ok_or(AccountError::NotFound("invite"))?;
         Ok(tx.commit().await?)
     }
 
     /// Ends a person's sign-ins, tokens, agents and asks. Their data stays, and nobody sees it.
-    pub async fn disable(&self, _: Admin, graft: &Graft, id: PersonId) -> Result<(), AccountError> {
+    pub async fn disable(&self, _: AdminProof, graft: &Graft, id: PersonId) -> Result<(), AccountError> {
         if self.store.read().person(id).await?.ok_or(AccountError::NotFound("person"))?.admin {
-            return Err(AccountError::AdminStays);
+            return Err(AccountError::CannotDisableAdmin);
         }
         graft.disable_person(id).await?;
         let mut tx = self.store.begin(id).await?;
@@ -121,20 +127,25 @@ impl Accounts {
         Ok(tx.commit().await?)
     }
 
-    /// Spends the link and inserts the person, in a transaction that the caller commits.
-    async fn create(&self, token: &str, email: &str, password: &SecretString) -> Result<(Tx, Person), AccountError> {
+    /// Uses up the link and inserts the person, in a transaction that the caller commits.
+    async fn insert_account(
+        &self,
+        token: &str,
+        email: &str,
+        password: &SecretString,
+    ) -> Result<(Tx, Person), AccountError> {
         let invitation = self.invitation(token).await?;
         let (email, admin) = match &invitation {
             Invitation::First => (check_email(email)?, true),
             Invitation::Invited(invite) => (invite.email.clone(), false),
         };
-        let hash = self.hash_new(password).await?;
+        let hash = self.hash_new_password(password).await?;
         let mut tx = self.store.begin_for_all().await?;
-        let is_unspent = match invitation {
+        let is_unused = match invitation {
             Invitation::First => !tx.read().has_people().await?,
             Invitation::Invited(invite) => tx.delete_invite(invite.id).await?,
         };
-        if !is_unspent {
+        if !is_unused {
             return Err(AccountError::BadLink);
         }
         let person = Person { id: PersonId::generate(), email, admin, disabled: false, created_at: self.clock.now() };
@@ -147,5 +158,5 @@ impl Accounts {
     }
 }
 
+/// The purpose under which the vault signs the token of the first-account link.
 const FIRST_ACCOUNT: &str = "first account";
-const INVITE_LASTS: Duration = Duration::from_secs(7 * 24 * 3600);

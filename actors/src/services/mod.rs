@@ -1,0 +1,3 @@
+//! Services that are not actors: they have no mailbox, and run in the task of their caller.
+
+pub mod accounts;

@@ -1,0 +1,131 @@
+//! Asks, as the API shows them.
+
+use graft_domain::{AgentId, AskId, AskState, ConnectionId, Digest, Methods, PersonId, Setup, Timestamp, ToolId};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::convert::{each, optional, view};
+
+view! {
+    /// A durable question from an agent to the person who owns it, with the facts that it shows.
+    struct Ask from graft_domain::Ask {
+        id: AskId,
+        person_id: PersonId,
+        agent_id: AgentId,
+        agent_name: String,
+        /// Absent for a `connect` ask until it is approved.
+        connection_id: Option<ConnectionId>,
+        connection_revision: u32,
+        /// The connection as it stood when asked; for a `connect` ask, the proposal.
+        connection: Setup,
+        #[serde(flatten)]
+        question: Question,
+        /// Calls with the same key share one open ask.
+        key: Digest,
+        state: AskState,
+        asked_at: Timestamp,
+        expires_at: Timestamp,
+        settlement: Option<Settlement> = optional,
+        /// Why the last sign-in at the vendor did not settle it.
+        last_attempt: Option<String>,
+    }
+}
+
+/// The kind of an ask, with the facts of that kind.
+#[derive(Serialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "lowercase")]
+pub enum Question {
+    Run(Box<RunFacts>),
+    Acquire {
+        /// The agent's words.
+        goal: String,
+    },
+    #[serde(rename_all = "camelCase")]
+    Connect {
+        /// The Pipedream app that covers the proposal, if one does.
+        pipedream_app: Option<String>,
+    },
+    #[serde(rename_all = "camelCase")]
+    Widen {
+        added_hosts: Vec<String>,
+    },
+    #[serde(rename_all = "camelCase")]
+    Credential {
+        /// What the vendor said, in the agent's words.
+        reason: Option<String>,
+        added_scopes: Vec<String>,
+    },
+    Scope,
+}
+
+impl From<graft_domain::Question> for Question {
+    fn from(question: graft_domain::Question) -> Self {
+        use graft_domain::Question as Record;
+        match question {
+            Record::Run(facts) => Self::Run(Box::new((*facts).into())),
+            Record::Acquire { goal } => Self::Acquire { goal },
+            Record::Connect { pipedream_app } => Self::Connect { pipedream_app },
+            Record::Widen { added_hosts } => Self::Widen { added_hosts },
+            Record::Credential { reason, added_scopes } => Self::Credential { reason, added_scopes },
+            Record::Scope => Self::Scope,
+        }
+    }
+}
+
+view! {
+    struct RunFacts from graft_domain::RunFacts {
+        tool_id: ToolId,
+        /// The wire name.
+        tool: String,
+        version: u32,
+        digest: Digest,
+        methods: Methods,
+        /// Written by the agent's model.
+        description: String,
+        /// The input of the call that opened the ask.
+        input: Value,
+        /// Whether an answer is for this call alone.
+        ask_every_time: bool,
+        last_approved_version: Option<u32>,
+        preview: Preview,
+    }
+}
+
+view! {
+    /// What the call would send, from a dry run. It is evidence, not a promise, and no model sees it.
+    struct Preview from graft_domain::Preview {
+        writes: Vec<PlannedWrite> = each,
+        /// Why the dry run did not reach its end.
+        failure: Option<String>,
+    }
+}
+
+view! {
+    /// A write that a dry run stopped.
+    struct PlannedWrite from graft_domain::PlannedWrite {
+        method: String,
+        /// Without the credential.
+        url: String,
+        content_type: Option<String>,
+        /// The start of the body; absent when it is empty or not text.
+        body: Option<String>,
+        /// The whole body's size.
+        body_bytes: usize,
+    }
+}
+
+view! {
+    /// How an ask ended.
+    struct Settlement from graft_domain::Settlement {
+        at: Timestamp,
+        /// Where it was answered; absent when it expired or was closed.
+        channel: Option<String>,
+        /// The person's note on a decline, or why the ask was closed.
+        note: Option<String>,
+        /// The answer was for one call.
+        one_call: bool,
+        /// A call was waiting on the node that took the answer. If none was, nothing ran at that moment.
+        call_waiting: bool,
+    }
+}
