@@ -6,48 +6,9 @@ use std::str::FromStr;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyRow};
 use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Row as _};
+use sqlx::{Any, AssertSqlSafe, Row as _};
 
-use crate::{Digest, NotAnId, Store, StoreError, Timestamp};
-
-/// Runs one read, on the pool or inside a transaction.
-pub struct Reader<'a> {
-    pub(crate) source: Source<'a>,
-    pub(crate) store: &'a Store,
-}
-
-pub(crate) enum Source<'a> {
-    Pool(&'a AnyPool),
-    Transaction(&'a mut AnyConnection),
-}
-
-impl Reader<'_> {
-    pub(crate) async fn rows(self, sql: Sql) -> Result<Vec<Row>, StoreError> {
-        let rows = match self.source {
-            Source::Pool(pool) => sql.query().fetch_all(pool).await?,
-            Source::Transaction(connection) => sql.query().fetch_all(connection).await?,
-        };
-        Ok(rows.into_iter().map(Row).collect())
-    }
-
-    pub(crate) async fn row(self, sql: Sql) -> Result<Option<Row>, StoreError> {
-        Ok(self.rows(sql).await?.pop())
-    }
-
-    /// The records in the first column.
-    pub(crate) async fn records<T: DeserializeOwned>(self, sql: Sql) -> Result<Vec<T>, StoreError> {
-        self.rows(sql).await?.iter().map(|row| row.record(0)).collect()
-    }
-
-    pub(crate) async fn record<T: DeserializeOwned>(self, sql: Sql) -> Result<Option<T>, StoreError> {
-        self.row(sql).await?.map(|row| row.record(0)).transpose()
-    }
-
-    pub(crate) async fn count(self, sql: Sql) -> Result<usize, StoreError> {
-        let count = self.row(sql).await?.map(|row| row.int(0)).transpose()?;
-        Ok(usize::try_from(count.unwrap_or(0)).unwrap_or(0))
-    }
-}
+use crate::{Digest, NotAnId, StoreError, Timestamp};
 
 /// A statement with its parameters. Its text is built from literals alone.
 pub(crate) struct Sql {
@@ -172,7 +133,7 @@ impl<T: ToParam> ToParam for Option<T> {
     }
 }
 
-pub(crate) struct Row(AnyRow);
+pub(crate) struct Row(pub(crate) AnyRow);
 
 impl Row {
     pub(crate) fn text(&self, column: usize) -> Result<String, StoreError> {

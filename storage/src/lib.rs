@@ -2,7 +2,7 @@
 //!
 //! Read through [`Store::read`]. Write through a [`Tx`], which holds one person's lock until it commits.
 
-mod batch;
+mod activity_queue;
 mod clock;
 mod db;
 mod error;
@@ -17,14 +17,13 @@ mod tests;
 mod vault;
 
 pub use clock::Clock;
-pub use db::Reader;
 pub use error::{OpenError, StoreError};
 pub use feed::{Change, Feed, Signal};
 pub use maintenance::{Contents, MaintenanceError, Restore, Rotation, Snapshot, TableContents, rotate_key};
 pub use open::{Database, knows_migration};
 pub use password::PasswordHash;
 pub use queries::*;
-pub use store::{Reads, Store, Tx};
+pub use store::{Reader, Reads, Store, Tx};
 // The types that its functions take, so that an adapter needs no other crate for them.
 pub use graft_domain::*;
-pub use vault::{Keyring, Lockbox, Vault};
+pub use vault::{Keyring, SealedKey, Vault};

@@ -1,18 +1,19 @@
-//! The store and its transactions.
+//! The store, its transactions, and the reader that serves both.
 
 use std::fs::File;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use sqlx::{Any, Transaction};
+use serde::de::DeserializeOwned;
+use sqlx::{Any, AnyConnection, AnyPool, Transaction};
 use tokio::sync::broadcast;
 use tokio::task::JoinSet;
 
-use crate::batch::Batch;
-use crate::db::{Source, Sql, sql};
+use crate::activity_queue::ActivityQueue;
+use crate::db::{Row, Sql, sql};
 use crate::feed::{self, Notification};
 use crate::open::Pools;
-use crate::{Change, Database, Feed, Keyring, OpenError, PersonId, Reader, Signal, StoreError, Vault, random_token};
+use crate::{Change, Database, Feed, Keyring, OpenError, PersonId, SealedKey, Signal, StoreError, Vault, random_token};
 
 /// A handle on the database and its vault. Clones share them.
 #[derive(Clone)]
@@ -25,7 +26,7 @@ pub(crate) struct Shared {
     feed: broadcast::Sender<Change>,
     generation: AtomicU64,
     pub(crate) node: String,
-    pub(crate) batch: Batch,
+    pub(crate) activity_queue: ActivityQueue,
     _relay: JoinSet<()>,
     _claim: Option<File>,
 }
@@ -55,12 +56,12 @@ impl Store {
             feed,
             generation: AtomicU64::new(0),
             node,
-            batch: Batch::default(),
+            activity_queue: ActivityQueue::default(),
             _relay: relay,
             _claim: claim,
         }));
         let mut tx = store.begin_for_all().await?;
-        let vault = Vault::unlock(&mut tx, keyring).await?;
+        let vault = tx.unlock_vault(keyring).await?;
         tx.commit().await?;
         store.0.vault.get_or_init(|| vault);
         Ok(store)
@@ -87,9 +88,9 @@ impl Store {
         let store = self.clone();
         // In a task, since a caller that is dropped halfway through BEGIN would leave the connection inside it.
         let begun = tokio::spawn(async move {
-            let begin = if store.0.shared_by_nodes { BEGIN_ON_POSTGRES } else { "BEGIN IMMEDIATE" };
+            let begin = if store.is_shared_by_nodes() { BEGIN_ON_POSTGRES } else { "BEGIN IMMEDIATE" };
             let mut tx = Tx { inner: store.0.pools.writers.begin_with(begin).await?, changes: Vec::new(), store };
-            if let Some(lock) = lock.filter(|_| tx.store.0.shared_by_nodes) {
+            if let Some(lock) = lock.filter(|_| tx.store.is_shared_by_nodes()) {
                 tx.execute(sql!("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))", lock)).await?;
             }
             Ok(tx)
@@ -113,7 +114,7 @@ impl Store {
 
     /// Puts a signal on the feeds of the other nodes, if there are any.
     pub async fn signal_other_nodes(&self, signal: Signal) -> Result<(), StoreError> {
-        if self.0.shared_by_nodes {
+        if self.is_shared_by_nodes() {
             let notification = Notification { node: self.0.node.clone(), changes: vec![Change::Signal(signal)] };
             let payload = serde_json::to_string(&notification)?;
             self.execute(sql!("SELECT 1 FROM pg_notify($1, $2)", feed::CHANNEL, payload)).await?;
@@ -124,7 +125,7 @@ impl Store {
     /// A number that rises before any change that bears on calls is acknowledged. What was read after seeing one
     /// value may be reused while it stays. `None` where other nodes write too: there, every call reads the rows.
     pub fn generation(&self) -> Option<u64> {
-        (!self.0.shared_by_nodes).then(|| self.0.generation.load(Ordering::Acquire))
+        (!self.is_shared_by_nodes()).then(|| self.0.generation.load(Ordering::Acquire))
     }
 
     /// Whether other nodes may use the same database, as they can on PostgreSQL.
@@ -184,6 +185,16 @@ impl Tx {
         Ok(committed?)
     }
 
+    /// Opens the store's vault, or makes it in a new store.
+    async fn unlock_vault(&mut self, keyring: &Keyring) -> Result<Vault, OpenError> {
+        if let Some(row) = self.read().row(sql!("SELECT salt, sealed FROM vault")).await? {
+            return SealedKey { salt: row.text(0)?, sealed: row.text(1)? }.unlock(keyring);
+        }
+        let (SealedKey { salt, sealed }, vault) = SealedKey::create(&keyring.secret(true)?)?;
+        self.execute(sql!("INSERT INTO vault (id, salt, sealed) VALUES (1, $1, $2)", salt, sealed)).await?;
+        Ok(vault)
+    }
+
     pub(crate) async fn execute(&mut self, sql: Sql) -> Result<u64, StoreError> {
         Ok(sql.query().execute(&mut *self.inner).await?.rows_affected())
     }
@@ -192,6 +203,45 @@ impl Tx {
         if self.changes.last() != Some(&change) {
             self.changes.push(change);
         }
+    }
+}
+
+/// Runs one read, on the pool or inside a transaction.
+pub struct Reader<'a> {
+    source: Source<'a>,
+    pub(crate) store: &'a Store,
+}
+
+enum Source<'a> {
+    Pool(&'a AnyPool),
+    Transaction(&'a mut AnyConnection),
+}
+
+impl Reader<'_> {
+    pub(crate) async fn rows(self, sql: Sql) -> Result<Vec<Row>, StoreError> {
+        let rows = match self.source {
+            Source::Pool(pool) => sql.query().fetch_all(pool).await?,
+            Source::Transaction(connection) => sql.query().fetch_all(connection).await?,
+        };
+        Ok(rows.into_iter().map(Row).collect())
+    }
+
+    pub(crate) async fn row(self, sql: Sql) -> Result<Option<Row>, StoreError> {
+        Ok(self.rows(sql).await?.pop())
+    }
+
+    /// The records in the first column.
+    pub(crate) async fn records<T: DeserializeOwned>(self, sql: Sql) -> Result<Vec<T>, StoreError> {
+        self.rows(sql).await?.iter().map(|row| row.record(0)).collect()
+    }
+
+    pub(crate) async fn record<T: DeserializeOwned>(self, sql: Sql) -> Result<Option<T>, StoreError> {
+        self.row(sql).await?.map(|row| row.record(0)).transpose()
+    }
+
+    pub(crate) async fn count(self, sql: Sql) -> Result<usize, StoreError> {
+        let count = self.row(sql).await?.map(|row| row.int(0)).transpose()?;
+        Ok(usize::try_from(count.unwrap_or(0)).unwrap_or(0))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Seals secrets and signs tokens.
 //!
-//! The store's own key is random, and is kept sealed under the operator's secret, in a [`Lockbox`].
+//! The store's own key is random, and is kept sealed under the operator's secret, in a [`SealedKey`].
 
 use std::io::{ErrorKind, Write as _};
 use std::os::unix::fs::{MetadataExt as _, OpenOptionsExt as _, fchown};
@@ -10,11 +10,11 @@ use aws_lc_rs::aead::{AES_256_GCM_SIV, Aad, LessSafeKey, NONCE_LEN, Nonce, Unbou
 use aws_lc_rs::{constant_time, hmac};
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use encoding_rs::UTF_8;
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
 use serde::{Deserialize, Serialize};
 
-use crate::db::sql;
-use crate::{OpenError, StoreError, Tx, random_bytes, random_token};
+use crate::{OpenError, StoreError, random_bytes, random_token};
 
 /// Where the operator's secret comes from.
 #[derive(Clone, Debug)]
@@ -36,16 +36,6 @@ impl Vault {
         let cipher = UnboundKey::new(&AES_256_GCM_SIV, hmac::sign(&root, b"seal").as_ref())
             .expect("an HMAC-SHA-256 tag is as long as an AES-256 key");
         Self { root, cipher: LessSafeKey::new(cipher) }
-    }
-
-    /// Opens the store's vault, or makes it in a new store.
-    pub(crate) async fn unlock(tx: &mut Tx, keyring: &Keyring) -> Result<Self, OpenError> {
-        if let Some(row) = tx.read().row(sql!("SELECT salt, sealed FROM vault")).await? {
-            return Lockbox { salt: row.text(0)?, sealed: row.text(1)? }.unlock(keyring);
-        }
-        let (Lockbox { salt, sealed }, vault) = Lockbox::create(&keyring.secret(true)?)?;
-        tx.execute(sql!("INSERT INTO vault (id, salt, sealed) VALUES (1, $1, $2)", salt, sealed)).await?;
-        Ok(vault)
     }
 
     fn from_secret(secret: &SecretString, salt: &str) -> Result<Self, OpenError> {
@@ -102,12 +92,12 @@ impl Vault {
 
 /// The store's key, sealed under the operator's secret. It is the vault's one row.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Lockbox {
+pub struct SealedKey {
     pub(crate) salt: String,
     pub(crate) sealed: String,
 }
 
-impl Lockbox {
+impl SealedKey {
     /// A new key, sealed and open.
     pub(crate) fn create(secret: &SecretString) -> Result<(Self, Vault), OpenError> {
         let (key, salt) = (random_bytes::<32>(), random_token(""));
@@ -152,7 +142,7 @@ impl Keyring {
             Self::File(path) => path,
         };
         match std::fs::read_to_string(path) {
-            Ok(text) if !text.trim().is_empty() => Ok(text.trim_start_matches('\u{feff}').into()),
+            Ok(text) if !text.trim().is_empty() => Ok(UTF_8.decode_with_bom_removal(text.as_bytes()).0.as_ref().into()),
             Err(error) if error.kind() != ErrorKind::NotFound => Err(OpenError::at(path)(error)),
             _ if may_create => {
                 let secret = hex::encode(random_bytes::<32>()).into();

@@ -3,8 +3,10 @@
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Executor as _};
 
+use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
-use super::{Contents, MaintenanceError, Result, Session};
+use super::snapshot::Contents;
+use super::transaction::Session;
 use crate::{Database, open};
 
 /// A restore under way. No server can open the store until it ends.

@@ -9,10 +9,11 @@ use std::path::PathBuf;
 use secrecy::{ExposeSecret as _, SecretString};
 use sqlx::{AnyPool, AssertSqlSafe, Executor as _};
 
+use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
-use super::{MaintenanceError, Result, Session};
+use super::transaction::Session;
 use crate::vault::{next_key_file, write_key_file};
-use crate::{Database, Keyring, Lockbox, OpenError, Vault, random_bytes};
+use crate::{Database, Keyring, OpenError, SealedKey, Vault, random_bytes};
 
 /// How a rotation ended.
 pub enum Rotation {
@@ -50,7 +51,7 @@ pub async fn rotate_key(database: &Database, keyring: &Keyring, new: Option<Secr
     let new = new.or_else(|| key_file.map(|_| hex::encode(random_bytes::<32>()).into()));
     let new = new.ok_or(MaintenanceError::NeedsNewSecret)?;
 
-    let (new_box, new_vault) = Lockbox::create(&new)?;
+    let (new_box, new_vault) = SealedKey::create(&new)?;
     let mut resealed = 0;
     for column in &columns {
         resealed += column.reseal(&mut session, &old_vault, &new_vault).await?;

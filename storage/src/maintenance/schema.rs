@@ -5,7 +5,7 @@
 
 use sqlx::{AnyConnection, Connection as _};
 
-use super::{MaintenanceError, Result};
+use super::error::{MaintenanceError, Result};
 use crate::open;
 
 pub(super) struct Table {

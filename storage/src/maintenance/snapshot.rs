@@ -6,16 +6,17 @@ use serde_json::Value;
 use sqlx::any::AnyRow;
 use sqlx::{AssertSqlSafe, Row as _};
 
+use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
-use super::{MaintenanceError, Result, Session};
-use crate::{Database, Lockbox};
+use super::transaction::Session;
+use crate::{Database, SealedKey};
 
 /// What a snapshot holds.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Contents {
     pub migrations: Vec<i64>,
     /// A copy of the vault's row, by which a key can be tried before any row is read.
-    pub vault: Lockbox,
+    pub vault: SealedKey,
     /// In the order in which they can be filled.
     pub tables: Vec<TableContents>,
 }

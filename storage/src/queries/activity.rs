@@ -1,8 +1,12 @@
+use std::collections::HashMap;
+use std::time::Duration;
+
 use serde_json::to_string;
 
 use super::Page;
+use crate::activity_queue::QueuedRow;
 use crate::db::sql;
-use crate::{Activity, ActivityId, ActivityKind, AgentId, ConnectionId, PersonId, Store, StoreError, Tx};
+use crate::{Activity, ActivityId, ActivityKind, AgentId, ConnectionId, PersonId, Store, StoreError, ToolId, Tx};
 
 /// Which of a person's activity to list. The default is all of it.
 #[derive(Clone, Debug, Default)]
@@ -42,6 +46,53 @@ impl Store {
             .then_bind(" ORDER BY id DESC LIMIT ", limit.saturating_add(1));
         Ok(Page::cut(self.read().records(select).await?, limit, |row: &Activity| row.id))
     }
+
+    /// Queues a run's row, or its final form. The agent's use of `tool` is noted in its working set.
+    pub fn queue_activity(&self, row: Activity, tool: Option<ToolId>) {
+        let is_first = self.0.activity_queue.push(row, tool);
+        if is_first {
+            let store = self.clone();
+            tokio::spawn(async move {
+                tokio::time::sleep(FLUSH_DELAY).await;
+                store.flush_activity().await;
+            });
+        }
+    }
+
+    /// Writes the queued rows now. Rows that cannot be written are queued again.
+    pub async fn flush_activity(&self) {
+        let store = self.clone();
+        let flush = tokio::spawn(async move {
+            let _writing = store.0.activity_queue.writing.lock().await;
+            let rows = store.0.activity_queue.take();
+            // The rows are written in parts, so that an answer never waits long for SQLite's one writer.
+            for (done, part) in rows.chunks(ROWS_AT_ONCE).enumerate() {
+                if let Err(error) = store.write_queued(part).await {
+                    tracing::error!(%error, "activity could not be written");
+                    if !matches!(error, StoreError::Database(sqlx::Error::PoolClosed)) {
+                        let unwritten = rows.into_iter().skip(done * ROWS_AT_ONCE);
+                        unwritten.for_each(|(row, tool)| store.queue_activity(row, tool));
+                    }
+                    return;
+                }
+            }
+        });
+        flush.await.ok();
+    }
+
+    async fn write_queued(&self, rows: &[QueuedRow]) -> Result<(), StoreError> {
+        let mut tx = self.begin_locked(None).await?;
+        tx.put_activities(&rows.iter().map(|(row, _)| row).collect::<Vec<_>>()).await?;
+        let used: HashMap<_, _> =
+            rows.iter().filter_map(|(row, tool)| Some(((row.agent_id?, (*tool)?), row.at))).collect();
+        tx.commit().await?;
+        // Each update is a statement of its own, outside the transaction, so that no order of row locks can deadlock.
+        for ((agent, tool), at) in used {
+            let update = "UPDATE working_sets SET used_at = $3 WHERE agent_id = $1 AND tool_id = $2 AND used_at < $3";
+            self.execute(sql!(update, agent, tool, at)).await?;
+        }
+        Ok(())
+    }
 }
 
 impl Tx {
@@ -69,3 +120,6 @@ impl Tx {
         Ok(())
     }
 }
+
+const FLUSH_DELAY: Duration = Duration::from_millis(100);
+const ROWS_AT_ONCE: usize = 64;

@@ -103,12 +103,6 @@ impl Reader<'_> {
     pub async fn is_spent(self, ask: AskId) -> Result<bool, StoreError> {
         Ok(self.count(sql!("SELECT COUNT(*) FROM asks WHERE id = $1 AND spent = 1", ask)).await? > 0)
     }
-
-    /// Whether this link to the ask has been opened.
-    pub async fn link_was_opened(self, ask: AskId, nonce: &str) -> Result<bool, StoreError> {
-        Ok(self.count(sql!("SELECT COUNT(*) FROM opened_links WHERE ask_id = $1 AND nonce = $2", ask, nonce)).await?
-            > 0)
-    }
 }
 
 impl Tx {

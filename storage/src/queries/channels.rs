@@ -34,12 +34,14 @@ impl Reader<'_> {
     /// A person's webhooks, each with its target.
     pub async fn webhooks(self, person: PersonId) -> Result<Vec<(Channel, WebhookTarget)>, StoreError> {
         let vault = self.store.vault();
-        let select = "SELECT record, sealed FROM channels WHERE person_id = $1 AND sealed IS NOT NULL ORDER BY id";
+        let select = sql!("SELECT record, sealed FROM channels WHERE person_id = $1 AND ", person)
+            .then(IS_WEBHOOK)
+            .then(" ORDER BY id");
         let open = |channel: Channel, sealed: &str| {
             let target = serde_json::from_slice(vault.open(&binding(&channel), sealed)?.expose_secret());
             Ok((channel, target.map_err(|_| StoreError::Seal)?))
         };
-        self.rows(sql!(select, person)).await?.iter().map(|row| open(row.record(0)?, &row.text(1)?)).collect()
+        self.rows(select).await?.iter().map(|row| open(row.record(0)?, &row.text(1)?)).collect()
     }
 
     /// How a webhook's latest try ended.
@@ -52,10 +54,10 @@ impl Reader<'_> {
     /// The open asks whose owner has a webhook that is not done with their notice, oldest first.
     pub async fn open_asks_with_webhooks(self) -> Result<Vec<AskId>, StoreError> {
         let select = "SELECT id FROM asks WHERE state = 'open' AND EXISTS (
-            SELECT 1 FROM channels WHERE channels.person_id = asks.person_id AND sealed IS NOT NULL AND NOT EXISTS (
+            SELECT 1 FROM channels WHERE channels.person_id = asks.person_id AND NOT EXISTS (
                 SELECT 1 FROM notices WHERE channel_id = channels.id AND topic = 'opened ' || asks.id AND done = 1
-            )) ORDER BY id";
-        self.rows(sql!(select)).await?.iter().map(|row| row.id(0)).collect()
+            ) AND ";
+        self.rows(sql!(select).then(IS_WEBHOOK).then(") ORDER BY id")).await?.iter().map(|row| row.id(0)).collect()
     }
 
     /// Anyone's ask. The caller must check whose it is.
@@ -129,4 +131,6 @@ fn binding(webhook: &Channel) -> String {
     format!("webhook {} {}", webhook.person_id, webhook.id)
 }
 
+/// The SQL condition that a row of `channels` is a webhook. Only a webhook has a sealed target.
+const IS_WEBHOOK: &str = "channels.sealed IS NOT NULL";
 const REMEMBERED: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -10,12 +10,12 @@ impl Store {
     pub async fn take_lease(&self, name: &str, now: Timestamp, span: Duration) -> Result<bool, StoreError> {
         let take = "INSERT INTO leases (name, node, ends_at) VALUES ($1, $2, $3)
             ON CONFLICT (name) DO UPDATE SET node = $2, ends_at = $3 WHERE leases.node = $2 OR leases.ends_at <= $4";
-        Ok(self.generation().is_some() || self.execute(sql!(take, name, self.0.node, now + span, now)).await? == 1)
+        Ok(!self.is_shared_by_nodes() || self.execute(sql!(take, name, self.0.node, now + span, now)).await? == 1)
     }
 
     /// Gives a lease up, if this node holds it.
     pub async fn release_lease(&self, name: &str) -> Result<(), StoreError> {
-        if self.generation().is_none() {
+        if self.is_shared_by_nodes() {
             self.execute(sql!("DELETE FROM leases WHERE name = $1 AND node = $2", name, self.0.node)).await?;
         }
         Ok(())

@@ -18,7 +18,7 @@ impl Store {
         now: Timestamp,
         until: impl FnOnce() -> Timestamp,
     ) -> Result<Option<WaitMark>, StoreError> {
-        let Some(until) = self.generation().is_none().then(until).filter(|until| now < *until) else {
+        let Some(until) = self.is_shared_by_nodes().then(until).filter(|until| now < *until) else {
             return Ok(None);
         };
         let mark = WaitMark { store: self.clone(), name: random_token(&format!("wait {ask} ")), made_at: now };
@@ -32,7 +32,7 @@ impl Reader<'_> {
     pub async fn is_awaited_elsewhere(self, ask: AskId, now: Timestamp) -> Result<bool, StoreError> {
         let select = "SELECT COUNT(*) FROM leases WHERE name LIKE $1 AND node <> $2 AND ends_at > $3";
         let select = sql!(select, format!("wait {ask} %"), self.store.0.node, now);
-        Ok(self.store.generation().is_none() && self.count(select).await? > 0)
+        Ok(self.store.is_shared_by_nodes() && self.count(select).await? > 0)
     }
 }
 
