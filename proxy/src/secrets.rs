@@ -1,5 +1,6 @@
 //! Secrets as a person pastes them.
 
+use graft_domain::text::is_invisible;
 use graft_domain::{Scheme, Secrets};
 use secrecy::ExposeSecret;
 
@@ -28,14 +29,13 @@ pub fn check_secrets(scheme: &Scheme, secrets: Secrets) -> Result<Secrets, Inval
 
 /// Text without the white space and zero-width characters that ride along with a copy.
 pub(crate) fn trim_invisible(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || is_invisible(c))
+    text.trim_matches(|c: char| c.is_whitespace() || is_unprintable(c))
 }
 
-/// Control, zero-width and direction characters.
-pub(crate) fn is_invisible(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{feff}')
-        || matches!(c, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}')
+/// Whether `c` has no place in a secret or a name: a line break, a tab or an invisible character. The two selectors
+/// that are part of many emoji are allowed, since a password or a display name may hold one.
+pub(crate) fn is_unprintable(c: char) -> bool {
+    c.is_control() || (is_invisible(c) && !matches!(c, '\u{fe0e}' | '\u{fe0f}'))
 }
 
 /// People often copy a header's whole value, or its whole line, from a vendor's example.
@@ -60,7 +60,7 @@ fn fault(scheme: &Scheme, name: &str, value: &str) -> Option<&'static str> {
     let in_header = matches!(scheme, Scheme::Bearer | Scheme::ApiKeyHeader { .. });
     if value.len() > MAX_SECRET_BYTES {
         Some("is longer than 16 KiB")
-    } else if value.chars().any(is_invisible) {
+    } else if value.chars().any(is_unprintable) {
         Some("has a line break or an invisible character inside it. Copy it again")
     } else if in_header && !value.is_ascii() {
         Some("has a character that cannot be sent in a header. Copy it again, in full")
@@ -118,6 +118,11 @@ mod tests {
         assert_eq!(checked(&Scheme::Basic, &[("password", "pä ss")]).unwrap(), ["pä ss", ""]);
         assert!(checked(&Scheme::Basic, &[]).is_err());
         assert!(checked(&Scheme::Basic, &[("username", "a:b")]).is_err());
+    }
+
+    #[test]
+    fn a_password_keeps_its_emoji_whole() {
+        assert_eq!(checked(&Scheme::Basic, &[("password", "a❤\u{fe0f}")]).unwrap(), ["a❤\u{fe0f}", ""]);
     }
 
     #[test]

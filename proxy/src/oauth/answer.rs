@@ -1,5 +1,6 @@
 //! What token endpoints really answer, brought to the form of RFC 6749 section 5.
 
+use encoding_rs::UTF_8;
 use graft_domain::Timestamp;
 use http::StatusCode;
 use serde_json::{Map, Value, json};
@@ -48,7 +49,8 @@ pub(super) fn normalise(incoming: &Incoming, now: Timestamp) -> Result<Value, No
 
 /// JSON, or a form as GitHub sends by default. The content type is too often wrong to go by.
 fn fields(body: &[u8]) -> Map<String, Value> {
-    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
+    let (text, _) = UTF_8.decode_with_bom_removal(body);
+    let body = text.as_bytes().trim_ascii();
     serde_json::from_slice(body).unwrap_or_else(|_| {
         url::form_urlencoded::parse(body).map(|(name, value)| (name.into(), value.into())).collect()
     })

@@ -1,14 +1,13 @@
 //! The exchanges with a token endpoint. The `oauth2` crate writes the requests; they leave under the host rules.
 
 mod answer;
+mod client_auth;
 mod consent;
 #[cfg(test)]
 mod tests;
 
 use std::borrow::Cow;
-use std::collections::HashSet;
 use std::pin::Pin;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use graft_domain::{ClientAuth, Credential, Scheme, Setup, TokenEndpoint, Tokens};
 use oauth2::basic::{BasicClient, BasicTokenResponse};
@@ -20,6 +19,7 @@ use secrecy::ExposeSecret;
 use url::Url;
 
 use self::answer::{Kind, NoTokens};
+pub(crate) use self::client_auth::LearnedAuth;
 pub use self::consent::{consent_url, is_google};
 use crate::dial::Outgoing;
 use crate::{Proxy, auth};
@@ -159,31 +159,6 @@ impl<'a> Grant<'a> {
             Self::Code { code, verifier, .. } => vec![code, verifier],
             Self::Client | Self::Refresh(_) => Vec::new(),
         }
-    }
-}
-
-/// The token URLs that were seen to want the client's secret in the body.
-#[derive(Default)]
-pub(crate) struct LearnedAuth(Mutex<HashSet<String>>);
-
-impl LearnedAuth {
-    fn order(&self, token_url: &str) -> [ClientAuth; 2] {
-        if self.urls().contains(token_url) {
-            [ClientAuth::Body, ClientAuth::Basic]
-        } else {
-            [ClientAuth::Basic, ClientAuth::Body]
-        }
-    }
-
-    fn learn(&self, token_url: &str, way: ClientAuth) {
-        match way {
-            ClientAuth::Body => self.urls().insert(token_url.to_owned()),
-            ClientAuth::Basic => self.urls().remove(token_url),
-        };
-    }
-
-    fn urls(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

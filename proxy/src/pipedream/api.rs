@@ -2,55 +2,34 @@
 
 use std::time::Duration;
 
-use graft_domain::{Failure, Reason, Timestamp};
+use graft_domain::{Failure, Reason};
 use http::header::{AUTHORIZATION, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use tokio::sync::Mutex;
 use url::Url;
 
-use super::PipedreamConfig;
+use super::project::Project;
 use crate::dial::{Incoming, Outgoing};
 use crate::mask::Mask;
 use crate::{Proxy, auth};
-
-pub(crate) struct Pipedream {
-    config: PipedreamConfig,
-    base: Url,
-    /// The project's access token and when to stop using it. Callers queue here, so one fetch serves them all.
-    token: Mutex<Option<(SecretString, Timestamp)>>,
-}
-
-impl Pipedream {
-    pub fn new(mut config: PipedreamConfig) -> Result<Self, String> {
-        config.environment = config.environment.trim().to_ascii_lowercase();
-        if !matches!(config.environment.as_str(), "development" | "production") {
-            return Err("GRAFT_PIPEDREAM_ENVIRONMENT must be development or production".to_owned());
-        }
-        let base = config.api_url.clone().or_else(|| Url::parse("https://api.pipedream.com").ok());
-        let base = base.filter(|url| matches!(url.scheme(), "http" | "https"));
-        let base = base.ok_or("GRAFT_PIPEDREAM_API_URL must be an http:// or https:// URL")?;
-        Ok(Self { config, base, token: Mutex::default() })
-    }
-}
 
 /// Pipedream, where it is set up.
 #[derive(Clone, Copy)]
 pub(super) struct Api<'a> {
     proxy: &'a Proxy,
-    pipedream: &'a Pipedream,
+    project: &'a Project,
 }
 
 impl<'a> Api<'a> {
     pub fn of(proxy: &'a Proxy) -> Result<Self, Failure> {
         let unset = || Failure::new(Reason::VendorError, "This needs Pipedream, and GRAFT_PIPEDREAM_* is not set.");
-        Ok(Self { proxy, pipedream: proxy.0.pipedream.as_ref().ok_or_else(unset)? })
+        Ok(Self { proxy, project: proxy.0.pipedream.as_ref().ok_or_else(unset)? })
     }
 
     /// `/v1/<segments>?<query>`.
     pub fn url(self, segments: &[&str], query: &[(&str, &str)]) -> Url {
-        let mut url = self.pipedream.base.clone();
+        let mut url = self.project.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().push("v1").extend(segments);
         }
@@ -61,7 +40,7 @@ impl<'a> Api<'a> {
     }
 
     pub fn project_url(self, segments: &[&str], query: &[(&str, &str)]) -> Url {
-        self.url(&[&["connect", self.pipedream.config.project_id.trim()], segments].concat(), query)
+        self.url(&[&["connect", self.project.config.project_id.trim()], segments].concat(), query)
     }
 
     /// The reply's JSON, or `None` for a 404.
@@ -77,24 +56,24 @@ impl<'a> Api<'a> {
 
     /// Sends once with the project's token. The mask covers that token.
     pub async fn send(self, mut request: Outgoing, is_write: bool) -> Result<(Incoming, Mask), Failure> {
-        let (config, token) = (&self.pipedream.config, self.token().await?);
+        let (config, token) = (&self.project.config, self.token().await?);
         request.headers.insert(AUTHORIZATION, auth::sensitive(&format!("Bearer {}", token.expose_secret()))?);
         request.headers.insert("x-pd-environment", config.environment.parse().map_err(Failure::internal)?);
         let incoming = self.proxy.0.dialer.exchange_configured(request).await;
         let incoming = incoming.map_err(|error| error.into_failure(is_write))?;
         if incoming.status == StatusCode::UNAUTHORIZED {
-            *self.pipedream.token.lock().await = None;
+            *self.project.token.lock().await = None;
         }
         Ok((incoming, Mask::new([token.expose_secret(), config.client_secret.expose_secret()])))
     }
 
     async fn token(self) -> Result<SecretString, Failure> {
-        let mut cached = self.pipedream.token.lock().await;
+        let mut cached = self.project.token.lock().await;
         let now = (self.proxy.0.clock)();
         if let Some((token, _)) = cached.as_ref().filter(|(_, until)| now < *until) {
             return Ok(token.clone());
         }
-        let (id, secret) = (&self.pipedream.config.client_id, self.pipedream.config.client_secret.expose_secret());
+        let (id, secret) = (&self.project.config.client_id, self.project.config.client_secret.expose_secret());
         let body = json!({ "grant_type": "client_credentials", "client_id": id, "client_secret": secret });
         let request = with_json(Outgoing::new(Method::POST, self.url(&["oauth", "token"], &[])), Some(body));
         let incoming = self.proxy.0.dialer.exchange_configured(request).await;

@@ -1,6 +1,7 @@
 //! Pipedream Connect: it signs the person in at the vendor, keeps the vendor's token, and relays calls.
 
 mod api;
+mod project;
 
 use std::time::Duration;
 
@@ -9,26 +10,15 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use graft_domain::{Credential, Failure, PersonId, Reason, Scheme, Setup, is_write};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, Method, StatusCode};
-use secrecy::SecretString;
 use serde_json::{Value, json};
 use url::Url;
 
-pub(crate) use self::api::Pipedream;
 use self::api::{Api, lacks};
+pub use self::project::PipedreamConfig;
+pub(crate) use self::project::Project;
 use crate::dial::{Incoming, MAY_HAVE_ACTED, Outgoing};
 use crate::mask::Mask;
 use crate::{Proxy, auth};
-
-/// The `GRAFT_PIPEDREAM_*` settings.
-#[derive(Clone, Debug)]
-pub struct PipedreamConfig {
-    pub client_id: String,
-    pub client_secret: SecretString,
-    pub project_id: String,
-    /// `development` or `production`.
-    pub environment: String,
-    pub api_url: Option<Url>,
-}
 
 /// What a sign-in at Pipedream is for, and where it leads back to.
 pub struct PipedreamLink<'a> {

@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use crate::hosts::{authority, has_scheme, origin, parse_url};
-use crate::secrets::{is_invisible, trim_invisible};
+use crate::secrets::{is_unprintable, trim_invisible};
 use crate::{HostRules, Invalid};
 
 /// The arguments of `request_connection`, not yet checked. It deserialises as [`Proposal::from_json`] reads.
@@ -34,7 +34,30 @@ pub struct Proposal {
 impl Proposal {
     /// Reads any likely spelling of the arguments, and refuses those that hold a secret.
     pub fn from_json(value: &Value) -> Result<Self, Invalid> {
-        read::proposal(value)
+        let fields = read::object("proposal", value)?;
+        read::refuse_secrets(&fields)?;
+        let mut proposal = Self::default();
+        for (name, value) in fields.iter().filter(|(_, value)| !read::is_blank(value)) {
+            match read::folded(name).as_str() {
+                "vendor" => proposal.vendor = read::text("vendor", value)?,
+                "primaryhost" => proposal.primary_host = read::text("primaryHost", value)?,
+                "scheme" => proposal.scheme = read::text("scheme", value)?,
+                "displayname" => proposal.display_name = Some(read::text("displayName", value)?),
+                "hosts" => proposal.hosts = read::list("hosts", value)?,
+                "docsurl" => proposal.docs_url = Some(read::text("docsUrl", value)?),
+                "newaccount" => proposal.new_account = read::flag("newAccount", value)?,
+                "schemeconfig" => {
+                    let config = read::object("schemeConfig", value)?;
+                    read::refuse_secrets(&config)?;
+                    proposal.scheme_config.extend(config);
+                }
+                _ if scheme::config_name(name).is_some() => {
+                    proposal.scheme_config.entry(name).or_insert_with(|| value.clone());
+                }
+                _ => {}
+            }
+        }
+        Ok(proposal)
     }
 
     /// The proposal that checks to `setup`, for a form to start from.
@@ -57,7 +80,7 @@ impl Proposal {
     /// The one normal spelling, if the rules allow every host. It looks no name up: `Proxy::check_addresses` does.
     pub fn check(&self, rules: &HostRules) -> Result<Setup, Invalid> {
         let vendor = vendor(&self.vendor)?;
-        let primary = admitted("primaryHost", &self.primary_host, rules)?;
+        let primary = read::allowed_url("primaryHost", &self.primary_host, rules)?;
         Ok(Setup {
             vendor,
             display_name: self.checked_display_name()?,
@@ -83,7 +106,7 @@ impl Proposal {
             let names_primary =
                 !has_scheme(typed) && parse_url(typed).is_ok_and(|url| authority(&url) == authority(primary));
             if !names_primary {
-                origins.insert(origin(&admitted("hosts", typed, rules)?));
+                origins.insert(origin(&read::allowed_url("hosts", typed, rules)?));
             }
         }
         origins.remove(&origin(primary));
@@ -100,21 +123,6 @@ impl TryFrom<Value> for Proposal {
     fn try_from(value: Value) -> Result<Self, Invalid> {
         Self::from_json(&value)
     }
-}
-
-fn admitted(field: &str, typed: &str, rules: &HostRules) -> Result<Url, Invalid> {
-    let invalid = |fault| Invalid::input(field, format!("`{field}` {fault}."));
-    let url = parse_url(typed).map_err(invalid)?;
-    if url.as_str().len() > MAX_URL {
-        return Err(invalid("is too long"));
-    }
-    if url.path().contains("%7B") {
-        return Err(invalid(
-            "holds a placeholder in braces. Put the real value in its place, or end the path before it",
-        ));
-    }
-    rules.admit(&url).map_err(|refusal| Invalid::host(field, &refusal))?;
-    Ok(url)
 }
 
 fn primary_host(url: &Url) -> Result<String, Invalid> {
@@ -144,13 +152,13 @@ fn vendor(typed: &str) -> Result<String, Invalid> {
 }
 
 fn one_line(text: &str) -> String {
-    let words = text.split_whitespace().map(|word| word.replace(is_invisible, ""));
+    let words = text.split_whitespace().map(|word| word.replace(is_unprintable, ""));
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 /// The link is only a courtesy, so one that is not http(s) is left out and the proposal goes on.
 fn docs_url(typed: &str) -> Option<String> {
-    let url = parse_url(typed).ok().filter(|url| url.as_str().len() <= MAX_URL)?;
+    let url = parse_url(typed).ok().filter(|url| url.as_str().len() <= read::MAX_URL)?;
     (has_scheme(trim_invisible(typed)) || url.host_str()?.contains('.')).then(|| url.into())
 }
 
@@ -158,4 +166,3 @@ const MAX_VENDOR: usize = 32;
 const MAX_DISPLAY_NAME: usize = 80;
 /// The most hosts that a connection has beside its primary one.
 pub const MAX_HOSTS: usize = 32;
-const MAX_URL: usize = 2048;

@@ -1,38 +1,11 @@
 //! JSON as models and forms really write it.
 
 use serde_json::{Map, Value};
+use url::Url;
 
-use super::Proposal;
-use super::scheme::config_name;
-use crate::Invalid;
+use crate::hosts::parse_url;
 use crate::secrets::trim_invisible;
-
-pub(super) fn proposal(value: &Value) -> Result<Proposal, Invalid> {
-    let fields = object("proposal", value)?;
-    refuse_secrets(&fields)?;
-    let mut proposal = Proposal::default();
-    for (name, value) in fields.iter().filter(|(_, value)| !is_blank(value)) {
-        match folded(name).as_str() {
-            "vendor" => proposal.vendor = text("vendor", value)?,
-            "primaryhost" => proposal.primary_host = text("primaryHost", value)?,
-            "scheme" => proposal.scheme = text("scheme", value)?,
-            "displayname" => proposal.display_name = Some(text("displayName", value)?),
-            "hosts" => proposal.hosts = list("hosts", value)?,
-            "docsurl" => proposal.docs_url = Some(text("docsUrl", value)?),
-            "newaccount" => proposal.new_account = flag("newAccount", value)?,
-            "schemeconfig" => {
-                let config = object("schemeConfig", value)?;
-                refuse_secrets(&config)?;
-                proposal.scheme_config.extend(config);
-            }
-            _ if config_name(name).is_some() => {
-                proposal.scheme_config.entry(name).or_insert_with(|| value.clone());
-            }
-            _ => {}
-        }
-    }
-    Ok(proposal)
-}
+use crate::{HostRules, Invalid};
 
 pub(super) fn refuse_secrets(fields: &Map<String, Value>) -> Result<(), Invalid> {
     match fields.iter().find(|(name, value)| is_secret_name(name) && !is_blank(value)) {
@@ -101,10 +74,28 @@ pub(super) fn object(field: &str, value: &Value) -> Result<Map<String, Value>, I
     fields.ok_or_else(|| Invalid::input(field, format!("`{field}` must be an object.")))
 }
 
-fn flag(field: &str, value: &Value) -> Result<bool, Invalid> {
+pub(super) fn flag(field: &str, value: &Value) -> Result<bool, Invalid> {
     match folded(&text(field, value)?).as_str() {
         "true" | "yes" | "on" | "1" => Ok(true),
         "false" | "no" | "off" | "0" => Ok(false),
         _ => Err(Invalid::input(field, format!("`{field}` must be true or false."))),
     }
 }
+
+/// Reads a host or a URL, and refuses one that the host rules do not allow.
+pub(super) fn allowed_url(field: &str, typed: &str, rules: &HostRules) -> Result<Url, Invalid> {
+    let invalid = |fault| Invalid::input(field, format!("`{field}` {fault}."));
+    let url = parse_url(typed).map_err(invalid)?;
+    if url.as_str().len() > MAX_URL {
+        return Err(invalid("is too long"));
+    }
+    if url.path().contains("%7B") {
+        return Err(invalid(
+            "holds a placeholder in braces. Put the real value in its place, or end the path before it",
+        ));
+    }
+    rules.admit(&url).map_err(|refusal| Invalid::host(field, &refusal))?;
+    Ok(url)
+}
+
+pub(super) const MAX_URL: usize = 2048;

@@ -2,12 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use graft_domain::{ClientAuth, CodeFlow, Scheme, TokenEndpoint};
+use graft_domain::{CONFIG_FIELDS, ClientAuth, CodeFlow, SCHEMES, Scheme, TokenEndpoint};
 use http::HeaderName;
 use serde_json::{Map, Value};
-use url::Url;
 
-use super::admitted;
 use super::read::{self, folded};
 use crate::request::is_transport_header;
 use crate::secrets::trim_invisible;
@@ -15,43 +13,36 @@ use crate::{HostRules, Invalid};
 
 pub(super) fn check(name: &str, config: &Map<String, Value>, rules: &HostRules) -> Result<Scheme, Invalid> {
     let config = Config::new(config, rules)?;
-    match folded(name).as_str() {
-        "none" | "keyless" | "noauth" => Ok(Scheme::None),
-        "bearer" | "bearertoken" => Ok(Scheme::Bearer),
-        "basic" | "basicauth" => Ok(Scheme::Basic),
-        "apikeyheader" => Ok(Scheme::ApiKeyHeader { header_name: config.header_name()?, prefix: config.prefix()? }),
-        "apikeyquery" => Ok(Scheme::ApiKeyQuery { query_param: config.query_param()? }),
-        "oauth2clientcredentials" | "oauthclientcredentials" | "clientcredentials" => {
-            Ok(Scheme::ClientCredentials(config.token_endpoint()?))
+    let kind = SCHEMES.into_iter().find(|kind| is_spelling_of(name, kind.name, kind.aliases));
+    match kind.map(|kind| kind.name) {
+        Some("none") => Ok(Scheme::None),
+        Some("bearer") => Ok(Scheme::Bearer),
+        Some("basic") => Ok(Scheme::Basic),
+        Some("api_key_header") => {
+            Ok(Scheme::ApiKeyHeader { header_name: config.header_name()?, prefix: config.prefix()? })
         }
-        "oauthauthorizationcode" | "oauth2authorizationcode" | "authorizationcode" => {
-            Ok(Scheme::AuthorizationCode(CodeFlow {
-                authorize_url: config.url("authorizeUrl")?,
-                endpoint: config.token_endpoint()?,
-                authorize_params: config.authorize_params()?,
-            }))
+        Some("api_key_query") => Ok(Scheme::ApiKeyQuery { query_param: config.query_param()? }),
+        Some("oauth2_client_credentials") => Ok(Scheme::ClientCredentials(config.token_endpoint()?)),
+        Some("oauth_authorization_code") => Ok(Scheme::AuthorizationCode(CodeFlow {
+            authorize_url: config.url("authorizeUrl")?,
+            endpoint: config.token_endpoint()?,
+            authorize_params: config.authorize_params()?,
+        })),
+        _ => {
+            let [others @ .., last] = SCHEMES.map(|kind| kind.name);
+            Err(Invalid::input("scheme", format!("`scheme` must be one of {} and {last}.", others.join(", "))))
         }
-        _ => Err(Invalid::input(
-            "scheme",
-            "`scheme` must be one of none, bearer, api_key_header, api_key_query, basic, oauth2_client_credentials \
-             and oauth_authorization_code.",
-        )),
     }
 }
 
 /// The API's name for a parameter of some scheme, however it was spelled.
 pub(super) fn config_name(typed: &str) -> Option<&'static str> {
-    Some(match folded(typed).as_str() {
-        "headername" | "header" => "headerName",
-        "prefix" => "prefix",
-        "queryparam" | "paramname" | "param" => "queryParam",
-        "tokenurl" | "tokenendpoint" => "tokenUrl",
-        "authorizeurl" | "authorizationurl" | "authorizationendpoint" | "authurl" => "authorizeUrl",
-        "scopes" | "scope" => "scopes",
-        "clientauth" => "clientAuth",
-        "authorizeparams" => "authorizeParams",
-        _ => return None,
-    })
+    CONFIG_FIELDS.iter().find(|field| is_spelling_of(typed, field.name, field.aliases)).map(|field| field.name)
+}
+
+fn is_spelling_of(typed: &str, name: &str, aliases: &[&str]) -> bool {
+    let typed = folded(typed);
+    folded(name) == typed || aliases.iter().any(|alias| folded(alias) == typed)
 }
 
 /// Parameters by their API names. Those of another scheme are ignored, since a form sends them all.
@@ -124,7 +115,7 @@ impl<'a> Config<'a> {
     }
 
     fn url(&self, name: &str) -> Result<String, Invalid> {
-        let mut url: Url = admitted(&field(name), &self.required(name)?, self.rules)?;
+        let mut url = read::allowed_url(&field(name), &self.required(name)?, self.rules)?;
         url.set_fragment(None);
         url.query_pairs().try_for_each(|(param, _)| refuse_flow_param(name, &param))?;
         Ok(url.into())

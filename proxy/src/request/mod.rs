@@ -1,5 +1,6 @@
 //! The checks that a module's request passes before it can be given a credential.
 
+mod body_kind;
 pub(crate) mod headers;
 mod overrides;
 mod proxy_key;
@@ -16,6 +17,7 @@ use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, Method};
 use url::Url;
 
+use self::body_kind::BodyKind;
 pub(crate) use self::headers::is_transport_header;
 pub(crate) use self::target::reaches;
 use crate::hosts::authority;
@@ -81,9 +83,9 @@ impl Reach {
             return Err(Failure::new(Reason::MethodNotAllowed, format!("A {method} request cannot have a body.")));
         }
         let headers = headers::forwarded(&request.headers, &self.setup.scheme, &self.proxy_key)?;
-        let mut checked = VendorRequest { reach: self.clone(), method, url, headers, body: Bytes::new() };
-        checked.body = proxy_key::from_body(request.body, checked.body_kind(), &self.proxy_key);
-        overrides::check(&checked)?;
+        let body = proxy_key::from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
+        let checked = VendorRequest { reach: self.clone(), method, url, headers, body };
+        checked.check_overrides()?;
         Ok(checked)
     }
 
@@ -184,7 +186,7 @@ impl VendorRequest {
             self.headers.remove(CONTENT_ENCODING);
         }
         self.url = url;
-        overrides::check(&self)?;
+        self.check_overrides()?;
         Ok(self)
     }
 
@@ -192,21 +194,10 @@ impl VendorRequest {
         self.headers.get(CONTENT_TYPE)?.to_str().ok()
     }
 
-    fn body_kind(&self) -> BodyKind {
-        match self.content_type().map(str::to_ascii_lowercase) {
-            Some(kind) if kind.contains("json") => BodyKind::Json,
-            Some(kind) if !kind.contains("x-www-form-urlencoded") => BodyKind::Other,
-            // Rack reads an untyped body as a form.
-            _ => BodyKind::Form,
-        }
+    fn check_overrides(&self) -> Result<(), Failure> {
+        let asked_for = overrides::asked_for(&self.url, &self.headers, &self.body);
+        overrides::check(&asked_for, &self.method, &self.reach.methods)
     }
-}
-
-#[derive(Clone, Copy)]
-enum BodyKind {
-    Form,
-    Json,
-    Other,
 }
 
 const PREVIEW_BYTES: usize = 16 << 10;

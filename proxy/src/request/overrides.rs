@@ -2,16 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use graft_domain::{Failure, Reason, is_write};
+use graft_domain::{Failure, Methods, Reason, is_write};
+use http::{HeaderMap, Method};
 use serde_json::value::RawValue;
-use url::form_urlencoded;
+use url::{Url, form_urlencoded};
 
-use super::{BodyKind, VendorRequest};
+use super::body_kind::BodyKind;
 
-/// A read may pose as no write at all, since nothing records or stops it. A write may pose as what its version may send.
-pub(super) fn check(request: &VendorRequest) -> Result<(), Failure> {
-    let allowed = |method: &str| !is_write(method) || (request.is_write() && request.reach.methods.allow(method));
-    match asked_for(request).iter().map(|method| method.trim().to_ascii_uppercase()).find(|method| !allowed(method)) {
+/// Refuses an override that the request's own `method` does not justify. A read may not ask to be treated as a write,
+/// since nothing records or stops a read. A write may ask for any method that its version may send.
+pub(super) fn check(asked_for: &[String], method: &Method, methods: &Methods) -> Result<(), Failure> {
+    let allowed = |asked: &str| !is_write(asked) || (is_write(method.as_str()) && methods.allow(asked));
+    match asked_for.iter().map(|asked| asked.trim().to_ascii_uppercase()).find(|asked| !allowed(asked)) {
         Some(method) => Err(Failure::new(
             Reason::MethodNotAllowed,
             format!("This tool cannot override a request's method with {method:.20}. Send that method itself."),
@@ -20,15 +22,17 @@ pub(super) fn check(request: &VendorRequest) -> Result<(), Failure> {
     }
 }
 
-fn asked_for(request: &VendorRequest) -> Vec<String> {
+/// Every method that the request's query, headers or body ask for.
+pub(super) fn asked_for(url: &Url, headers: &HeaderMap, body: &[u8]) -> Vec<String> {
     // Meta's Graph API takes a bare `method`, which elsewhere is an ordinary filter.
-    let bare = request.url.domain().is_some_and(|name| name.starts_with("graph.") && name != "graph.microsoft.com");
-    let mut pairs = parameters(request.url.query().unwrap_or_default().as_bytes());
-    let headers = request.headers.iter();
-    pairs.extend(headers.map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())));
-    match request.body_kind() {
-        BodyKind::Form => pairs.extend(parameters(&request.body)),
-        BodyKind::Json => pairs.extend(json_override(&request.body)),
+    let bare = url.domain().is_some_and(|name| name.starts_with("graph.") && name != "graph.microsoft.com");
+    let mut pairs = parameters(url.query().unwrap_or_default().as_bytes());
+    pairs.extend(
+        headers.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())),
+    );
+    match BodyKind::of(headers) {
+        BodyKind::Form => pairs.extend(parameters(body)),
+        BodyKind::Json => pairs.extend(json_override(body)),
         BodyKind::Other => {}
     }
     pairs.into_iter().filter(|(name, _)| is_override(name) || (bare && name == "method")).map(|pair| pair.1).collect()

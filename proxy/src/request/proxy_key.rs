@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use serde_json::value::RawValue;
 
-use super::BodyKind;
+use super::body_kind::BodyKind;
 
 /// A parameter that holds the key goes whole, since an empty `token=` would outrank the real credential.
 pub(super) fn from_path(target: &str, key: &str) -> String {
