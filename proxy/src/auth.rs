@@ -12,7 +12,7 @@ use crate::dial::Outgoing;
 use crate::mask::Mask;
 
 pub(crate) fn apply(scheme: &Scheme, credential: &Credential, request: &mut Outgoing) -> Result<(), Failure> {
-    let secret = |name| credential.secret(name).ok_or_else(missing);
+    let secret = |name| credential.secret(name).ok_or_else(missing_credential);
     let (name, value) = match scheme {
         Scheme::None | Scheme::Pipedream { .. } => return Ok(()),
         Scheme::ApiKeyQuery { query_param } => {
@@ -28,23 +28,23 @@ pub(crate) fn apply(scheme: &Scheme, credential: &Credential, request: &mut Outg
             ("authorization", format!("Basic {}", STANDARD.encode(pair)))
         }
         Scheme::ClientCredentials(_) | Scheme::AuthorizationCode(_) => {
-            let tokens = credential.tokens.as_ref().ok_or_else(missing)?;
+            let tokens = credential.tokens.as_ref().ok_or_else(missing_credential)?;
             ("authorization", format!("Bearer {}", tokens.access.expose_secret()))
         }
     };
-    request.headers.insert(HeaderName::try_from(name).map_err(|_| missing())?, sensitive(&value)?);
+    request.headers.insert(HeaderName::try_from(name).map_err(|_| missing_credential())?, sensitive(&value)?);
     Ok(())
 }
 
 /// A header value that debug output hides.
 pub(crate) fn sensitive(value: &str) -> Result<HeaderValue, Failure> {
-    let mut value = HeaderValue::try_from(value).map_err(|_| missing())?;
+    let mut value = HeaderValue::try_from(value).map_err(|_| missing_credential())?;
     value.set_sensitive(true);
     Ok(value)
 }
 
-/// Masks every secret part of the credential, and `more`. A user name and a client id are left, since replies are
-/// full of them, unless the user name is the key.
+/// Masks every secret part of the credential, and the strings in `more`. A client id and a user name stay readable,
+/// because replies often hold them, unless the vendor uses the user name as the API key.
 pub(crate) fn mask(credential: &Credential, more: &[&str]) -> Mask {
     let password = credential.secret("password").unwrap_or_default();
     let password_is_filler = password.len() < 4 || matches!(password, "api_token" | "x-oauth-basic");
@@ -72,7 +72,7 @@ fn set_param(url: &mut Url, name: &str, value: &str) {
     url.set_query(Some(&query));
 }
 
-pub(crate) fn missing() -> Failure {
+pub(crate) fn missing_credential() -> Failure {
     Failure::new(Reason::CredentialNeeded, "The connection has no credential to send. Call request_credential.")
 }
 

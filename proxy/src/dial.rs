@@ -1,7 +1,7 @@
 //! One HTTP exchange, to an address that the rules allow.
 //!
-//! Addresses are judged inside the client's resolver, so those that were judged are those that are dialled. A resolver
-//! is not told the port, so each zone has a client, and a pool, of its own.
+//! Addresses are checked inside the client's resolver, so the addresses that were checked are the ones that are
+//! dialled. A resolver is not told the port, so each [`AddressPolicy`] has its own client and pool.
 
 use std::error::Error;
 use std::io;
@@ -19,13 +19,13 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use crate::hosts::{HostRules, Refusal, Why, Zone, authority};
+use crate::hosts::{AddressPolicy, BlockReason, BlockedHost, HostRules, authority};
 
 pub(crate) struct Dialer {
     rules: HostRules,
     upstream: Option<reqwest::Proxy>,
     lookup: Lookup,
-    /// By zone and by TLS, each made on first use.
+    /// There is one client for each address policy, with and without TLS. Each is made on first use.
     clients: [OnceCell<Client>; 8],
 }
 
@@ -42,33 +42,37 @@ impl Dialer {
         &self.rules
     }
 
-    /// Judges a URL and its addresses without dialling. A name that does not resolve in time passes.
-    pub async fn vet(&self, url: &Url) -> Result<Zone, Refusal> {
-        let zone = self.rules.admit(url)?;
-        let Some(name) = url.domain() else { return Ok(zone) };
-        if let Ok(Ok(found)) = tokio::time::timeout(VET_TIMEOUT, (self.lookup)(name.to_owned())).await {
-            allowed(&self.rules, zone, found).map_err(|why| Refusal { host: authority(url), why })?;
+    /// Checks a URL and its addresses without dialling. A name that does not resolve in time passes.
+    pub async fn check_addresses(&self, url: &Url) -> Result<AddressPolicy, BlockedHost> {
+        let policy = self.rules.check_url(url)?;
+        let Some(name) = url.domain() else { return Ok(policy) };
+        if let Ok(Ok(found)) = tokio::time::timeout(LOOKUP_TIMEOUT, (self.lookup)(name.to_owned())).await {
+            allowed(&self.rules, policy, found).map_err(|reason| BlockedHost { host: authority(url), reason })?;
         }
-        Ok(zone)
+        Ok(policy)
     }
 
-    /// Sends once, and follows nothing.
+    /// Sends the request once, and follows no redirect.
     pub async fn exchange(&self, request: Outgoing) -> Result<Incoming, DialError> {
-        // An upstream proxy does its own lookup, so the best that can be done is to look first.
-        let zone = if self.upstream.is_some() { self.vet(&request.url).await } else { self.rules.admit(&request.url) };
-        self.exchange_in(zone.map_err(DialError::Refused)?, request).await
+        // An upstream proxy does its own lookup, which Graft cannot check, so the name is checked beforehand.
+        let policy = if self.upstream.is_some() {
+            self.check_addresses(&request.url).await
+        } else {
+            self.rules.check_url(&request.url)
+        };
+        self.exchange_under(policy.map_err(DialError::Refused)?, request).await
     }
 
-    /// As `exchange`, to a URL from the operator's own settings, which may be private.
+    /// Does as [`Self::exchange`], for a URL from the operator's own settings, which may be private.
     pub async fn exchange_configured(&self, request: Outgoing) -> Result<Incoming, DialError> {
-        self.exchange_in(Zone { named: true, listener_port: false }, request).await
+        self.exchange_under(AddressPolicy { may_be_private: true, is_listener_port: false }, request).await
     }
 
-    async fn exchange_in(&self, zone: Zone, mut request: Outgoing) -> Result<Incoming, DialError> {
+    async fn exchange_under(&self, policy: AddressPolicy, mut request: Outgoing) -> Result<Incoming, DialError> {
         let host = authority(&request.url);
-        let client = self.client(zone, request.url.scheme() == "https").await;
+        let client = self.client(policy, request.url.scheme() == "https").await;
         let client = client.map_err(|cause| DialError::NotSent { host: host.clone(), cause })?;
-        // Google's front ends answer 411 to a bodiless write that does not say so.
+        // Google's front ends answer 411 to a write that has no body and no `Content-Length`.
         if request.body.is_empty() && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
             request.headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
         }
@@ -77,8 +81,9 @@ impl Dialer {
         read(response, request.max_bytes, &host).await
     }
 
-    async fn client(&self, zone: Zone, tls: bool) -> Result<&Client, String> {
-        let slot = usize::from(zone.named) << 2 | usize::from(zone.listener_port) << 1 | usize::from(tls);
+    async fn client(&self, policy: AddressPolicy, tls: bool) -> Result<&Client, String> {
+        let slot =
+            usize::from(policy.may_be_private) << 2 | usize::from(policy.is_listener_port) << 1 | usize::from(tls);
         let build = || async {
             let mut builder = Client::builder()
                 .user_agent(concat!("graft/", env!("CARGO_PKG_VERSION")))
@@ -90,18 +95,18 @@ impl Dialer {
                 .no_proxy();
             builder = match &self.upstream {
                 Some(upstream) => builder.proxy(upstream.clone()),
-                None if tls => builder.dns_resolver(self.resolver(zone)),
-                None => builder.dns_resolver(self.resolver(zone)).tls_certs_only([]),
+                None if tls => builder.dns_resolver(self.resolver(policy)),
+                None => builder.dns_resolver(self.resolver(policy)).tls_certs_only([]),
             };
-            // Loading the system's roots reads a few hundred files.
+            // Building a client blocks, because it reads a few hundred files of root certificates.
             let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| error.to_string())?;
             built.map_err(|error| root_cause(&error).to_string())
         };
         self.clients[slot].get_or_try_init(build).await
     }
 
-    fn resolver(&self, zone: Zone) -> Guarded {
-        Guarded { rules: self.rules.clone(), zone, lookup: self.lookup.clone() }
+    fn resolver(&self, policy: AddressPolicy) -> CheckingResolver {
+        CheckingResolver { rules: self.rules.clone(), policy, lookup: self.lookup.clone() }
     }
 }
 
@@ -111,16 +116,17 @@ pub(crate) struct Outgoing {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Bytes,
-    /// For the whole exchange.
+    /// The time limit for the whole exchange.
     pub timeout: Duration,
-    /// Of the reply's body, once decoded.
+    /// The size limit for the reply's body, once it is decoded.
     pub max_bytes: usize,
 }
 
 impl Outgoing {
     /// A request with the limits that suit Graft's own small exchanges.
     pub fn new(method: Method, url: Url) -> Self {
-        let (timeout, max_bytes) = (Duration::from_secs(20), 1 << 20);
+        let timeout = Duration::from_secs(20);
+        let max_bytes = 1 << 20;
         Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout, max_bytes }
     }
 }
@@ -133,7 +139,7 @@ pub(crate) struct Incoming {
 }
 
 impl Incoming {
-    /// Where it redirects a request for `from`.
+    /// The URL that this reply redirects to, resolved against the request's URL `from`.
     pub fn redirect(&self, from: &Url) -> Option<Url> {
         let location = self.headers.get(LOCATION).filter(|_| matches!(self.status.as_u16(), 301..=303 | 307 | 308))?;
         let mut url = from.join(str::from_utf8(location.as_bytes()).ok()?).ok()?;
@@ -142,11 +148,11 @@ impl Incoming {
     }
 }
 
-/// Its text names a host but never a URL, whose query may hold a key.
+/// Why an exchange failed. Its text names a host but never a URL, whose query may hold a key.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum DialError {
     #[error(transparent)]
-    Refused(Refusal),
+    Refused(BlockedHost),
     #[error("Could not connect to {host}: {cause}.")]
     NotSent { host: String, cause: String },
     #[error("The exchange with {host} was cut off: {cause}.")]
@@ -161,10 +167,11 @@ pub(crate) enum DialError {
 
 impl DialError {
     fn of(host: &str, error: reqwest::Error) -> Self {
-        let (host, error) = (host.to_owned(), error.without_url());
+        let host = host.to_owned();
+        let error = error.without_url();
         let cause = root_cause(&error);
-        if let Some(why) = cause.downcast_ref::<Why>() {
-            Self::Refused(Refusal { host, why: *why })
+        if let Some(reason) = cause.downcast_ref::<BlockReason>() {
+            Self::Refused(BlockedHost { host, reason: *reason })
         } else if error.is_connect() || error.is_builder() {
             Self::NotSent { host, cause: cause.to_string() }
         } else if error.is_timeout() {
@@ -177,9 +184,9 @@ impl DialError {
     pub fn into_failure(self, is_write: bool) -> Failure {
         let (reason, advice) = match self {
             Self::Refused(_) => (Reason::HostNotAllowed, ""),
-            Self::CutOff { .. } | Self::TimedOut { .. } if is_write => (Reason::OutcomeUnknown, MAY_HAVE_ACTED),
-            Self::TooLarge { .. } if is_write => (Reason::TooLarge, WAS_SENT),
-            Self::Unreadable { .. } if is_write => (Reason::VendorError, WAS_SENT),
+            Self::CutOff { .. } | Self::TimedOut { .. } if is_write => (Reason::OutcomeUnknown, OUTCOME_UNKNOWN_ADVICE),
+            Self::TooLarge { .. } if is_write => (Reason::TooLarge, ALREADY_SENT_ADVICE),
+            Self::Unreadable { .. } if is_write => (Reason::VendorError, ALREADY_SENT_ADVICE),
             Self::TooLarge { .. } => (Reason::TooLarge, ""),
             Self::TimedOut { .. } => (Reason::Timeout, ""),
             Self::NotSent { .. } | Self::CutOff { .. } | Self::Unreadable { .. } => (Reason::VendorError, ""),
@@ -189,24 +196,26 @@ impl DialError {
 }
 
 /// Finds the addresses of a name.
-pub(crate) type Lookup = Arc<dyn Fn(String) -> Found + Send + Sync>;
-pub(crate) type Found = Pin<Box<dyn Future<Output = io::Result<Vec<IpAddr>>> + Send>>;
+pub(crate) type Lookup = Arc<dyn Fn(String) -> LookupFuture + Send + Sync>;
+pub(crate) type LookupFuture = Pin<Box<dyn Future<Output = io::Result<Vec<IpAddr>>> + Send>>;
 
-pub(crate) fn system_lookup(name: String) -> Found {
+pub(crate) fn system_lookup(name: String) -> LookupFuture {
     Box::pin(async move { Ok(tokio::net::lookup_host((name, 0)).await?.map(|address| address.ip()).collect()) })
 }
 
-struct Guarded {
+struct CheckingResolver {
     rules: HostRules,
-    zone: Zone,
+    policy: AddressPolicy,
     lookup: Lookup,
 }
 
-impl Resolve for Guarded {
+impl Resolve for CheckingResolver {
     fn resolve(&self, name: Name) -> Resolving {
-        let (rules, zone, found) = (self.rules.clone(), self.zone, (self.lookup)(name.as_str().to_owned()));
+        let rules = self.rules.clone();
+        let policy = self.policy;
+        let found = (self.lookup)(name.as_str().to_owned());
         Box::pin(async move {
-            let addresses = allowed(&rules, zone, found.await?)?;
+            let addresses = allowed(&rules, policy, found.await?)?;
             Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs)
         })
     }
@@ -214,17 +223,20 @@ impl Resolve for Guarded {
 
 /// A machine on a home network often has a link-local address beside its real one, so those alone are skipped. Any
 /// other address that is not allowed refuses the name.
-fn allowed(rules: &HostRules, zone: Zone, mut found: Vec<IpAddr>) -> Result<Vec<IpAddr>, Why> {
-    let is_skipped = |address: &IpAddr| zone.named && rules.admit_address(zone, *address) == Err(Why::Forbidden);
+fn allowed(rules: &HostRules, policy: AddressPolicy, mut found: Vec<IpAddr>) -> Result<Vec<IpAddr>, BlockReason> {
+    let is_skipped = |address: &IpAddr| {
+        policy.may_be_private && rules.check_address(policy, *address) == Err(BlockReason::Forbidden)
+    };
     if !found.iter().all(is_skipped) {
         found.retain(|address| !is_skipped(address));
     }
-    found.iter().try_for_each(|address| rules.admit_address(zone, *address))?;
+    found.iter().try_for_each(|address| rules.check_address(policy, *address))?;
     Ok(found)
 }
 
 async fn read(mut response: reqwest::Response, limit: usize, host: &str) -> Result<Incoming, DialError> {
-    let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
+    let status = response.status();
+    let headers = std::mem::take(response.headers_mut());
     let mut body = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|error| DialError::of(host, error))? {
         if body.len() + chunk.len() > limit {
@@ -232,7 +244,8 @@ async fn read(mut response: reqwest::Response, limit: usize, host: &str) -> Resu
         }
         body.extend_from_slice(&chunk);
     }
-    // The client takes the header off what it decoded. A body that is still compressed could not be masked.
+    // The client removes `Content-Encoding` from a reply that it decoded. If the header is still there, the body is
+    // still compressed, and secrets in it could not be masked.
     let is_compressed = |coding: &HeaderValue| {
         let coding = String::from_utf8_lossy(coding.as_bytes()).to_ascii_lowercase();
         ["gzip", "deflate", "br", "zstd", "compress"].iter().any(|name| coding.contains(name))
@@ -251,9 +264,10 @@ fn size(bytes: usize) -> String {
     if bytes >= 1 << 20 { format!("{} MiB", bytes >> 20) } else { format!("{bytes} bytes") }
 }
 
-pub(crate) const MAY_HAVE_ACTED: &str = " The write may or may not have happened: check before sending it again.";
-const WAS_SENT: &str = " The write was sent: do not send it again.";
-const VET_TIMEOUT: Duration = Duration::from_secs(2);
+pub(crate) const OUTCOME_UNKNOWN_ADVICE: &str =
+    " The write may or may not have happened: check before sending it again.";
+const ALREADY_SENT_ADVICE: &str = " The write was sent: do not send it again.";
+const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Under the minute after which load balancers commonly drop an idle connection.
+/// This is less than the minute after which load balancers commonly drop an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);

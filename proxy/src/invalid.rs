@@ -16,8 +16,8 @@ impl Invalid {
         Self { field: field.to_owned(), reason: Reason::InputInvalid, message: message.into() }
     }
 
-    pub(crate) fn host(field: &str, refusal: &impl ToString) -> Self {
-        Self { field: field.to_owned(), reason: Reason::HostNotAllowed, message: refusal.to_string() }
+    pub(crate) fn host(field: &str, blocked: &impl ToString) -> Self {
+        Self { field: field.to_owned(), reason: Reason::HostNotAllowed, message: blocked.to_string() }
     }
 }
 

@@ -1,7 +1,8 @@
 //! The only way out to a vendor.
 //!
-//! A [`Proposal`] becomes a `Setup` under the [`HostRules`]. A run's [`Reach`] turns a module's [`Request`] into a
-//! [`CheckedRequest`], and only such a request is given the credential and sent by the [`Proxy`].
+//! A [`Proposal`] becomes a `Setup` under the [`HostRules`]. A run's [`Reach`], its allowed hosts and methods, turns a
+//! module's [`Request`] into a [`CheckedRequest`], and only such a request is given the credential and sent by the
+//! [`Proxy`].
 
 mod auth;
 mod dial;

@@ -44,12 +44,14 @@ impl Mask {
         self.replace(text.as_bytes()).map_or_else(|| text.to_owned(), |masked| String::from_utf8_lossy(&masked).into())
     }
 
-    /// `None` when there is nothing to mask.
+    /// The masked text, or `None` when there is nothing to mask.
     fn replace(&self, text: &[u8]) -> Option<Vec<u8>> {
         if self.needles.is_empty() {
             return None;
         }
-        let (mut masked, mut copied, mut at) = (Vec::new(), 0, 0);
+        let mut masked = Vec::new();
+        let mut copied = 0;
+        let mut at = 0;
         while at + 1 < text.len() {
             let (word, bit) = slot(text[at], text[at + 1]);
             let found = if self.starts[word] & bit == 0 { None } else { self.longest_match(&text[at..]) };
@@ -91,10 +93,11 @@ fn forms(secret: &str) -> Vec<String> {
     encoded
 }
 
-/// How much of the start of `text` spells `needle`. A `%` or `\` may be itself or start an escape, so every reading is
-/// carried along.
+/// How much of the start of `text` spells `needle`. A `%` or `\` may be itself or start an escape, so every possible
+/// reading is tried.
 fn match_length(needle: &str, text: &[u8]) -> Option<usize> {
-    let (mut ends, mut next) = (vec![0], Vec::new());
+    let mut ends = vec![0];
+    let mut next = Vec::new();
     for wanted in needle.chars() {
         let mut buffer = [0; 4];
         let raw = wanted.encode_utf8(&mut buffer).as_bytes();
@@ -119,7 +122,7 @@ fn unescape(text: &[u8]) -> Option<(char, usize)> {
     match text {
         [b'+', ..] => Some((' ', 1)),
         [b'%', ..] => percent(text),
-        // JSON inside JSON.
+        // A JSON string inside another JSON string has its escapes escaped again.
         [b'\\', b'\\', b'\\', c @ (b'/' | b'"'), ..] => Some((char::from(*c), 4)),
         [b'\\', c @ (b'/' | b'"' | b'\\' | b'\''), ..] => Some((char::from(*c), 2)),
         [b'\\', b'u', ..] => utf16(text),
@@ -128,10 +131,11 @@ fn unescape(text: &[u8]) -> Option<(char, usize)> {
     }
 }
 
-/// A URL inside a URL is encoded twice.
+/// Decodes one percent-encoded character. It may be encoded twice, as in a URL inside a URL.
 fn percent(text: &[u8]) -> Option<(char, usize)> {
     let byte = |digits: &[u8]| u8::try_from(number(digits.get(..2)?, 16)?).ok();
-    let (mut bytes, mut at) = ([0; 4], 0);
+    let mut bytes = [0; 4];
+    let mut at = 0;
     for count in 1..=bytes.len() {
         let digits = text.get(at..)?.strip_prefix(b"%")?;
         let twice = digits.strip_prefix(b"25").and_then(byte);
@@ -170,7 +174,7 @@ fn number(digits: &[u8], radix: u32) -> Option<u32> {
 }
 
 const MASKED: &[u8] = b"[redacted]";
-/// Masking anything shorter would shred ordinary text.
+/// A shorter secret is not masked, because it would match too much ordinary text.
 const SHORTEST_SECRET: usize = 4;
 const SHORTEST_ENCODED: usize = 8;
 

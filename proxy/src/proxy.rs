@@ -5,7 +5,7 @@ use std::sync::Arc;
 use graft_domain::TimeSource;
 use url::Url;
 
-use crate::oauth::LearnedAuth;
+use crate::oauth::ClientAuthCache;
 use crate::pipedream::{PipedreamConfig, Project};
 use crate::{HostRules, dial};
 
@@ -20,12 +20,12 @@ pub struct ProxyConfig {
 
 /// Sends requests out under the host rules. Clones share their pooled connections.
 #[derive(Clone)]
-pub struct Proxy(pub(crate) Arc<Shared>);
+pub struct Proxy(pub(crate) Arc<ProxyState>);
 
-pub(crate) struct Shared {
+pub(crate) struct ProxyState {
     pub dialer: dial::Dialer,
     pub pipedream: Option<Project>,
-    pub client_auth: LearnedAuth,
+    pub client_auth: ClientAuthCache,
     pub clock: TimeSource,
 }
 
@@ -36,10 +36,10 @@ impl Proxy {
     }
 
     pub(crate) fn with_resolver(config: ProxyConfig, lookup: dial::Lookup) -> Result<Self, String> {
-        Ok(Self(Arc::new(Shared {
+        Ok(Self(Arc::new(ProxyState {
             dialer: dial::Dialer::new(config.rules, config.upstream, lookup)?,
             pipedream: config.pipedream.map(Project::new).transpose()?,
-            client_auth: LearnedAuth::default(),
+            client_auth: ClientAuthCache::default(),
             clock: config.clock,
         })))
     }

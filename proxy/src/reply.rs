@@ -24,7 +24,7 @@ impl Reply {
         self.status == 401 || (self.status == 403 && !self.is_rate_limit())
     }
 
-    /// GitHub says so in headers or in words, Google in an error's `reason`.
+    /// GitHub reports a rate limit in headers or in its message, and Google in an error's `reason`.
     fn is_rate_limit(&self) -> bool {
         let exhausted = |(name, value): &(String, String)| {
             name == "retry-after" || (name.replace('-', "").ends_with("ratelimitremaining") && value.trim() == "0")

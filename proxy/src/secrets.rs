@@ -1,4 +1,4 @@
-//! Secrets as a person pastes them.
+//! Cleans and checks the secrets that a person pastes.
 
 use graft_domain::text::is_invisible;
 use graft_domain::{Scheme, Secrets};
@@ -27,7 +27,7 @@ pub fn check_secrets(scheme: &Scheme, secrets: Secrets) -> Result<Secrets, Inval
     names.iter().map(check).collect()
 }
 
-/// Text without the white space and zero-width characters that ride along with a copy.
+/// Text without the white space and zero-width characters that copying often adds at its ends.
 pub(crate) fn trim_invisible(text: &str) -> &str {
     text.trim_matches(|c: char| c.is_whitespace() || is_unprintable(c))
 }
@@ -38,7 +38,8 @@ pub(crate) fn is_unprintable(c: char) -> bool {
     c.is_control() || (is_invisible(c) && !matches!(c, '\u{fe0e}' | '\u{fe0f}'))
 }
 
-/// People often copy a header's whole value, or its whole line, from a vendor's example.
+/// Removes a header's name and prefix from a secret. People often copy a header's whole value, or its whole line, from
+/// a vendor's example.
 fn without_prefix<'a>(scheme: &Scheme, value: &'a str) -> &'a str {
     let (header, prefix) = match scheme {
         Scheme::Bearer => ("Authorization", Some("Bearer ")),

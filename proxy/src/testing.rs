@@ -38,7 +38,7 @@ pub fn config(private_hosts: &str) -> ProxyConfig {
 /// A proxy for which every name resolves to `addresses`, so that no real resolver is asked.
 pub fn resolving(config: ProxyConfig, addresses: &[&str]) -> Proxy {
     let addresses: Vec<IpAddr> = addresses.iter().map(|address| address.parse().unwrap()).collect();
-    let lookup = move |_| -> crate::dial::Found {
+    let lookup = move |_| -> crate::dial::LookupFuture {
         let found = Some(addresses.clone()).filter(|found| !found.is_empty());
         Box::pin(async { found.ok_or_else(|| std::io::Error::other("no such name")) })
     };
@@ -109,8 +109,10 @@ pub struct Peer {
 impl Peer {
     pub async fn start<R: IntoResponse>(answer: impl Fn(&Seen) -> R + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, seen) = (listener.local_addr().unwrap(), Arc::new(Mutex::new(Vec::new())));
-        let (log, answer) = (seen.clone(), Arc::new(answer));
+        let address = listener.local_addr().unwrap();
+        let seen = Arc::new(Mutex::new(Vec::new()));
+        let log = seen.clone();
+        let answer = Arc::new(answer);
         let handle = move |method, uri: Uri, headers, body: Bytes| {
             let seen = Seen { method, target: uri.to_string(), headers, body: String::from_utf8_lossy(&body).into() };
             let response: Response = answer(&seen).into_response();

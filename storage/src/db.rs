@@ -16,7 +16,7 @@ pub(crate) struct Sql {
     params: Vec<Param>,
 }
 
-/// `sql!("… WHERE id = $1", id)`.
+/// Makes an [`Sql`] from its text and parameters, as in `sql!("… WHERE id = $1", id)`.
 macro_rules! sql {
     ($text:expr $(, $param:expr)* $(,)?) => {
         $crate::db::Sql::new($text, vec![$($crate::db::ToParam::to_param(&$param)),*])
@@ -41,7 +41,7 @@ impl Sql {
         self
     }
 
-    /// The same if there is a value; otherwise nothing.
+    /// Does as [`Self::then_bind`] if there is a value, and otherwise appends nothing.
     pub(crate) fn then_if(self, text: &'static str, value: Option<impl ToParam>) -> Self {
         match value {
             Some(value) => self.then_bind(text, value),
@@ -63,7 +63,7 @@ pub(crate) enum Param {
 }
 
 pub(crate) trait ToParam {
-    /// PostgreSQL needs the type of a null.
+    /// The null of this type. PostgreSQL needs to know whether a null is text or an integer.
     const NULL: Param = Param::Text(None);
 
     fn to_param(&self) -> Param;

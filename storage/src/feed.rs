@@ -1,4 +1,4 @@
-//! The change feed. It only wakes actors and pages: the rows are the truth.
+//! The change feed. It only tells actors and pages when to read the database again, and carries no data.
 
 use std::time::Duration;
 
@@ -21,21 +21,21 @@ pub enum Change {
     Approvals(PersonId, AgentId),
     WorkingSet(PersonId, AgentId),
     Connection(PersonId, ConnectionId),
-    /// A publish, or a moved pointer.
+    /// A tool was published, or another of its versions became the current one.
     Tools(PersonId),
     Ask(PersonId, AskId),
     Job(PersonId, JobId),
     /// A person's webhooks or remote adapters.
     Channels(PersonId),
-    /// Word for whichever node holds a call or a stream. No row stands behind it.
+    /// A message for whichever node holds a call or a stream. It is not stored.
     Signal(Signal),
-    /// Changes were lost: read again whatever matters.
+    /// Some changes were lost, so a subscriber must read its rows again.
     Missed,
 }
 
 impl Change {
     /// Whether it can alter how a call is decided.
-    pub(crate) fn bears_on_calls(self) -> bool {
+    pub(crate) fn affects_calls(self) -> bool {
         !matches!(self, Self::Ask(..) | Self::Job(..) | Self::Channels(_) | Self::WorkingSet(..) | Self::Signal(_))
     }
 }
@@ -83,7 +83,7 @@ pub(crate) async fn subscribe(url: &SecretString) -> Result<PgListener, sqlx::Er
     Ok(listener)
 }
 
-/// Passes on other nodes' changes, and says so when some may have been lost.
+/// Puts other nodes' changes on this node's feed, and sends [`Change::Missed`] when some may have been lost.
 pub(crate) async fn relay(mut listener: PgListener, url: SecretString, node: String, feed: broadcast::Sender<Change>) {
     loop {
         while let Some(notification) = next_notification(&mut listener).await {
@@ -99,7 +99,7 @@ pub(crate) async fn relay(mut listener: PgListener, url: SecretString, node: Str
         }
         tracing::warn!("the change feed lost its database connection");
         listener = loop {
-            match timeout(SILENCE, subscribe(&url)).await {
+            match timeout(PROBE_TIMEOUT, subscribe(&url)).await {
                 Ok(Ok(listener)) => break listener,
                 _ => tokio::time::sleep(Duration::from_millis(500)).await,
             }
@@ -108,17 +108,19 @@ pub(crate) async fn relay(mut listener: PgListener, url: SecretString, node: Str
     }
 }
 
-/// `None` once the connection is lost. A firewall or a failover drops one without a word, so a quiet one is probed.
+/// Returns `None` once the connection is lost. A firewall or a failover can drop a connection without closing it, so an
+/// idle one is probed.
 async fn next_notification(listener: &mut PgListener) -> Option<PgNotification> {
     loop {
-        if let Ok(received) = timeout(SILENCE, listener.try_recv()).await {
+        if let Ok(received) = timeout(PROBE_TIMEOUT, listener.try_recv()).await {
             return received.ok()?;
         }
-        timeout(SILENCE, listener.execute("SELECT 1")).await.ok()?.ok()?;
+        timeout(PROBE_TIMEOUT, listener.execute("SELECT 1")).await.ok()?.ok()?;
     }
 }
 
-/// Each node's feed holds it shared, so a restore or a rotation can tell that none runs, and make new ones wait.
+/// The key of an advisory lock that every running node holds in shared mode. A restore or a rotation takes it
+/// exclusively, which proves that no node runs and makes new nodes wait.
 pub(crate) const NODES_LOCK: &str = "hashtextextended('graft nodes in ' || current_schema(), 0)";
 pub(crate) const CHANNEL: &str = "graft_changes";
-const SILENCE: Duration = Duration::from_secs(5);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(5);

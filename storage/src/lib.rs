@@ -24,6 +24,6 @@ pub use open::{Database, knows_migration};
 pub use password::PasswordHash;
 pub use queries::*;
 pub use store::{Reader, Reads, Store, Tx};
-// The types that its functions take, so that an adapter needs no other crate for them.
+// The types that this crate's functions take are re-exported, so that an adapter needs no other crate for them.
 pub use graft_domain::*;
 pub use vault::{Keyring, SealedKey, Vault};

@@ -14,7 +14,7 @@ use crate::OpenError;
 
 /// Every migration. A released one never changes: its checksum is stored.
 const MIGRATIONS: &[(i64, &str)] = &[
-    // Version, text.
+    // Each entry is a version and its SQL.
     (1, include_str!("../migrations/0001_core.sql")),
     (2, include_str!("../migrations/0002_accounts.sql")),
     (3, include_str!("../migrations/0003_mcp.sql")),
@@ -33,13 +33,13 @@ pub enum Database {
 
 pub(crate) struct Pools {
     pub(crate) readers: AnyPool,
-    /// On SQLite, one connection: writers queue here, in order, rather than spin on the file's lock.
+    /// On SQLite this has one connection, so that writers wait in order and do not poll the file's lock.
     pub(crate) writers: AnyPool,
 }
 
 impl Database {
     /// Takes the lock that keeps a second server off a SQLite file. The system drops it when the process ends.
-    pub(crate) fn claim(&self) -> Result<Option<File>, OpenError> {
+    pub(crate) fn lock_file(&self) -> Result<Option<File>, OpenError> {
         let Self::Sqlite(path) = self else { return Ok(None) };
         let mut lock_path = create_private(path)?.into_os_string();
         lock_path.push(".lock");
@@ -58,7 +58,7 @@ impl Database {
                 let url = sqlite_url(&create_private(path)?);
                 Pools { writers: sqlite_pool(1).connect(&url).await?, readers: sqlite_pool(4).connect_lazy(&url)? }
             }
-            // Two pools, so that writers who wait for a lock cannot starve reads.
+            // There are two pools, so that writers who wait for a lock cannot starve reads.
             Self::Postgres(url) => Pools {
                 writers: postgres_pool().connect(url.expose_secret()).await?,
                 readers: postgres_pool().connect_lazy(url.expose_secret())?,
@@ -68,7 +68,7 @@ impl Database {
         Ok(pools)
     }
 
-    /// A pool of one connection, on the database as it is.
+    /// Opens a pool of one connection, and applies no migration.
     pub(crate) async fn connect_unmigrated(&self) -> Result<AnyPool, OpenError> {
         sqlx::any::install_default_drivers();
         Ok(match self {
@@ -118,7 +118,7 @@ fn postgres_pool() -> AnyPoolOptions {
     AnyPoolOptions::new().max_connections(8).acquire_timeout(Duration::from_secs(10))
 }
 
-/// Makes the file, if it is missing, for its owner alone. Returns its one real path.
+/// Creates the file if it is missing, readable only by its owner, and returns its canonical path.
 fn create_private(path: &Path) -> Result<PathBuf, OpenError> {
     // An existing file is not opened: closing it would drop the locks that SQLite holds on it in this process.
     if !path.exists() {

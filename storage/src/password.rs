@@ -24,7 +24,8 @@ impl PasswordHash {
 
     /// Whether this is the hash of `password`.
     pub async fn matches(&self, password: &SecretString) -> Result<bool, StoreError> {
-        let (hash, password) = (self.0.clone(), password.clone());
+        let hash = self.0.clone();
+        let password = password.clone();
         let checked = tokio::task::spawn_blocking(move || {
             Phc::new(&hash)
                 .and_then(|hash| Argon2::default().verify_password(password.expose_secret().as_bytes(), &hash))
@@ -38,5 +39,6 @@ impl PasswordHash {
     }
 }
 
-/// One of OWASP's settings for a single pass. glibc hands a block past 32 MiB back to the system when it is freed.
+/// This is the memory that OWASP recommends for a single pass. It is over 32 MiB, so glibc returns the block to the
+/// system when it is freed.
 const MEMORY_KIB: u32 = 46 * 1024;

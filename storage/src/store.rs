@@ -17,9 +17,9 @@ use crate::{Change, Database, Feed, Keyring, OpenError, PersonId, SealedKey, Sig
 
 /// A handle on the database and its vault. Clones share them.
 #[derive(Clone)]
-pub struct Store(pub(crate) Arc<Shared>);
+pub struct Store(pub(crate) Arc<StoreState>);
 
-pub(crate) struct Shared {
+pub(crate) struct StoreState {
     pools: Pools,
     shared_by_nodes: bool,
     vault: OnceLock<Vault>,
@@ -28,13 +28,13 @@ pub(crate) struct Shared {
     pub(crate) node: String,
     pub(crate) activity_queue: ActivityQueue,
     _relay: JoinSet<()>,
-    _claim: Option<File>,
+    _file_lock: Option<File>,
 }
 
 impl Store {
     /// Opens the store for a server, and applies the migrations that it lacks.
     pub async fn open(database: &Database, keyring: &Keyring) -> Result<Self, OpenError> {
-        Self::open_with(database, keyring, database.claim()?).await
+        Self::open_with(database, keyring, database.lock_file()?).await
     }
 
     /// Opens the store for a command that works beside a running server.
@@ -42,14 +42,15 @@ impl Store {
         Self::open_with(database, keyring, None).await
     }
 
-    async fn open_with(database: &Database, keyring: &Keyring, claim: Option<File>) -> Result<Self, OpenError> {
+    async fn open_with(database: &Database, keyring: &Keyring, file_lock: Option<File>) -> Result<Self, OpenError> {
         let pools = database.connect().await?;
-        let (feed, node) = (broadcast::Sender::new(4096), random_token(""));
+        let feed = broadcast::Sender::new(4096);
+        let node = random_token("");
         let mut relay = JoinSet::new();
         if let Database::Postgres(url) = database {
             relay.spawn(feed::relay(feed::subscribe(url).await?, url.clone(), node.clone(), feed.clone()));
         }
-        let store = Self(Arc::new(Shared {
+        let store = Self(Arc::new(StoreState {
             pools,
             shared_by_nodes: matches!(database, Database::Postgres(_)),
             vault: OnceLock::new(),
@@ -58,7 +59,7 @@ impl Store {
             node,
             activity_queue: ActivityQueue::default(),
             _relay: relay,
-            _claim: claim,
+            _file_lock: file_lock,
         }));
         let mut tx = store.begin_for_all().await?;
         let vault = tx.unlock_vault(keyring).await?;
@@ -79,14 +80,15 @@ impl Store {
         self.begin_locked(Some(person.to_string())).await
     }
 
-    /// Begins a transaction under the lock of what belongs to no one person, such as the list of accounts.
+    /// Begins a transaction under the one lock for rows that belong to no single person, such as the list of accounts.
     pub async fn begin_for_all(&self) -> Result<Tx, StoreError> {
         self.begin_locked(Some("all".to_owned())).await
     }
 
     pub(crate) async fn begin_locked(&self, lock: Option<String>) -> Result<Tx, StoreError> {
         let store = self.clone();
-        // In a task, since a caller that is dropped halfway through BEGIN would leave the connection inside it.
+        // This runs in a task, because a caller that is dropped halfway through BEGIN would return the connection to
+        // the pool with a transaction open.
         let begun = tokio::spawn(async move {
             let begin = if store.is_shared_by_nodes() { BEGIN_ON_POSTGRES } else { "BEGIN IMMEDIATE" };
             let mut tx = Tx { inner: store.0.pools.writers.begin_with(begin).await?, changes: Vec::new(), store };
@@ -122,8 +124,9 @@ impl Store {
         Ok(())
     }
 
-    /// A number that rises before any change that bears on calls is acknowledged. What was read after seeing one
-    /// value may be reused while it stays. `None` where other nodes write too: there, every call reads the rows.
+    /// A counter for caches. It rises before the commit of any change that affects calls returns, so rows that were
+    /// read after seeing one value may be reused until it changes. It is `None` where other nodes write too, and
+    /// nothing may be cached.
     pub fn generation(&self) -> Option<u64> {
         (!self.is_shared_by_nodes()).then(|| self.0.generation.load(Ordering::Acquire))
     }
@@ -159,28 +162,29 @@ impl Tx {
         Reader { source: Source::Transaction(&mut self.inner), store: &self.store }
     }
 
-    /// Makes it durable, then tells the feed. Both happen even if the caller is dropped.
+    /// Commits the transaction, and then puts its changes on the feed. Both happen even if the caller is dropped.
     pub async fn commit(self) -> Result<(), StoreError> {
-        tokio::spawn(self.finish()).await.map_err(|_| StoreError::Closed)?
+        tokio::spawn(self.commit_and_notify()).await.map_err(|_| StoreError::Closed)?
     }
 
-    async fn finish(mut self) -> Result<(), StoreError> {
-        let (changes, shared) = (std::mem::take(&mut self.changes), Arc::clone(&self.store.0));
-        if shared.shared_by_nodes {
-            // A NOTIFY's payload is under 8,000 bytes.
+    async fn commit_and_notify(mut self) -> Result<(), StoreError> {
+        let changes = std::mem::take(&mut self.changes);
+        let state = Arc::clone(&self.store.0);
+        if state.shared_by_nodes {
+            // PostgreSQL limits the payload of a NOTIFY to 8,000 bytes, so the changes are sent in parts.
             for chunk in changes.chunks(50) {
                 let payload =
-                    serde_json::to_string(&Notification { node: shared.node.clone(), changes: chunk.to_vec() })?;
+                    serde_json::to_string(&Notification { node: state.node.clone(), changes: chunk.to_vec() })?;
                 self.execute(sql!("SELECT 1 FROM pg_notify($1, $2)", feed::CHANNEL, payload)).await?;
             }
         }
         let committed = self.inner.commit().await;
-        // Also after an error, which may have come after the commit took hold.
-        if changes.iter().any(|change| change.bears_on_calls()) {
-            shared.generation.fetch_add(1, Ordering::AcqRel);
+        // Caches and the feed are told even after an error, because the commit may have succeeded before it.
+        if changes.iter().any(|change| change.affects_calls()) {
+            state.generation.fetch_add(1, Ordering::AcqRel);
         }
         for change in changes {
-            shared.feed.send(change).ok();
+            state.feed.send(change).ok();
         }
         Ok(committed?)
     }

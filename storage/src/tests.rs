@@ -16,7 +16,7 @@ macro_rules! on_both_databases {
         mod sqlite {$(
             #[tokio::test]
             async fn $test() {
-                super::$test(super::Place::sqlite()).await;
+                super::$test(super::TestDatabase::sqlite()).await;
             }
         )*}
 
@@ -24,7 +24,7 @@ macro_rules! on_both_databases {
             #[tokio::test]
             #[ignore = "needs PostgreSQL"]
             async fn $test() {
-                super::$test(super::Place::postgres().await).await;
+                super::$test(super::TestDatabase::postgres().await).await;
             }
         )*}
     };
@@ -44,12 +44,12 @@ on_both_databases! {
 }
 
 /// An empty database.
-pub(crate) struct Place {
+pub(crate) struct TestDatabase {
     database: Database,
     folder: TempDir,
 }
 
-impl Place {
+impl TestDatabase {
     pub(crate) fn sqlite() -> Self {
         let folder = tempfile::Builder::new().prefix("a b?#%é").tempdir().unwrap();
         Self { database: Database::Sqlite(folder.path().join("graft.db")), folder }
@@ -115,7 +115,8 @@ async fn sample(store: &Store) -> Sample {
         published_by: None,
         published_at: at(0),
     };
-    let (vendor, name) = ("acme".into(), "create-order".into());
+    let vendor = "acme".into();
+    let name = "create-order".into();
     let tool = Tool { id: ToolId::generate(), person_id: id, vendor, name, connection_id: connection.id, current };
     let credential = Credential { secrets: [("apiKey".into(), "the-clear-key".into())].into(), tokens: None };
 
@@ -166,13 +167,14 @@ impl Sample {
     }
 }
 
-async fn records_come_back_whole_after_reopening(place: Place) {
+async fn records_come_back_whole_after_reopening(place: TestDatabase) {
     let store = place.open().await;
     let ours = sample(&store).await;
     let ask = ours.ask(&store).await.unwrap();
     store.close().await;
 
-    let (store, person) = (place.open().await, ours.person);
+    let store = place.open().await;
+    let person = ours.person;
     assert_eq!(store.read().agents(person).await.unwrap(), [ours.agent]);
     assert_eq!(store.read().tool_named(person, "Acme__create_order").await.unwrap(), Some(ours.tool.clone()));
     assert_eq!(store.read().next_version(ours.tool.id).await.unwrap(), 2);
@@ -184,9 +186,10 @@ async fn records_come_back_whole_after_reopening(place: Place) {
     assert!(!format!("{credential:?}").contains("the-clear-key"));
 }
 
-async fn one_person_finds_nothing_of_anothers(place: Place) {
+async fn one_person_finds_nothing_of_anothers(place: TestDatabase) {
     let store = place.open().await;
-    let (ours, other) = (sample(&store).await, sample(&store).await.person);
+    let ours = sample(&store).await;
+    let other = sample(&store).await.person;
     let ask = ours.ask(&store).await.unwrap();
     assert_eq!(store.read().agent(other, ours.agent.id).await.unwrap(), None);
     assert_eq!(store.read().tool(other, ours.tool.id).await.unwrap(), None);
@@ -194,16 +197,17 @@ async fn one_person_finds_nothing_of_anothers(place: Place) {
     assert!(store.read().connection_with_credential(other, ours.connection.id).await.unwrap().is_none());
 }
 
-async fn a_credential_opens_only_in_its_own_row(place: Place) {
+async fn a_credential_opens_only_in_its_own_row(place: TestDatabase) {
     let store = place.open().await;
-    let (ours, theirs) = (sample(&store).await, sample(&store).await);
+    let ours = sample(&store).await;
+    let theirs = sample(&store).await;
     let copy = "UPDATE connections SET credential = (SELECT credential FROM connections WHERE id = $1) WHERE id = $2";
     store.execute(sql!(copy, ours.connection.id, theirs.connection.id)).await.unwrap();
     let opened = store.read().connection_with_credential(theirs.person, theirs.connection.id).await;
     assert!(matches!(opened, Err(StoreError::Seal)));
 }
 
-async fn a_wrong_key_stops_the_start(place: Place) {
+async fn a_wrong_key_stops_the_start(place: TestDatabase) {
     place.open().await.close().await;
     let key_file = place.folder.path().join("key");
     assert_eq!(key_file.metadata().unwrap().permissions().mode() & 0o777, 0o600);
@@ -219,7 +223,7 @@ async fn a_wrong_key_stops_the_start(place: Place) {
     assert!(Store::open_beside(&place.database, &Keyring::Secret(secret.into())).await.is_ok());
 }
 
-async fn a_store_from_a_newer_release_is_refused(place: Place) {
+async fn a_store_from_a_newer_release_is_refused(place: TestDatabase) {
     let store = place.open().await;
     let newer = "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
         SELECT 9999, description, success, checksum, 0 FROM _sqlx_migrations WHERE version = 1";
@@ -227,7 +231,7 @@ async fn a_store_from_a_newer_release_is_refused(place: Place) {
     assert!(matches!(Store::open(&place.database, &place.keyring()).await, Err(OpenError::Newer(9999))));
 }
 
-async fn one_question_has_one_open_ask(place: Place) {
+async fn one_question_has_one_open_ask(place: TestDatabase) {
     let store = place.open().await;
     let ours = sample(&store).await;
     let first = ours.ask(&store).await.unwrap();
@@ -240,12 +244,13 @@ async fn one_question_has_one_open_ask(place: Place) {
     assert_eq!(store.read().open_ask(ours.agent.id, &second.key).await.unwrap(), Some(second));
 }
 
-async fn the_first_of_many_answers_wins(place: Place) {
+async fn the_first_of_many_answers_wins(place: TestDatabase) {
     let store = place.open().await;
     let ask = sample(&store).await.ask(&store).await.unwrap();
     let mut answers = tokio::task::JoinSet::new();
     for state in [AskState::Approved, AskState::Declined].repeat(5) {
-        let (store, ask) = (store.clone(), Ask { state, ..ask.clone() });
+        let store = store.clone();
+        let ask = Ask { state, ..ask.clone() };
         answers.spawn(async move {
             let mut tx = store.begin(ask.person_id).await.unwrap();
             let won = tx.update_open_ask(&ask).await.unwrap();
@@ -257,10 +262,11 @@ async fn the_first_of_many_answers_wins(place: Place) {
     assert_eq!(winners, [store.read().ask(ask.person_id, ask.id).await.unwrap().unwrap().state]);
 }
 
-async fn transactions_of_one_person_do_not_interleave(place: Place) {
+async fn transactions_of_one_person_do_not_interleave(place: TestDatabase) {
     let nodes = [place.open().await, place.open().await];
     let ours = sample(&nodes[0]).await;
-    let (person, id) = (ours.person, ours.connection.id);
+    let person = ours.person;
+    let id = ours.connection.id;
     let mut writers = tokio::task::JoinSet::new();
     for store in (0..20).map(|n| nodes[n % 2].clone()) {
         writers.spawn(async move {
@@ -275,10 +281,11 @@ async fn transactions_of_one_person_do_not_interleave(place: Place) {
     assert_eq!(nodes[0].read().connection(person, id).await.unwrap().unwrap().revision, 20);
 }
 
-async fn only_committed_changes_reach_the_feed(place: Place) {
+async fn only_committed_changes_reach_the_feed(place: TestDatabase) {
     let store = place.open().await;
     let ours = sample(&store).await;
-    let (mut feed, before) = (store.feed(), store.generation());
+    let mut feed = store.feed();
+    let before = store.generation();
     store.begin(ours.person).await.unwrap().put_agent(&ours.agent).await.unwrap();
     assert_eq!(store.generation(), before);
 
@@ -289,7 +296,7 @@ async fn only_committed_changes_reach_the_feed(place: Place) {
     assert_eq!(store.generation(), before.map(|generation| generation + 1));
 }
 
-async fn activity_is_paged_newest_first(place: Place) {
+async fn activity_is_paged_newest_first(place: TestDatabase) {
     let store = place.open().await;
     let ours = sample(&store).await;
     for second in 0..100 {
@@ -309,7 +316,7 @@ async fn activity_is_paged_newest_first(place: Place) {
 
 #[tokio::test]
 async fn a_second_server_on_one_sqlite_file_is_refused() {
-    let place = Place::sqlite();
+    let place = TestDatabase::sqlite();
     let _first = Store::open(&place.database, &place.keyring()).await.unwrap();
     assert!(matches!(Store::open(&place.database, &place.keyring()).await, Err(OpenError::InUse(_))));
 }
@@ -317,8 +324,9 @@ async fn a_second_server_on_one_sqlite_file_is_refused() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn nodes_share_the_feed_and_the_leases() {
-    let place = Place::postgres().await;
-    let (one, two) = (place.open().await, place.open().await);
+    let place = TestDatabase::postgres().await;
+    let one = place.open().await;
+    let two = place.open().await;
     let mut feed = two.feed();
     let person = sample(&one).await.person;
     assert_eq!(feed.next().await, Some(Change::Person(person)));

@@ -20,7 +20,7 @@ use crate::{OpenError, StoreError, random_bytes, random_token};
 #[derive(Clone, Debug)]
 pub enum Keyring {
     Secret(SecretString),
-    /// Made, with mode 0600, when the store is new.
+    /// A key file, which is made with mode 0600 when the store is new.
     File(PathBuf),
 }
 
@@ -41,7 +41,7 @@ impl Vault {
     fn from_secret(secret: &SecretString, salt: &str) -> Result<Self, OpenError> {
         let secret = secret.expose_secret().trim().as_bytes();
         let mut key = [0; 32];
-        if secret.len() < PASSPHRASE_BELOW {
+        if secret.len() < MIN_UNSTRETCHED_BYTES {
             // The parameters are part of the stored format, so they do not follow the crate's defaults.
             argon2::Params::new(19 * 1024, 2, 1, None)
                 .map(|params| argon2::Argon2::new(argon2::Algorithm::Argon2id, argon2::Version::V0x13, params))
@@ -65,7 +65,7 @@ impl Vault {
         Ok(STANDARD.encode([&nonce[..], &text].concat()))
     }
 
-    /// The reverse of [`Self::seal`].
+    /// Decrypts what [`Self::seal`] encrypted under the same `binding`.
     pub fn open(&self, binding: &str, sealed: &str) -> Result<SecretSlice<u8>, StoreError> {
         let mut bytes = STANDARD.decode(sealed).map_err(|_| StoreError::Seal)?;
         let (nonce, text) = bytes.split_first_chunk_mut::<NONCE_LEN>().ok_or(StoreError::Seal)?;
@@ -98,19 +98,21 @@ pub struct SealedKey {
 }
 
 impl SealedKey {
-    /// A new key, sealed and open.
+    /// Makes a new key, and returns it both sealed and as a vault.
     pub(crate) fn create(secret: &SecretString) -> Result<(Self, Vault), OpenError> {
-        let (key, salt) = (random_bytes::<32>(), random_token(""));
+        let key = random_bytes::<32>();
+        let salt = random_token("");
         let sealed = Vault::from_secret(secret, &salt)?.seal("vault", &key)?;
         Ok((Self { salt, sealed }, Vault::from_key(&key)))
     }
 
-    /// A short name for the key, which tells nothing of it.
+    /// A short name for the key, which reveals nothing about the key itself.
     pub fn key_id(&self) -> String {
         self.salt.chars().filter(char::is_ascii_hexdigit).take(8).collect()
     }
 
-    /// Opens it. If a rotation has committed and its key file is not in place yet, this puts it there.
+    /// Opens the key with the operator's secret. If a rotation has committed and its key file is not in place yet, this
+    /// puts it there.
     pub fn unlock(&self, keyring: &Keyring) -> Result<Vault, OpenError> {
         let opened = self.open(&keyring.secret(false)?);
         let (Err(_), Some(file)) = (&opened, keyring.file()) else { return opened };
@@ -158,12 +160,13 @@ pub(crate) fn next_key_file(file: &Path) -> PathBuf {
     file.with_added_extension("next")
 }
 
-/// The file is on disk before anything is sealed under it. It gets the owner of `like`, as it must if root writes it.
-pub(crate) fn write_key_file(path: &Path, secret: &SecretString, like: Option<&Path>) -> Result<(), OpenError> {
+/// Writes and syncs a key file, so that it is on disk before anything is sealed under it. It gets the same owner as the
+/// file `owner_of`, so that the server can read a file that root wrote.
+pub(crate) fn write_key_file(path: &Path, secret: &SecretString, owner_of: Option<&Path>) -> Result<(), OpenError> {
     let write = || {
         let mut file = std::fs::File::options().write(true).create(true).truncate(true).mode(0o600).open(path)?;
-        if let Some(like) = like {
-            fchown(&file, Some(like.metadata()?.uid()), None).ok();
+        if let Some(owner_of) = owner_of {
+            fchown(&file, Some(owner_of.metadata()?.uid()), None).ok();
         }
         writeln!(file, "{}", secret.expose_secret().trim())?;
         file.sync_all()?;
@@ -176,5 +179,5 @@ fn sync_folder_of(file: &Path) -> std::io::Result<()> {
     file.parent().filter(|folder| folder.is_dir()).map_or(Ok(()), |folder| std::fs::File::open(folder)?.sync_all())
 }
 
-/// A shorter secret may be guessable, so it is stretched. A longer one is not, which keeps the start quick.
-const PASSPHRASE_BELOW: usize = 32;
+/// A shorter secret may be guessable, so it is stretched with Argon2. A longer one is not, which keeps the start quick.
+const MIN_UNSTRETCHED_BYTES: usize = 32;

@@ -6,15 +6,15 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Class {
+pub(super) enum AddressClass {
     Public,
-    /// Reached only by a host that the operator named.
+    /// It is reached only through a host that the operator listed in `GRAFT_PRIVATE_HOSTS`.
     Private,
-    /// Link-local, a cloud's metadata service, or no single machine.
+    /// It is never reached: it is link-local, a cloud's metadata service, multicast or unspecified.
     Forbidden,
 }
 
-pub(super) fn classify(address: IpAddr) -> Class {
+pub(super) fn classify(address: IpAddr) -> AddressClass {
     let address = match address.to_canonical() {
         IpAddr::V6(v6) => tunnelled(v6).map_or(IpAddr::V6(v6), IpAddr::V4),
         v4 => v4,
@@ -22,11 +22,11 @@ pub(super) fn classify(address: IpAddr) -> Class {
     let within = |nets: &[IpNet]| nets.iter().any(|net| net.contains(&address));
     let outside_global_unicast = matches!(address, IpAddr::V6(v6) if v6.segments()[0] >> 13 != 1);
     if within(&FORBIDDEN) {
-        Class::Forbidden
+        AddressClass::Forbidden
     } else if within(&PRIVATE) || outside_global_unicast {
-        Class::Private
+        AddressClass::Private
     } else {
-        Class::Public
+        AddressClass::Public
     }
 }
 

@@ -11,17 +11,17 @@ use std::sync::Arc;
 
 use url::{Host, Url};
 
-use self::address::{Class, classify};
+use self::address::{AddressClass, classify};
 pub use self::shown::{HostRole, ShownHost, shown_hosts};
 pub(crate) use self::spelling::{authority, has_scheme, origin, parse_url};
 
-/// The operator's exceptions to "public addresses over HTTPS only", and Graft's own address, which has none.
+/// The operator's exceptions to "public addresses over HTTPS only", and Graft's own address, which is never reached.
 #[derive(Clone, Debug)]
 pub struct HostRules(Arc<Rules>);
 
 #[derive(Debug)]
 struct Rules {
-    /// Each with its port, or `None` for any.
+    /// The hosts that may be private, each with its port, or with `None` for any port.
     private: Vec<(Host, Option<u16>)>,
     listener: SocketAddr,
     public_url: Url,
@@ -38,38 +38,39 @@ impl HostRules {
         Ok(Self(Arc::new(Rules { private, listener, public_url: public_url.clone() })))
     }
 
-    /// Judges all that a URL shows without a lookup. The addresses of a name are then judged by the zone.
-    pub(crate) fn admit(&self, url: &Url) -> Result<Zone, Refusal> {
-        let refuse = |why| Refusal { host: authority(url), why };
+    /// Checks all that a URL shows without a lookup. It returns the policy by which to check the name's addresses.
+    pub(crate) fn check_url(&self, url: &Url) -> Result<AddressPolicy, BlockedHost> {
+        let refuse = |reason| BlockedHost { host: authority(url), reason };
         let (Some(host), Some(port), "http" | "https") = (url.host(), url.port_or_known_default(), url.scheme()) else {
-            return Err(refuse(Why::NotHttp));
+            return Err(refuse(BlockReason::NotHttp));
         };
         let host = without_root_dot(host);
         let own = &self.0.public_url;
         if own.host().map(without_root_dot).as_ref() == Some(&host) && own.port_or_known_default() == Some(port) {
-            return Err(refuse(Why::Own));
+            return Err(refuse(BlockReason::GraftItself));
         }
-        let named = self.0.private.iter().any(|(name, only)| *name == host && only.is_none_or(|only| only == port));
-        let zone = Zone { named, listener_port: port == self.0.listener.port() };
+        let may_be_private =
+            self.0.private.iter().any(|(name, only)| *name == host && only.is_none_or(|only| only == port));
+        let policy = AddressPolicy { may_be_private, is_listener_port: port == self.0.listener.port() };
         match host {
-            Host::Ipv4(address) => self.admit_address(zone, address.into()).map_err(refuse)?,
-            Host::Ipv6(address) => self.admit_address(zone, address.into()).map_err(refuse)?,
-            Host::Domain(name) if !named && is_private_name(name) => return Err(refuse(Why::Private)),
+            Host::Ipv4(address) => self.check_address(policy, address.into()).map_err(refuse)?,
+            Host::Ipv6(address) => self.check_address(policy, address.into()).map_err(refuse)?,
+            Host::Domain(name) if !may_be_private && is_private_name(name) => return Err(refuse(BlockReason::Private)),
             Host::Domain(_) => {}
         }
-        if url.scheme() == "http" && !named {
-            return Err(refuse(Why::PlainHttp));
+        if url.scheme() == "http" && !may_be_private {
+            return Err(refuse(BlockReason::PlainHttp));
         }
-        Ok(zone)
+        Ok(policy)
     }
 
-    /// Judges an address that a host of this zone resolved to.
-    pub(crate) fn admit_address(&self, zone: Zone, address: IpAddr) -> Result<(), Why> {
+    /// Checks an address that a host with this policy resolved to.
+    pub(crate) fn check_address(&self, policy: AddressPolicy, address: IpAddr) -> Result<(), BlockReason> {
         match classify(address) {
-            Class::Forbidden => Err(Why::Forbidden),
-            _ if zone.listener_port && self.listens_on(address.to_canonical()) => Err(Why::Own),
-            Class::Private if !zone.named => Err(Why::Private),
-            Class::Private | Class::Public => Ok(()),
+            AddressClass::Forbidden => Err(BlockReason::Forbidden),
+            _ if policy.is_listener_port && self.listens_on(address.to_canonical()) => Err(BlockReason::GraftItself),
+            AddressClass::Private if !policy.may_be_private => Err(BlockReason::Private),
+            AddressClass::Private | AddressClass::Public => Ok(()),
         }
     }
 
@@ -81,34 +82,35 @@ impl HostRules {
     }
 }
 
-/// What the rules need to know of a URL in order to judge its addresses.
+/// What the rules need to know of a URL in order to check its addresses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Zone {
-    /// The operator named the host, so it may be private.
-    pub named: bool,
-    pub listener_port: bool,
+pub(crate) struct AddressPolicy {
+    /// The operator listed the host in `GRAFT_PRIVATE_HOSTS`, or gave its URL in a setting.
+    pub may_be_private: bool,
+    /// The URL's port is the one that Graft listens on, so an address of this machine would be Graft itself.
+    pub is_listener_port: bool,
 }
 
 /// A host that Graft will not reach.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}", self.explain())]
-pub(crate) struct Refusal {
+pub(crate) struct BlockedHost {
     pub host: String,
-    pub why: Why,
+    pub reason: BlockReason,
 }
 
-impl Refusal {
+impl BlockedHost {
     fn explain(&self) -> String {
         let host = &self.host;
-        match self.why {
-            Why::NotHttp => "Graft reaches only http(s) addresses.".to_owned(),
-            Why::Own => format!("{host} is Graft itself, which is never reached."),
-            Why::Forbidden => format!("{host} is a link-local or reserved address, which is never reached."),
-            Why::Private => format!(
+        match self.reason {
+            BlockReason::NotHttp => "Graft reaches only http(s) addresses.".to_owned(),
+            BlockReason::GraftItself => format!("{host} is Graft itself, which is never reached."),
+            BlockReason::Forbidden => format!("{host} is a link-local or reserved address, which is never reached."),
+            BlockReason::Private => format!(
                 "{host} is a private address. To allow it, the person who runs Graft adds {host} to \
                  GRAFT_PRIVATE_HOSTS and restarts it."
             ),
-            Why::PlainHttp => {
+            BlockReason::PlainHttp => {
                 format!(
                     "{host} must be reached by https://. Only hosts named in GRAFT_PRIVATE_HOSTS may use plain HTTP."
                 )
@@ -119,9 +121,9 @@ impl Refusal {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the address is not allowed")]
-pub(crate) enum Why {
+pub(crate) enum BlockReason {
     NotHttp,
-    Own,
+    GraftItself,
     Forbidden,
     Private,
     PlainHttp,
@@ -135,7 +137,8 @@ fn private_entry(entry: &str) -> Result<(Host, Option<u16>), &'static str> {
     if url.path() != "/" {
         return Err("must be `host` or `host:port`, without a path or a network mask");
     }
-    // The parser drops a port that is the scheme's own, but here it narrows the exception.
+    // The URL parser drops a default port such as 443, but here that port limits the exception, so it is read from the
+    // text.
     let port = entry.trim_end_matches('/').rsplit_once(':').and_then(|(_, port)| port.parse().ok());
     Ok((url.host().ok_or("has no host")?.to_owned(), port))
 }
@@ -147,7 +150,7 @@ fn without_root_dot(host: Host<&str>) -> Host<&str> {
     }
 }
 
-/// Names that no public resolver answers for.
+/// Whether this is a name that no public resolver answers for.
 fn is_private_name(name: &str) -> bool {
     !name.contains('.') || [".localhost", ".local", ".internal", ".home.arpa"].iter().any(|end| name.ends_with(end))
 }

@@ -1,4 +1,4 @@
-//! The many ways to type a host, read as one.
+//! Parses the many ways to type a host into one normal URL.
 
 use url::{Host, Url};
 
@@ -49,7 +49,7 @@ pub(crate) fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-/// `host[:port]`, without the scheme's own port.
+/// `host[:port]`, without the scheme's default port.
 pub(crate) fn authority(url: &Url) -> String {
     let host = url.host_str().unwrap_or_default();
     url.port().map_or_else(|| host.to_owned(), |port| format!("{host}:{port}"))

@@ -6,8 +6,8 @@ use serde_json::json;
 use super::*;
 use crate::testing::{config, resolving, rules, setup};
 
-fn verdict(private_hosts: &str, url: &str) -> Option<Why> {
-    rules(private_hosts).admit(&parse_url(url).unwrap()).err().map(|refusal| refusal.why)
+fn verdict(private_hosts: &str, url: &str) -> Option<BlockReason> {
+    rules(private_hosts).check_url(&parse_url(url).unwrap()).err().map(|blocked| blocked.reason)
 }
 
 #[test]
@@ -16,7 +16,7 @@ fn every_spelling_of_a_private_address_is_refused() {
                  100.64.0.1 [::1] [::ffff:10.0.0.1] [64:ff9b::a00:1] [2002:a00:1::] [fd12::1] localhost LOCALHOST. \
                  app.localhost nas printer.local db.internal";
     for host in hosts.split_whitespace() {
-        assert_eq!(verdict("", &format!("https://{host}")), Some(Why::Private), "{host}");
+        assert_eq!(verdict("", &format!("https://{host}")), Some(BlockReason::Private), "{host}");
     }
 }
 
@@ -24,7 +24,7 @@ fn every_spelling_of_a_private_address_is_refused() {
 fn public_hosts_pass_over_https_only() {
     for host in ["api.example.com", "api.example.com:8443", "93.184.216.34", "[2606:4700::1]", "172.32.0.1"] {
         assert_eq!(verdict("", host), None, "{host}");
-        assert_eq!(verdict("", &format!("http://{host}")), Some(Why::PlainHttp), "{host}");
+        assert_eq!(verdict("", &format!("http://{host}")), Some(BlockReason::PlainHttp), "{host}");
     }
 }
 
@@ -34,18 +34,18 @@ fn an_exception_holds_for_its_host_and_port_alone() {
     assert_eq!(verdict(named, "http://10.0.0.5:81"), None);
     assert_eq!(verdict(named, "http://[::1]:81"), None);
     assert_eq!(verdict(named, "http://nas.example.com:443"), None);
-    assert_eq!(verdict(named, "http://nas.example.com"), Some(Why::PlainHttp));
-    assert_eq!(verdict(named, "https://10.0.0.6"), Some(Why::Private));
+    assert_eq!(verdict(named, "http://nas.example.com"), Some(BlockReason::PlainHttp));
+    assert_eq!(verdict(named, "https://10.0.0.6"), Some(BlockReason::Private));
 }
 
 #[test]
 fn no_exception_opens_a_link_local_address_or_graft_itself() {
     for host in ["169.254.7.7", "[fe80::1]", "[::ffff:169.254.7.7]", "0.0.0.0", "[::]", "224.0.0.1"] {
-        assert_eq!(verdict(host, &format!("http://{host}")), Some(Why::Forbidden), "{host}");
+        assert_eq!(verdict(host, &format!("http://{host}")), Some(BlockReason::Forbidden), "{host}");
     }
-    assert_eq!(verdict("127.0.0.1", "http://127.0.0.1:3000"), Some(Why::Own));
-    assert_eq!(verdict("[::ffff:127.0.0.1]", "http://[::ffff:127.0.0.1]:3000"), Some(Why::Own));
-    assert_eq!(verdict("graft.example.org", "graft.example.org/api"), Some(Why::Own));
+    assert_eq!(verdict("127.0.0.1", "http://127.0.0.1:3000"), Some(BlockReason::GraftItself));
+    assert_eq!(verdict("[::ffff:127.0.0.1]", "http://[::ffff:127.0.0.1]:3000"), Some(BlockReason::GraftItself));
+    assert_eq!(verdict("graft.example.org", "graft.example.org/api"), Some(BlockReason::GraftItself));
     assert_eq!(verdict("127.0.0.1", "http://127.0.0.1:3001"), None);
 }
 
@@ -53,9 +53,9 @@ fn no_exception_opens_a_link_local_address_or_graft_itself() {
 fn a_listener_on_every_interface_owns_its_port_on_this_machine_only() {
     let public_url = "https://graft.example.org".parse().unwrap();
     let rules = HostRules::new("", "0.0.0.0:3000".parse().unwrap(), &public_url).unwrap();
-    let zone = Zone { named: true, listener_port: true };
-    assert_eq!(rules.admit_address(zone, [127, 0, 0, 9].into()), Err(Why::Own));
-    assert_eq!(rules.admit_address(zone, [203, 0, 113, 77].into()), Ok(()));
+    let policy = AddressPolicy { may_be_private: true, is_listener_port: true };
+    assert_eq!(rules.check_address(policy, [127, 0, 0, 9].into()), Err(BlockReason::GraftItself));
+    assert_eq!(rules.check_address(policy, [203, 0, 113, 77].into()), Ok(()));
 }
 
 #[test]

@@ -1,4 +1,5 @@
-//! What token endpoints really answer, brought to the form of RFC 6749 section 5.
+//! Converts what token endpoints really answer to the form of [RFC
+//! 6749](https://www.rfc-editor.org/rfc/rfc6749#section-5).
 
 use encoding_rs::UTF_8;
 use graft_domain::Timestamp;
@@ -9,26 +10,27 @@ use crate::dial::Incoming;
 
 /// Why no tokens came.
 #[derive(Debug, thiserror::Error)]
-#[error("{said}")]
-pub(super) struct NoTokens {
-    pub kind: Kind,
-    /// Not yet masked.
-    pub said: String,
+#[error("{message}")]
+pub(super) struct TokenError {
+    pub cause: Cause,
+    /// This may quote the endpoint, so it must be masked before it is shown.
+    pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    /// The code or the refresh token is dead.
+pub(super) enum Cause {
+    /// The code or the refresh token is no longer valid.
     Grant,
-    /// The client was turned away, perhaps only for the way its secret was sent.
+    /// The client was refused, perhaps only for the way its secret was sent.
     Client,
     /// The endpoint answered, but with nothing that is known to be final.
     Unclear,
-    Down,
+    /// The endpoint could not be reached or read, or it asked for a later try.
+    Unavailable,
 }
 
 /// A well-formed token response, whatever the status, format and types that it came in.
-pub(super) fn normalise(incoming: &Incoming, now: Timestamp) -> Result<Value, NoTokens> {
+pub(super) fn normalise(incoming: &Incoming, now: Timestamp) -> Result<Value, TokenError> {
     let fields = fields(&incoming.body);
     // Slack puts a user's token, when no bot's was asked for, one level down.
     let holders = [Some(&fields), fields.get("authed_user").and_then(Value::as_object)];
@@ -47,7 +49,7 @@ pub(super) fn normalise(incoming: &Incoming, now: Timestamp) -> Result<Value, No
     }
 }
 
-/// JSON, or a form as GitHub sends by default. The content type is too often wrong to go by.
+/// Reads the body as JSON, or as the form that GitHub sends by default. The content type is too often wrong to go by.
 fn fields(body: &[u8]) -> Map<String, Value> {
     let (text, _) = UTF_8.decode_with_bom_removal(body);
     let body = text.as_bytes().trim_ascii();
@@ -60,7 +62,8 @@ fn text<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a str> {
     fields.get(name)?.as_str().map(str::trim).filter(|text| !text.is_empty())
 }
 
-/// In seconds. Microsoft's first endpoint sends numbers as strings; some vendors send only the moment.
+/// The access token's lifetime in seconds. Microsoft's first endpoint sends numbers as strings; some vendors send only
+/// the time of expiry.
 fn lifetime(fields: &Map<String, Value>, now: Timestamp) -> Option<u64> {
     let number = |name| fields.get(name)?.as_f64().or_else(|| text(fields, name)?.parse().ok());
     let until = |name| Some(number(name)? - now.millis() as f64 / 1000.0);
@@ -68,35 +71,35 @@ fn lifetime(fields: &Map<String, Value>, now: Timestamp) -> Option<u64> {
     (seconds >= 1.0).then_some(seconds as u64)
 }
 
-/// GitHub and Slack report errors with status 200, under names of their own.
-fn failure(status: StatusCode, fields: &Map<String, Value>) -> NoTokens {
+/// Classifies a reply that holds no token. GitHub and Slack report errors with status 200, under names of their own.
+fn failure(status: StatusCode, fields: &Map<String, Value>) -> TokenError {
     let nested = fields.get("error").and_then(Value::as_object);
     let code = text(fields, "error").or_else(|| text(nested?, "code")).or_else(|| text(nested?, "type"));
     let detail = text(fields, "error_description").or_else(|| text(nested.unwrap_or(fields), "message"));
     let among = |list: &str| code.is_some_and(|code| list.split_whitespace().any(|own| own.eq_ignore_ascii_case(code)));
-    let kind = if status.is_server_error() || matches!(status.as_u16(), 408 | 429) || among(BUSY) {
-        Kind::Down
-    } else if among(DEAD_GRANT) {
-        Kind::Grant
-    } else if among(BAD_CLIENT) || (status == StatusCode::UNAUTHORIZED && code.is_some()) {
-        Kind::Client
+    let cause = if status.is_server_error() || matches!(status.as_u16(), 408 | 429) || among(TEMPORARY_ERRORS) {
+        Cause::Unavailable
+    } else if among(GRANT_ERRORS) {
+        Cause::Grant
+    } else if among(CLIENT_ERRORS) || (status == StatusCode::UNAUTHORIZED && code.is_some()) {
+        Cause::Client
     } else {
-        Kind::Unclear
+        Cause::Unclear
     };
-    let said = match (code, detail.and_then(|detail| detail.lines().next())) {
+    let message = match (code, detail.and_then(|detail| detail.lines().next())) {
         (Some(code), Some(detail)) => format!("The token endpoint said: {code}: {detail}"),
         (Some(words), None) | (None, Some(words)) => format!("The token endpoint said: {words}"),
         (None, None) => format!("The token endpoint answered {} without a token.", status.as_u16()),
     };
-    NoTokens { kind, said }
+    TokenError { cause, message }
 }
 
-const DEAD_GRANT: &str = "invalid_grant invalid_scope access_denied invalid_token expired_token \
+const GRANT_ERRORS: &str = "invalid_grant invalid_scope access_denied invalid_token expired_token \
                           expired_refresh_token refresh_token_expired refresh_token_reused \
                           bad_refresh_token bad_verification_code \
                           invalid_refresh_token invalid_code code_already_used token_revoked token_expired account_inactive \
                           interaction_required consent_required login_required";
-const BAD_CLIENT: &str = "invalid_client unauthorized_client unsupported_grant_type \
+const CLIENT_ERRORS: &str = "invalid_client unauthorized_client unsupported_grant_type \
                           incorrect_client_credentials invalid_client_id bad_client_secret";
-const BUSY: &str = "temporarily_unavailable server_error slow_down \
+const TEMPORARY_ERRORS: &str = "temporarily_unavailable server_error slow_down \
                     ratelimited internal_error fatal_error service_unavailable request_timeout";

@@ -7,9 +7,9 @@ use graft_domain::ClientAuth;
 
 /// The token URLs that were seen to want the client's secret in the body.
 #[derive(Default)]
-pub(crate) struct LearnedAuth(Mutex<HashSet<String>>);
+pub(crate) struct ClientAuthCache(Mutex<HashSet<String>>);
 
-impl LearnedAuth {
+impl ClientAuthCache {
     /// Both ways to send the secret, the likelier one first.
     pub fn order(&self, token_url: &str) -> [ClientAuth; 2] {
         if self.urls().contains(token_url) {
@@ -19,8 +19,8 @@ impl LearnedAuth {
         }
     }
 
-    pub fn learn(&self, token_url: &str, way: ClientAuth) {
-        match way {
+    pub fn remember(&self, token_url: &str, client_auth: ClientAuth) {
+        match client_auth {
             ClientAuth::Body => self.urls().insert(token_url.to_owned()),
             ClientAuth::Basic => self.urls().remove(token_url),
         };

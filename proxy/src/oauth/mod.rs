@@ -1,4 +1,4 @@
-//! The exchanges with a token endpoint. The `oauth2` crate writes the requests; they leave under the host rules.
+//! The exchanges with a token endpoint. The `oauth2` crate builds the requests, and they are sent under the host rules.
 
 mod answer;
 mod client_auth;
@@ -18,8 +18,8 @@ use oauth2::{
 use secrecy::ExposeSecret;
 use url::Url;
 
-use self::answer::{Kind, NoTokens};
-pub(crate) use self::client_auth::LearnedAuth;
+use self::answer::{Cause, TokenError};
+pub(crate) use self::client_auth::ClientAuthCache;
 pub use self::consent::{consent_url, is_google};
 use crate::dial::Outgoing;
 use crate::{Proxy, auth};
@@ -27,10 +27,10 @@ use crate::{Proxy, auth};
 /// Why a token endpoint gave no tokens, in words that hold no secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum RenewError {
-    /// `invalid_grant` and its kin: only the person can mend it.
+    /// The endpoint refused for good, as with `invalid_grant`. The person has to connect again.
     #[error("{0}")]
     Refused(String),
-    /// It may work next time, so the credential is kept.
+    /// The failure may be temporary, so the credential is kept.
     #[error("{0}")]
     Passing(String),
 }
@@ -68,12 +68,12 @@ impl Proxy {
         grant: Grant<'_>,
     ) -> Result<Tokens, RenewError> {
         let issued_at = (self.0.clock)();
-        let response = self.negotiate(endpoint, credential, grant).await.map_err(|failure| {
-            let said = auth::mask(credential, &grant.secrets()).text(&failure.said);
-            let said = said.chars().filter(|c| !c.is_control()).take(MAX_SAID).collect();
-            match failure.kind {
-                Kind::Grant | Kind::Client => RenewError::Refused(said),
-                Kind::Unclear | Kind::Down => RenewError::Passing(said),
+        let response = self.request_with_either_auth(endpoint, credential, grant).await.map_err(|failure| {
+            let message = auth::mask(credential, &grant.secrets()).text(&failure.message);
+            let message = message.chars().filter(|c| !c.is_control()).take(MAX_MESSAGE_CHARS).collect();
+            match failure.cause {
+                Cause::Grant | Cause::Client => RenewError::Refused(message),
+                Cause::Unclear | Cause::Unavailable => RenewError::Passing(message),
             }
         })?;
         Ok(Tokens {
@@ -84,40 +84,47 @@ impl Proxy {
         })
     }
 
-    /// The RFC has every endpoint take Basic, but many take only the body. Unless the setup says which, both are tried.
-    async fn negotiate(&self, endpoint: &TokenEndpoint, credential: &Credential, grant: Grant<'_>) -> Answer {
-        if let Some(way) = endpoint.client_auth {
-            return self.ask(endpoint, credential, grant, way).await;
-        }
-        let [likely, other] = self.0.client_auth.order(&endpoint.token_url);
-        let first = match self.ask(endpoint, credential, grant, likely).await {
-            Err(failure) if matches!(failure.kind, Kind::Client | Kind::Unclear) => failure,
-            outcome => return outcome,
-        };
-        match self.ask(endpoint, credential, grant, other).await {
-            Ok(response) => {
-                self.0.client_auth.learn(&endpoint.token_url, other);
-                Ok(response)
-            }
-            Err(second) if second.kind == Kind::Down || second.kind == Kind::Grant => Err(second),
-            Err(second) if first.kind == Kind::Unclear && likely == ClientAuth::Basic => Err(second),
-            Err(_) => Err(first),
-        }
-    }
-
-    async fn ask(
+    /// Every endpoint must take the client's secret in a Basic header ([RFC
+    /// 6749](https://www.rfc-editor.org/rfc/rfc6749#section-2.3.1)), but many take it only in the body. Unless the
+    /// setup says which, both are tried.
+    async fn request_with_either_auth(
         &self,
         endpoint: &TokenEndpoint,
         credential: &Credential,
         grant: Grant<'_>,
-        way: ClientAuth,
-    ) -> Answer {
-        let unusable = |said: &str| NoTokens { kind: Kind::Grant, said: said.to_owned() };
+    ) -> TokenResult {
+        if let Some(client_auth) = endpoint.client_auth {
+            return self.request_tokens(endpoint, credential, grant, client_auth).await;
+        }
+        let [likely, other] = self.0.client_auth.order(&endpoint.token_url);
+        let first = match self.request_tokens(endpoint, credential, grant, likely).await {
+            Err(failure) if matches!(failure.cause, Cause::Client | Cause::Unclear) => failure,
+            outcome => return outcome,
+        };
+        match self.request_tokens(endpoint, credential, grant, other).await {
+            Ok(response) => {
+                self.0.client_auth.remember(&endpoint.token_url, other);
+                Ok(response)
+            }
+            Err(second) if second.cause == Cause::Unavailable || second.cause == Cause::Grant => Err(second),
+            Err(second) if first.cause == Cause::Unclear && likely == ClientAuth::Basic => Err(second),
+            Err(_) => Err(first),
+        }
+    }
+
+    async fn request_tokens(
+        &self,
+        endpoint: &TokenEndpoint,
+        credential: &Credential,
+        grant: Grant<'_>,
+        client_auth: ClientAuth,
+    ) -> TokenResult {
+        let unusable = |message: &str| TokenError { cause: Cause::Grant, message: message.to_owned() };
         let secret = |name| credential.secret(name).ok_or_else(|| unusable("The client's id or secret is missing."));
         let url = Url::parse(&endpoint.token_url).map_err(|_| unusable("The token URL is not valid."))?;
         let client = BasicClient::new(ClientId::new(secret("clientId")?.to_owned()))
             .set_client_secret(ClientSecret::new(secret("clientSecret")?.to_owned()))
-            .set_auth_type(if way == ClientAuth::Basic { AuthType::BasicAuth } else { AuthType::RequestBody })
+            .set_auth_type(if client_auth == ClientAuth::Basic { AuthType::BasicAuth } else { AuthType::RequestBody })
             .set_token_uri(TokenUrl::from_url(url.clone()));
         let http = TokenHttp { proxy: self.clone(), url };
         let outcome = match grant {
@@ -138,12 +145,15 @@ impl Proxy {
         };
         outcome.map_err(|error| match error {
             RequestTokenError::Request(failure) => failure,
-            _ => NoTokens { kind: Kind::Down, said: "The token endpoint's answer could not be read.".to_owned() },
+            _ => TokenError {
+                cause: Cause::Unavailable,
+                message: "The token endpoint's answer could not be read.".to_owned(),
+            },
         })
     }
 }
 
-type Answer = Result<BasicTokenResponse, NoTokens>;
+type TokenResult = Result<BasicTokenResponse, TokenError>;
 
 #[derive(Clone, Copy)]
 enum Grant<'a> {
@@ -153,7 +163,7 @@ enum Grant<'a> {
 }
 
 impl<'a> Grant<'a> {
-    /// What it sends that the credential does not hold.
+    /// The secrets that this grant sends beyond those in the credential. They are masked in errors too.
     fn secrets(self) -> Vec<&'a str> {
         match self {
             Self::Code { code, verifier, .. } => vec![code, verifier],
@@ -162,15 +172,16 @@ impl<'a> Grant<'a> {
     }
 }
 
-/// The `oauth2` crate's way out. It follows no redirect, which would take the secret to a host that nobody saw.
+/// The HTTP client that the `oauth2` crate sends through. It follows no redirect, which would take the secret to a host
+/// that the person did not approve.
 struct TokenHttp {
     proxy: Proxy,
     url: Url,
 }
 
 impl<'c> AsyncHttpClient<'c> for TokenHttp {
-    type Error = NoTokens;
-    type Future = Pin<Box<dyn Future<Output = Result<HttpResponse, NoTokens>> + Send + 'c>>;
+    type Error = TokenError;
+    type Future = Pin<Box<dyn Future<Output = Result<HttpResponse, TokenError>> + Send + 'c>>;
 
     fn call(&'c self, request: HttpRequest) -> Self::Future {
         Box::pin(async move {
@@ -178,10 +189,11 @@ impl<'c> AsyncHttpClient<'c> for TokenHttp {
             let request =
                 Outgoing { headers: head.headers, body: body.into(), ..Outgoing::new(head.method, self.url.clone()) };
             let incoming = self.proxy.0.dialer.exchange(request).await;
-            let incoming = incoming.map_err(|error| NoTokens { kind: Kind::Down, said: error.to_string() })?;
+            let incoming =
+                incoming.map_err(|error| TokenError { cause: Cause::Unavailable, message: error.to_string() })?;
             Ok(HttpResponse::new(answer::normalise(&incoming, (self.proxy.0.clock)())?.to_string().into_bytes()))
         })
     }
 }
 
-const MAX_SAID: usize = 400;
+const MAX_MESSAGE_CHARS: usize = 400;

@@ -60,7 +60,8 @@ async fn refresh(status: u16, body: impl ToString) -> Result<Summary, RenewError
 
 async fn redeem(body: impl ToString) -> Result<Summary, RenewError> {
     let endpoint = answering(200, body).await;
-    let (flow, back) = (flow(code_setup("example.com/a", &endpoint.url())), "https://g.example/cb".parse().unwrap());
+    let flow = flow(code_setup("example.com/a", &endpoint.url()));
+    let back = "https://g.example/cb".parse().unwrap();
     let outcome = proxy().redeem(&flow.endpoint, &client(), "the-code", VERIFIER, &back).await.map(summary);
     let sent = &endpoint.seen()[0];
     assert_eq!(sent.header("accept"), Some("application/json"));
@@ -74,7 +75,8 @@ fn is_refused(outcome: Result<Summary, RenewError>) -> bool {
 }
 
 fn consent_params(authorize_url: &str) -> BTreeMap<String, String> {
-    let (flow, back) = (flow(code_setup(authorize_url, "example.com/t")), "https://g.example/cb".parse().unwrap());
+    let flow = flow(code_setup(authorize_url, "example.com/t"));
+    let back = "https://g.example/cb".parse().unwrap();
     consent_url(&flow, "id", &back, "the-state", VERIFIER).unwrap().query_pairs().into_owned().collect()
 }
 
@@ -119,8 +121,8 @@ async fn microsoft_needs_offline_access_and_may_send_numbers_as_text() {
     let first = json!({ "token_type": "Bearer", "expires_in": "3599", "expires_on": "1", "access_token": "eyJ", "refresh_token": "0.A" });
     assert_eq!(refresh(200, first).await, granted("eyJ", Some("0.A"), Some(3599)));
     let mfa = json!({ "error": "interaction_required", "error_description": "AADSTS50076: Use MFA.\r\nTrace ID: 1", "error_codes": [50076] });
-    let said = "The token endpoint said: interaction_required: AADSTS50076: Use MFA.";
-    assert_eq!(refresh(400, mfa).await, Err(RenewError::Refused(said.to_owned())));
+    let message = "The token endpoint said: interaction_required: AADSTS50076: Use MFA.";
+    assert_eq!(refresh(400, mfa).await, Err(RenewError::Refused(message.to_owned())));
     assert!(!is_refused(refresh(400, json!({ "error": "temporarily_unavailable" })).await));
 }
 

@@ -14,7 +14,7 @@ use crate::dial::{Incoming, Outgoing};
 use crate::mask::Mask;
 use crate::{Proxy, auth};
 
-/// Pipedream, where it is set up.
+/// A client for Pipedream's API. It can be made only if Pipedream is set up.
 #[derive(Clone, Copy)]
 pub(super) struct Api<'a> {
     proxy: &'a Proxy,
@@ -27,7 +27,7 @@ impl<'a> Api<'a> {
         Ok(Self { proxy, project: proxy.0.pipedream.as_ref().ok_or_else(unset)? })
     }
 
-    /// `/v1/<segments>?<query>`.
+    /// The API's URL for `/v1/<segments>?<query>`.
     pub fn url(self, segments: &[&str], query: &[(&str, &str)]) -> Url {
         let mut url = self.project.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
@@ -56,7 +56,8 @@ impl<'a> Api<'a> {
 
     /// Sends once with the project's token. The mask covers that token.
     pub async fn send(self, mut request: Outgoing, is_write: bool) -> Result<(Incoming, Mask), Failure> {
-        let (config, token) = (&self.project.config, self.token().await?);
+        let config = &self.project.config;
+        let token = self.token().await?;
         request.headers.insert(AUTHORIZATION, auth::sensitive(&format!("Bearer {}", token.expose_secret()))?);
         request.headers.insert("x-pd-environment", config.environment.parse().map_err(Failure::internal)?);
         let incoming = self.proxy.0.dialer.exchange_configured(request).await;
@@ -73,19 +74,21 @@ impl<'a> Api<'a> {
         if let Some((token, _)) = cached.as_ref().filter(|(_, until)| now < *until) {
             return Ok(token.clone());
         }
-        let (id, secret) = (&self.project.config.client_id, self.project.config.client_secret.expose_secret());
+        let id = &self.project.config.client_id;
+        let secret = self.project.config.client_secret.expose_secret();
         let body = json!({ "grant_type": "client_credentials", "client_id": id, "client_secret": secret });
         let request = with_json(Outgoing::new(Method::POST, self.url(&["oauth", "token"], &[])), Some(body));
         let incoming = self.proxy.0.dialer.exchange_configured(request).await;
         let granted = json_of(&incoming.map_err(|error| error.into_failure(false))?, &Mask::new([secret]))?;
-        let token = SecretString::from(granted["access_token"].as_str().ok_or_else(|| lacks("an access token"))?);
+        let token =
+            SecretString::from(granted["access_token"].as_str().ok_or_else(|| incomplete_reply("an access token"))?);
         let lifetime = Duration::from_secs(granted["expires_in"].as_u64().unwrap_or(3600));
         *cached = Some((token.clone(), now + (lifetime - lifetime / 10)));
         Ok(token)
     }
 }
 
-pub(super) fn lacks(what: &str) -> Failure {
+pub(super) fn incomplete_reply(what: &str) -> Failure {
     Failure::new(Reason::VendorError, format!("Pipedream answered without {what}. Check GRAFT_PIPEDREAM_*."))
 }
 

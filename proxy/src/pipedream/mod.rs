@@ -13,10 +13,10 @@ use http::{HeaderMap, HeaderName, Method, StatusCode};
 use serde_json::{Value, json};
 use url::Url;
 
-use self::api::{Api, lacks};
+use self::api::{Api, incomplete_reply};
 pub use self::project::PipedreamConfig;
 pub(crate) use self::project::Project;
-use crate::dial::{Incoming, MAY_HAVE_ACTED, Outgoing};
+use crate::dial::{Incoming, OUTCOME_UNKNOWN_ADVICE, Outgoing};
 use crate::mask::Mask;
 use crate::{Proxy, auth};
 
@@ -31,7 +31,7 @@ pub struct PipedreamLink<'a> {
 
 impl Proxy {
     /// The app that covers this vendor and all its hosts. `None` also when Pipedream is not set up or does not answer,
-    /// since the form serves then.
+    /// so that the person gets the ordinary form.
     pub async fn pipedream_app(&self, setup: &Setup) -> Option<String> {
         let api = Api::of(self).ok().filter(|_| setup.scheme != Scheme::None)?;
         let hosts: Vec<_> = setup.origins().map(|origin| origin.strip_prefix("https://")).collect::<Option<_>>()?;
@@ -53,20 +53,23 @@ impl Proxy {
         });
         let token = api.call(Method::POST, api.project_url(&["tokens"], &[]), Some(body)).await?.unwrap_or_default();
         let url = token["connect_link_url"].as_str().and_then(|url| Url::parse(url).ok());
-        let mut url = url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| lacks("a link"))?;
+        let mut url =
+            url.filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| incomplete_reply("a link"))?;
         url.query_pairs_mut().append_pair("app", link.app);
         Ok(url)
     }
 
     /// The person's working accounts for the app, oldest first, each as its id and a mark that changes when it does.
     pub async fn pipedream_accounts(&self, person: PersonId, app: &str) -> Result<Vec<(String, String)>, Failure> {
-        let (api, person) = (Api::of(self)?, person.to_string());
-        let (mut accounts, mut after) = (Vec::<Value>::new(), None::<String>);
+        let api = Api::of(self)?;
+        let person = person.to_string();
+        let mut accounts = Vec::<Value>::new();
+        let mut after = None::<String>;
         for _ in 0..MAX_PAGES {
             let mut query = vec![("external_user_id", person.as_str()), ("app", app), ("limit", "100")];
             query.extend(after.as_deref().map(|cursor| ("after", cursor)));
             let page = api.call(Method::GET, api.project_url(&["accounts"], &query), None).await?.unwrap_or_default();
-            let listed = page["data"].as_array().ok_or_else(|| lacks("a list of accounts"))?;
+            let listed = page["data"].as_array().ok_or_else(|| incomplete_reply("a list of accounts"))?;
             accounts.extend(listed.iter().cloned());
             let next = page["page_info"]["end_cursor"].as_str().map(str::to_owned);
             if listed.is_empty() || next.is_none() || next == after {
@@ -81,7 +84,7 @@ impl Proxy {
         Ok(accounts.iter().filter_map(entry).collect())
     }
 
-    /// Gives up what is held outside Graft for a credential that is revoked or replaced: a Pipedream account.
+    /// Deletes the Pipedream account behind a credential that is revoked or replaced. Other schemes need nothing.
     pub async fn release(&self, _person: PersonId, setup: &Setup, credential: &Credential) -> Result<(), Failure> {
         let (Scheme::Pipedream { .. }, Some(account)) = (&setup.scheme, credential.secret("accountId")) else {
             return Ok(());
@@ -97,12 +100,14 @@ impl Proxy {
         request: Outgoing,
         credential: &Credential,
     ) -> Result<(Incoming, Mask), Failure> {
-        let (api, method) = (Api::of(self)?, request.method.clone());
+        let api = Api::of(self)?;
+        let method = request.method.clone();
         if !matches!(method, Method::GET | Method::POST | Method::PUT | Method::PATCH | Method::DELETE) {
             return Err(Failure::new(Reason::MethodNotAllowed, format!("Pipedream does not relay {method}.")));
         }
-        let account = credential.secret("accountId").ok_or_else(auth::missing)?;
-        let (target, person) = (URL_SAFE_NO_PAD.encode(request.url.as_str()), person.to_string());
+        let account = credential.secret("accountId").ok_or_else(auth::missing_credential)?;
+        let target = URL_SAFE_NO_PAD.encode(request.url.as_str());
+        let person = person.to_string();
         let url = api.project_url(&["proxy", &target], &[("external_user_id", &person), ("account_id", account)]);
         let is_write = is_write(method.as_str());
         let (incoming, mask) =
@@ -110,14 +115,15 @@ impl Proxy {
         if is_write && incoming.status == StatusCode::GATEWAY_TIMEOUT {
             return Err(Failure::new(
                 Reason::OutcomeUnknown,
-                format!("Pipedream stopped waiting for the vendor.{MAY_HAVE_ACTED}"),
+                format!("Pipedream stopped waiting for the vendor.{OUTCOME_UNKNOWN_ADVICE}"),
             ));
         }
         Ok((incoming, mask))
     }
 }
 
-/// Empty when there is no such app, or it cannot be relayed to by full URL.
+/// The hosts that Pipedream relays to for an app. The list is empty if there is no such app, or if its requests cannot
+/// be relayed by their full URL.
 async fn allowed_domains(api: Api<'_>, app: &str) -> Result<Vec<String>, Failure> {
     let Some(found) = api.call(Method::GET, api.url(&["connect", "apps", app], &[]), None).await? else {
         return Ok(Vec::new());

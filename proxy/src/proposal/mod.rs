@@ -1,4 +1,4 @@
-//! From what an agent or a form proposes to a connection's one normal spelling.
+//! Checks what an agent or a form proposes, and turns it into a connection's settings in their normal form.
 
 mod read;
 mod scheme;
@@ -60,7 +60,7 @@ impl Proposal {
         Ok(proposal)
     }
 
-    /// The proposal that checks to `setup`, for a form to start from.
+    /// The proposal for which [`Self::check`] gives `setup`. A form starts from it.
     pub fn of(setup: &Setup) -> Self {
         let scheme = serde_json::to_value(&setup.scheme).unwrap_or_default();
         let mut scheme_config = scheme["schemeConfig"].as_object().cloned().unwrap_or_default();
@@ -77,7 +77,8 @@ impl Proposal {
         }
     }
 
-    /// The one normal spelling, if the rules allow every host. It looks no name up: `Proxy::check_addresses` does.
+    /// The settings in their normal form, if the rules allow every host. It resolves no name: `Proxy::check_addresses`
+    /// does.
     pub fn check(&self, rules: &HostRules) -> Result<Setup, Invalid> {
         let vendor = vendor(&self.vendor)?;
         let primary = read::allowed_url("primaryHost", &self.primary_host, rules)?;
@@ -156,7 +157,7 @@ fn one_line(text: &str) -> String {
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
-/// The link is only a courtesy, so one that is not http(s) is left out and the proposal goes on.
+/// The link to the docs is optional, so one that is not http(s) is left out and the proposal goes on.
 fn docs_url(typed: &str) -> Option<String> {
     let url = parse_url(typed).ok().filter(|url| url.as_str().len() <= read::MAX_URL)?;
     (has_scheme(trim_invisible(typed)) || url.host_str()?.contains('.')).then(|| url.into())

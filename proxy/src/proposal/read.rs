@@ -1,4 +1,4 @@
-//! JSON as models and forms really write it.
+//! Reads a proposal's values, in the many shapes that models and forms give them.
 
 use serde_json::{Map, Value};
 use url::Url;
@@ -28,7 +28,7 @@ pub(super) fn folded(name: &str) -> String {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase()).collect()
 }
 
-/// Null, or one of the empty things that stand in for it.
+/// Whether the value is null, empty, the text `null`, or holds only such values.
 pub(super) fn is_blank(value: &Value) -> bool {
     match value {
         Value::Null => true,
@@ -47,7 +47,7 @@ pub(super) fn text(field: &str, value: &Value) -> Result<String, Invalid> {
     }
 }
 
-/// An array, its JSON text, or words between commas or spaces.
+/// Reads a list from an array, its JSON text, or words between commas or spaces.
 pub(super) fn list(field: &str, value: &Value) -> Result<Vec<String>, Invalid> {
     let items = match value {
         Value::Array(items) => items.clone(),
@@ -64,7 +64,7 @@ pub(super) fn list(field: &str, value: &Value) -> Result<Vec<String>, Invalid> {
     Ok(words)
 }
 
-/// An object, or its JSON text.
+/// Reads an object, or its JSON text.
 pub(super) fn object(field: &str, value: &Value) -> Result<Map<String, Value>, Invalid> {
     let fields = match value {
         Value::Object(fields) => Some(fields.clone()),
@@ -94,7 +94,7 @@ pub(super) fn allowed_url(field: &str, typed: &str, rules: &HostRules) -> Result
             "holds a placeholder in braces. Put the real value in its place, or end the path before it",
         ));
     }
-    rules.admit(&url).map_err(|refusal| Invalid::host(field, &refusal))?;
+    rules.check_url(&url).map_err(|blocked| Invalid::host(field, &blocked))?;
     Ok(url)
 }
 

@@ -85,7 +85,7 @@ impl<'a> Config<'a> {
         }
     }
 
-    /// A word is followed by a space whether or not one was typed; `key=` is not.
+    /// The text before the key. A word such as `Token` gets a space after it, and a prefix such as `key=` does not.
     fn prefix(&self) -> Result<Option<String>, Invalid> {
         let Some(typed) = self.optional("prefix")? else { return Ok(None) };
         let prefix = trim_invisible(&typed);
@@ -154,7 +154,8 @@ impl<'a> Config<'a> {
         };
         let mut params = BTreeMap::new();
         for (name, value) in given.iter().filter(|(_, value)| !read::is_blank(value)) {
-            let (name, value) = (trim_invisible(name), read::text(&field(NAME), value)?);
+            let name = trim_invisible(name);
+            let value = read::text(&field(NAME), value)?;
             refuse_flow_param(NAME, name)?;
             if !(1..=MAX_NAME).contains(&name.len()) || value.len() > MAX_VALUE || params.len() == MAX_PARAMS {
                 return Err(invalid(NAME, "must be at most 20 short, named parameters"));
@@ -165,7 +166,8 @@ impl<'a> Config<'a> {
     }
 }
 
-/// `request` and `request_uri` would replace all the others (RFC 9101).
+/// Refuses a parameter that the OAuth flow sets itself. `request` and `request_uri` are among them, because they would
+/// replace all the others ([RFC 9101](https://www.rfc-editor.org/rfc/rfc9101)).
 fn refuse_flow_param(name: &str, param: &str) -> Result<(), Invalid> {
     const FLOW: &str = "responsetype responsemode clientid redirecturi state scope code codechallenge \
                         codechallengemethod codeverifier granttype request requesturi";

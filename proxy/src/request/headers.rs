@@ -3,7 +3,8 @@
 use graft_domain::{Failure, Reason, Scheme};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-/// The headers that are the module's to set. Any that holds the run's key is its attempt at auth, and is dropped.
+/// The headers that are the module's to set. One that holds the run's placeholder key is the module's own attempt to
+/// authenticate, and is dropped.
 pub(crate) fn forwarded(given: &[(String, String)], scheme: &Scheme, proxy_key: &str) -> Result<HeaderMap, Failure> {
     let size: usize = given.iter().map(|(name, value)| name.len() + value.len()).sum();
     if given.len() > MAX_HEADERS || size > MAX_HEADER_BYTES {

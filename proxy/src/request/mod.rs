@@ -30,7 +30,8 @@ pub struct Reach {
     pub(crate) connection: ConnectionId,
     pub(crate) setup: Setup,
     pub(crate) methods: Methods,
-    /// The run's stand-in key, in letters, digits, `-` and `_`. It is removed from every request.
+    /// The placeholder that a module uses as its API key, in letters, digits, `-` and `_`. It is removed from every
+    /// request.
     pub(crate) proxy_key: String,
 }
 
@@ -74,7 +75,7 @@ impl Reach {
 
     pub(crate) fn normalise(&self, request: Request) -> Result<VendorRequest, Failure> {
         let method = self.method(&request.method)?;
-        let path = proxy_key::from_path(&request.path, &self.proxy_key);
+        let path = proxy_key::remove_from_path(&request.path, &self.proxy_key);
         let url = target::resolve(&self.setup, request.host.as_deref(), &path)?;
         if request.body.len() > MAX_BODY_BYTES {
             return Err(Failure::new(Reason::TooLarge, "A request's body is limited to 10 MiB."));
@@ -83,7 +84,7 @@ impl Reach {
             return Err(Failure::new(Reason::MethodNotAllowed, format!("A {method} request cannot have a body.")));
         }
         let headers = headers::forwarded(&request.headers, &self.setup.scheme, &self.proxy_key)?;
-        let body = proxy_key::from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
+        let body = proxy_key::remove_from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
         let checked = VendorRequest { reach: self.clone(), method, url, headers, body };
         checked.check_overrides()?;
         Ok(checked)
@@ -92,7 +93,7 @@ impl Reach {
     fn method(&self, typed: &str) -> Result<Method, Failure> {
         let name = typed.trim().to_ascii_uppercase();
         let refuse = |message: String| Failure::new(Reason::MethodNotAllowed, message);
-        // TRACE echoes the credential, and CONNECT leaves the host.
+        // TRACE echoes the credential, and CONNECT opens a tunnel to another host.
         let method = name.parse().ok().filter(|_| !matches!(name.as_str(), "CONNECT" | "TRACE" | "TRACK"));
         let method = method.ok_or_else(|| refuse(format!("`{name:.20}` is not a method that Graft sends.")))?;
         if !self.methods.allow(&name) {
@@ -122,7 +123,7 @@ pub struct CheckedRead(pub(crate) VendorRequest);
 pub struct CheckedWrite(pub(crate) VendorRequest);
 
 impl CheckedRequest {
-    /// Its line in the activity, without a status yet.
+    /// The request's line in the activity, without a status yet.
     pub fn line(&self) -> RequestLine {
         let (Self::Read(CheckedRead(request)) | Self::Write(CheckedWrite(request))) = self;
         request.line()
@@ -136,7 +137,7 @@ impl CheckedWrite {
     }
 }
 
-/// A request in the form in which it leaves, short of its credential.
+/// A request as it will be sent, before the credential is added.
 #[derive(Clone, Debug)]
 pub(crate) struct VendorRequest {
     pub(crate) reach: Reach,
@@ -153,7 +154,8 @@ impl VendorRequest {
     }
 
     fn line(&self) -> RequestLine {
-        let (method, path) = (self.method.to_string(), self.url.path().to_owned());
+        let method = self.method.to_string();
+        let path = self.url.path().to_owned();
         RequestLine { method, host: authority(&self.url), path, status: None }
     }
 

@@ -1,4 +1,4 @@
-//! Takes the run's stand-in key out of wherever an SDK put it.
+//! Removes the run's placeholder key from wherever an SDK put it.
 
 use std::collections::BTreeMap;
 
@@ -7,23 +7,25 @@ use serde_json::value::RawValue;
 
 use super::body_kind::BodyKind;
 
-/// A parameter that holds the key goes whole, since an empty `token=` would outrank the real credential.
-pub(super) fn from_path(target: &str, key: &str) -> String {
+/// A parameter that holds the key is removed whole, because a vendor might read an empty `token=` in place of the real
+/// credential.
+pub(super) fn remove_from_path(target: &str, key: &str) -> String {
     if key.is_empty() || !target.contains(key) {
         return target.to_owned();
     }
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
-    let (path, query) = (path.replace(key, ""), from_pairs(query, key));
+    let path = path.replace(key, "");
+    let query = remove_from_pairs(query, key);
     if query.is_empty() { path } else { format!("{path}?{query}") }
 }
 
-pub(super) fn from_body(body: Bytes, kind: BodyKind, key: &str) -> Bytes {
+pub(super) fn remove_from_body(body: Bytes, kind: BodyKind, key: &str) -> Bytes {
     if key.is_empty() || !body.utf8_chunks().any(|chunk| chunk.valid().contains(key)) {
         return body;
     }
     let without_field = match (kind, str::from_utf8(&body)) {
-        (BodyKind::Form, Ok(text)) => Some(from_pairs(text, key)),
-        (BodyKind::Json, Ok(text)) => from_object(text, key),
+        (BodyKind::Form, Ok(text)) => Some(remove_from_pairs(text, key)),
+        (BodyKind::Json, Ok(text)) => remove_from_object(text, key),
         _ => None,
     };
     let mut rest = Vec::with_capacity(body.len());
@@ -34,12 +36,12 @@ pub(super) fn from_body(body: Bytes, kind: BodyKind, key: &str) -> Bytes {
     rest.into()
 }
 
-fn from_pairs(query: &str, key: &str) -> String {
+fn remove_from_pairs(query: &str, key: &str) -> String {
     query.split('&').filter(|pair| !pair.contains(key)).collect::<Vec<_>>().join("&")
 }
 
-/// The other values stay raw, so that no number is rounded.
-fn from_object(json: &str, key: &str) -> Option<String> {
+/// Removes the fields whose value is the key. The other values are not parsed, so that no number is rounded.
+fn remove_from_object(json: &str, key: &str) -> Option<String> {
     let mut fields: BTreeMap<String, &RawValue> = serde_json::from_str(json).ok()?;
     fields.retain(|_, value| value.get().trim_matches('"') != key);
     serde_json::to_string(&fields).ok()

@@ -1,4 +1,4 @@
-//! From a module's host and path to a URL of the connection.
+//! Turns a module's host and path into a URL on one of the connection's hosts.
 
 use graft_domain::{Failure, Reason, Setup};
 use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
@@ -16,7 +16,7 @@ pub(super) fn resolve(setup: &Setup, host: Option<&str>, path: &str) -> Result<U
         return Err(not_allowed(setup, message));
     }
     let path = path.split('#').next().unwrap_or_default();
-    // Resolving these would turn `/orders/${id}` into a request for something else.
+    // If `..` were resolved, a tool's input could turn `/orders/${id}` into a request for another resource.
     if path.split('?').next().unwrap_or_default().split('/').any(is_dot_segment) {
         return Err(Failure::new(Reason::InputInvalid, "A path cannot have a `.` or `..` segment."));
     }
@@ -40,7 +40,8 @@ pub(crate) fn reaches(setup: &Setup, url: &Url) -> bool {
 
 fn named_origin<'a>(setup: &'a Setup, typed: &str) -> Result<&'a str, Failure> {
     let url = parse_url(typed).map_err(|fault| not_allowed(setup, &format!("The request's host {fault}.")))?;
-    let (wanted, host) = (origin(&url), authority(&url));
+    let wanted = origin(&url);
+    let host = authority(&url);
     let by_authority = |own: &&str| !has_scheme(typed.trim()) && own.split_once("://").is_some_and(|own| own.1 == host);
     let found = setup.origins().find(|own| *own == wanted).or_else(|| setup.origins().find(by_authority));
     found.ok_or_else(|| {
@@ -56,6 +57,6 @@ fn is_dot_segment(segment: &str) -> bool {
     segment.len() <= "%2e%2e".len() && matches!(&*percent_decode_str(segment).decode_utf8_lossy(), "." | "..")
 }
 
-/// What the URL parser would drop, or read as a slash, if it were left raw.
+/// The characters that the URL parser would drop, or read as a slash, if it were left raw.
 const REWRITTEN: &AsciiSet = &CONTROLS.add(b' ').add(b'\\');
 const MAX_URL_BYTES: usize = 32 << 10;

@@ -108,7 +108,7 @@ fn spelling() -> impl Strategy<Value = String> {
         .prop_map(|parts| parts.concat())
 }
 
-/// Read with the parser that the HTTP client dials by, not the one that the check used.
+/// The URL is read with the parser that the HTTP client dials by, not the one that the check used.
 fn is_on_connection(url: &Url) -> bool {
     let own = |text: &str| ["api.acme.com", "up.acme.com:8443"].contains(&text);
     url.as_str()

@@ -42,10 +42,12 @@ impl Proxy {
         for _ in 0..=MAX_REDIRECTS {
             let (incoming, mask) = match self.send_once(&request, credential).await {
                 Ok(answer) => answer,
-                // The write is done. Failing now would invite the agent to send it again.
+                // If a write came before this redirect, its reply is returned. A failure would make the agent send the
+                // write again.
                 Err(failure) => return after_write.ok_or(failure),
             };
-            let (status, next) = (incoming.status, incoming.redirect(&request.url));
+            let status = incoming.status;
+            let next = incoming.redirect(&request.url);
             let mut reply = masked(incoming, &request.url, &mask);
             match next {
                 Some(next) if !reaches(&request.reach.setup, &next) => {
@@ -67,15 +69,16 @@ impl Proxy {
     }
 
     /// Refuses a setup with a name that resolves to an address which is not allowed. One that does not resolve passes,
-    /// since every dial is judged again.
+    /// since every dial is checked again.
     pub async fn check_addresses(&self, setup: &Setup) -> Result<(), Invalid> {
         let others = setup.hosts.iter().map(|host| ("hosts", host));
         let token = setup.scheme.token_endpoint().map(|endpoint| ("schemeConfig.tokenUrl", &endpoint.token_url));
         let mut lookups = Vec::new();
         for (field, address) in [("primaryHost", &setup.primary_host)].into_iter().chain(others).chain(token) {
             let url = parse_url(address).map_err(|fault| Invalid::input(field, format!("`{field}` {fault}.")))?;
-            lookups
-                .push(async move { self.0.dialer.vet(&url).await.map_err(|refusal| Invalid::host(field, &refusal)) });
+            lookups.push(async move {
+                self.0.dialer.check_addresses(&url).await.map_err(|blocked| Invalid::host(field, &blocked))
+            });
         }
         futures_util::future::try_join_all(lookups).await.map(drop)
     }
@@ -136,15 +139,17 @@ impl Proxy {
     }
 }
 
-/// After a write, only "see the result over there" is followed. Any other redirect means that the write was not taken,
-/// and a GET in its place would pass for success.
+/// Whether to follow a redirect. After a write, only a redirect to the write's result is followed ([RFC
+/// 9110](https://www.rfc-editor.org/rfc/rfc9110#section-15.4.4)). Any other means that the write did not happen, and a
+/// GET in its place would look like success.
 fn continues_as_read(request: &VendorRequest, status: StatusCode) -> bool {
     !request.is_write()
         || status == StatusCode::SEE_OTHER
         || (status == StatusCode::FOUND && request.method == Method::POST)
 }
 
-/// A cookie is a credential too, and one that the mask does not know.
+/// The reply with its secrets masked. `Set-Cookie` is dropped, because a cookie is a credential that the mask does not
+/// know.
 fn masked(incoming: Incoming, url: &Url, mask: &Mask) -> Reply {
     let is_kept = |name: &str| {
         !name.starts_with("set-cookie")
@@ -174,5 +179,5 @@ fn too_many_redirects() -> Failure {
 
 const MAX_REDIRECTS: usize = 10;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
-/// A backstop: the run's own deadline comes first.
+/// The run's own deadline normally ends a request long before this.
 const VENDOR_TIMEOUT: Duration = Duration::from_secs(600);

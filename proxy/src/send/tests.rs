@@ -13,7 +13,7 @@ fn keyed(host: &str) -> Value {
     json!({ "vendor": "v", "primaryHost": host, "scheme": "bearer" })
 }
 
-/// In a task of its own, which also shows that the future is `Send`.
+/// Sends the request in a task of its own, which also shows that the future is `Send`.
 async fn send(proposal: Value, request: Request) -> Result<Reply, Failure> {
     let setup = setup(proposal);
     let secrets: Vec<_> = setup

@@ -25,7 +25,7 @@ impl Table {
     }
 }
 
-/// Each table comes after those that it refers to.
+/// The tables that these migrations make, each after those that it refers to.
 pub(super) async fn tables(migrations: &[i64]) -> Result<Vec<Table>> {
     sqlx::any::install_default_drivers();
     let mut scratch = AnyConnection::connect("sqlite::memory:").await?;

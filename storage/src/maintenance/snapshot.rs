@@ -8,7 +8,7 @@ use sqlx::{AssertSqlSafe, Row as _};
 
 use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
-use super::transaction::Session;
+use super::transaction::MaintenanceTx;
 use crate::{Database, SealedKey};
 
 /// What a snapshot holds.
@@ -17,7 +17,7 @@ pub struct Contents {
     pub migrations: Vec<i64>,
     /// A copy of the vault's row, by which a key can be tried before any row is read.
     pub vault: SealedKey,
-    /// In the order in which they can be filled.
+    /// The tables, each after those that it refers to.
     pub tables: Vec<TableContents>,
 }
 
@@ -31,22 +31,23 @@ pub struct TableContents {
 
 /// A read of the whole store. It migrates nothing, so a newer release can take it beside an older server.
 pub struct Snapshot {
-    session: Session,
+    maintenance: MaintenanceTx,
     tables: Vec<Table>,
     pub contents: Contents,
 }
 
 impl Snapshot {
-    /// Fixes the moment, and counts the rows.
+    /// Begins the read, and counts the rows of each table.
     pub async fn take(database: &Database) -> Result<Self> {
-        let mut session = Session::beside(database).await?;
-        let (migrations, vault) = session.identity().await?;
-        let (tables, mut counted) = (schema::tables(&migrations).await?, Vec::new());
+        let mut maintenance = MaintenanceTx::read_only(database).await?;
+        let (migrations, vault) = maintenance.migrations_and_key().await?;
+        let tables = schema::tables(&migrations).await?;
+        let mut counted = Vec::new();
         for table in &tables {
-            let rows = session.count(format!("SELECT COUNT(*) FROM {}", table.name)).await?;
+            let rows = maintenance.count(format!("SELECT COUNT(*) FROM {}", table.name)).await?;
             counted.push(TableContents { name: table.name.clone(), columns: table.column_names(), rows });
         }
-        Ok(Self { session, tables, contents: Contents { migrations, vault, tables: counted } })
+        Ok(Self { maintenance, tables, contents: Contents { migrations, vault, tables: counted } })
     }
 
     /// The rows of one of [`Contents::tables`], each a value for every column.
@@ -54,19 +55,20 @@ impl Snapshot {
         let table = self.tables.iter().find(|table| table.name == name);
         let table = table.ok_or_else(|| MaintenanceError::Misfit(name.to_owned()))?;
         let select = format!("SELECT {} FROM {}", table.column_names().join(", "), table.name);
-        Ok(sqlx::query(AssertSqlSafe(select)).fetch(self.session.connection()).map(move |row| values(table, &row?)))
+        Ok(sqlx::query(AssertSqlSafe(select)).fetch(self.maintenance.connection()).map(move |row| values(table, &row?)))
     }
 
-    /// Each version's directory, from the toolbox root. One is in place before its row commits, and never changes.
+    /// Each version's directory, from the toolbox root. A directory is in place before its row commits, and never
+    /// changes.
     pub async fn version_directories(&mut self) -> Result<Vec<String>> {
         let select = "SELECT t.person_id || '/tools/' || t.vendor || '/' || t.name || '/v' || CAST(v.number AS TEXT)
             FROM versions v JOIN tools t ON t.id = v.tool_id ORDER BY t.id, v.number";
-        Ok(sqlx::query_scalar(select).fetch_all(self.session.connection()).await?)
+        Ok(sqlx::query_scalar(select).fetch_all(self.maintenance.connection()).await?)
     }
 
-    /// Lets the database forget the moment.
+    /// Ends the read's transaction.
     pub async fn close(self) {
-        self.session.close().await;
+        self.maintenance.close().await;
     }
 }
 

@@ -9,31 +9,31 @@ use super::error::{MaintenanceError, Result};
 use crate::{Database, OpenError, SealedKey, feed};
 
 /// One connection, inside one transaction.
-pub(super) struct Session {
+pub(super) struct MaintenanceTx {
     pub(super) tx: Transaction<'static, Any>,
     pub(super) is_postgres: bool,
     pub(super) pool: AnyPool,
-    pub(super) claim: Option<File>,
+    pub(super) file_lock: Option<File>,
 }
 
-impl Session {
-    /// Sees the store as it is at its first read, and holds up no writer.
-    pub(super) async fn beside(database: &Database) -> Result<Self> {
+impl MaintenanceTx {
+    /// Begins a transaction that sees the store as it is at its first read, and blocks no writer.
+    pub(super) async fn read_only(database: &Database) -> Result<Self> {
         Self::begin(database, None, "BEGIN", "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await
     }
 
     /// Refuses a store that a server has open, and keeps servers off it until the transaction ends.
-    pub(super) async fn alone(database: &Database) -> Result<Self> {
-        let claim = match database.claim() {
+    pub(super) async fn exclusive(database: &Database) -> Result<Self> {
+        let file_lock = match database.lock_file() {
             Err(OpenError::InUse(_)) => return Err(MaintenanceError::Serving),
-            claim => claim?,
+            file_lock => file_lock?,
         };
-        let mut session = Self::begin(database, claim, "BEGIN IMMEDIATE", "BEGIN").await?;
+        let mut maintenance = Self::begin(database, file_lock, "BEGIN IMMEDIATE", "BEGIN").await?;
         let lock = format!("SELECT COUNT(*) WHERE pg_try_advisory_xact_lock({})", feed::NODES_LOCK);
         // PostgreSQL takes a moment to notice that a node has ended.
         for _ in 0..20 {
-            if !session.is_postgres || session.count(lock.clone()).await? > 0 {
-                return Ok(session);
+            if !maintenance.is_postgres || maintenance.count(lock.clone()).await? > 0 {
+                return Ok(maintenance);
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
@@ -42,20 +42,21 @@ impl Session {
 
     async fn begin(
         database: &Database,
-        claim: Option<File>,
+        file_lock: Option<File>,
         on_sqlite: &'static str,
         on_postgres: &'static str,
     ) -> Result<Self> {
-        let (pool, is_postgres) = (database.connect_unmigrated().await?, matches!(database, Database::Postgres(_)));
+        let pool = database.connect_unmigrated().await?;
+        let is_postgres = matches!(database, Database::Postgres(_));
         let tx = pool.begin_with(if is_postgres { on_postgres } else { on_sqlite }).await?;
-        Ok(Self { tx, is_postgres, pool, claim })
+        Ok(Self { tx, is_postgres, pool, file_lock })
     }
 
     pub(super) fn connection(&mut self) -> &mut AnyConnection {
         &mut self.tx
     }
 
-    /// Every name in `select` comes from the migrations.
+    /// Runs a counting query. The caller must put only names from the migrations into `select`.
     pub(super) async fn count(&mut self, select: String) -> Result<u64> {
         let count: i64 = sqlx::query_scalar(AssertSqlSafe(select)).fetch_one(self.connection()).await?;
         Ok(count.unsigned_abs())
@@ -74,8 +75,8 @@ impl Session {
         Ok(sqlx::query_scalar(select).fetch_all(self.connection()).await?)
     }
 
-    /// The migrations and the vault of a store that has to exist.
-    pub(super) async fn identity(&mut self) -> Result<(Vec<i64>, SealedKey)> {
+    /// The store's migrations and its sealed key. It fails if the database holds no store.
+    pub(super) async fn migrations_and_key(&mut self) -> Result<(Vec<i64>, SealedKey)> {
         let migrations = self.migrations().await?;
         if migrations.is_empty() {
             return Err(MaintenanceError::NoStore);

@@ -61,7 +61,8 @@ impl Tx {
             .await?;
         let insert = "INSERT INTO tokens (id, person_id, token_hash, kind, expires_at, record)
             VALUES ($1, $2, $3, $4, $5, $6)";
-        let (kind, record) = (token.kind.to_string(), to_string(token)?);
+        let kind = token.kind.to_string();
+        let record = to_string(token)?;
         self.execute(sql!(insert, token.id, person, digest, kind, token.expires_at, record)).await.map(drop)
     }
 

@@ -14,7 +14,7 @@ pub struct ActivityFilter {
     pub kind: Option<ActivityKind>,
     pub agent: Option<AgentId>,
     pub connection: Option<ConnectionId>,
-    /// A wire name.
+    /// The tool's wire name, as in `vendor__name`.
     pub tool: Option<String>,
     pub before: Option<ActivityId>,
 }
@@ -28,8 +28,8 @@ impl Store {
         limit: usize,
     ) -> Result<Page<Activity, ActivityId>, StoreError> {
         self.flush_activity().await;
-        // Asks and answers come at a person's pace, so their index is short. Runs are nearly all the rows, so for
-        // them the other columns' indexes are. `|| ''` keeps the planner off a column's index.
+        // Few rows are asks or answers, so the index on `kind` finds those fastest. Nearly all rows are runs, so for
+        // runs the indexes on the other columns are faster. `|| ''` stops the planner from using a column's index.
         let has_no_other = filter.agent.is_none() && filter.connection.is_none() && filter.tool.is_none();
         let [kind, agent, connection, tool] = match filter.kind {
             Some(kind) if kind != ActivityKind::Run || has_no_other => {
@@ -101,7 +101,7 @@ impl Tx {
         self.put_activities(&[row]).await
     }
 
-    /// The same for up to 1,000 distinct rows, in one statement.
+    /// Stores or replaces up to 1,000 distinct rows in one statement.
     pub async fn put_activities(&mut self, rows: &[&Activity]) -> Result<(), StoreError> {
         let mut put = sql!("INSERT INTO activity (id, person_id, kind, agent_id, connection_id, tool, record) VALUES ");
         for (index, row) in rows.iter().enumerate() {

@@ -25,7 +25,7 @@ impl Reader<'_> {
         Ok(self.record(sql!(select, agent, tool)).await?.unwrap_or_default())
     }
 
-    /// The approvals for every tool that something was ever said of.
+    /// An agent's approvals, for every tool that has a stored row of them.
     pub async fn all_approvals(self, agent: AgentId) -> Result<Vec<(ToolId, Approvals)>, StoreError> {
         let select = "SELECT tool_id, record FROM approvals WHERE agent_id = $1 ORDER BY tool_id";
         self.rows(sql!(select, agent)).await?.iter().map(|row| Ok((row.id(0)?, row.record(1)?))).collect()

@@ -34,7 +34,7 @@ pub struct OpenAsk {
     pub expires_at: Timestamp,
 }
 
-/// What identical calls of a tool have in common.
+/// A key that is the same for all calls of one tool with the same connection and input.
 pub fn run_key(tool: ToolId, connection: Option<ConnectionId>, input: &Digest) -> Digest {
     Digest::of_parts([tool.to_string(), connection.map(|id| id.to_string()).unwrap_or_default(), input.to_string()])
 }
@@ -47,7 +47,7 @@ impl Reader<'_> {
     pub async fn asks(self, person: PersonId, filter: AskFilter, limit: usize) -> Result<Page<Ask, AskId>, StoreError> {
         let select = sql!("SELECT record FROM asks WHERE person_id = $1", person);
         let select = match filter.state {
-            // Spelled out, so that the planner can use the partial indexes.
+            // The state is a literal and not a parameter, so that the planner can use the partial indexes.
             Some(AskState::Open) => select.then(" AND state = 'open'"),
             state => select.then_if(" AND state = ", state.map(|state| state.to_string())),
         };
@@ -99,7 +99,7 @@ impl Reader<'_> {
         self.record(sql!(select, agent, key, now)).await
     }
 
-    /// Whether the ask's input has run, or its answer has been told.
+    /// Whether the ask's input has run, or the agent has been told its answer.
     pub async fn is_spent(self, ask: AskId) -> Result<bool, StoreError> {
         Ok(self.count(sql!("SELECT COUNT(*) FROM asks WHERE id = $1 AND spent = 1", ask)).await? > 0)
     }
@@ -113,8 +113,11 @@ impl Tx {
             VALUES ($1, $2, $3, $4, $5, $6, $7, 'open', 0, $8, $9)";
         let tool = ask.run().map(|run| run.tool_id);
         let call = ask.run().map(|run| run_key(run.tool_id, ask.connection_id, &Digest::of_json(&run.input)));
-        let (call, record) = (call.as_ref().unwrap_or(&ask.key), to_string(ask)?);
-        let (id, person, agent) = (ask.id, ask.person_id, ask.agent_id);
+        let call = call.as_ref().unwrap_or(&ask.key);
+        let record = to_string(ask)?;
+        let id = ask.id;
+        let person = ask.person_id;
+        let agent = ask.agent_id;
         self.execute(sql!(insert, id, person, agent, ask.connection_id, tool, ask.key, call, ask.expires_at, record))
             .await?;
         Ok(())
@@ -132,7 +135,8 @@ impl Tx {
         Ok(won)
     }
 
-    /// Marks the settled asks of this call as run or told: by [`run_key`] for a run, else by the question's key.
+    /// Marks the settled asks of this call as used, so that no later call gets their answer. `call_key` is the
+    /// [`run_key`] for a run, and otherwise the question's key.
     pub async fn spend_asks(&mut self, agent: AgentId, call_key: &Digest) -> Result<(), StoreError> {
         let spend = "UPDATE asks SET spent = 1 WHERE agent_id = $1 AND call_key = $2 AND spent = 0 AND state <> 'open'";
         self.execute(sql!(spend, agent, call_key)).await.map(drop)
@@ -140,7 +144,7 @@ impl Tx {
 }
 
 impl Store {
-    /// Spends a link, and says whether this was its first opening.
+    /// Records that a one-use link was opened, and says whether this was its first opening.
     pub async fn open_link(&self, ask: AskId, nonce: &str) -> Result<bool, StoreError> {
         let insert = "INSERT INTO opened_links (ask_id, nonce) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         Ok(self.execute(sql!(insert, ask, nonce)).await? == 1)

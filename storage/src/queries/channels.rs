@@ -12,7 +12,7 @@ use crate::{
 /// Whose turn it is to try a notice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoticeTurn {
-    /// The caller's, for this try, counted from 1.
+    /// The caller makes the next try. This is its number, counted from 1.
     Mine(usize),
     /// Another node is trying it, or its next try is not due.
     NotYet,
@@ -90,7 +90,7 @@ impl Tx {
 }
 
 impl Store {
-    /// Takes the next try of a notice if it is due, and keeps others off it for `lease`.
+    /// Takes the next try of a notice if it is due, and keeps other nodes from taking it for the length of `lease`.
     pub async fn take_notice(
         &self,
         webhook: ChannelId,
@@ -120,10 +120,11 @@ impl Store {
         next: Option<Timestamp>,
     ) -> Result<(), StoreError> {
         let end = "UPDATE notices SET outcome = $3, due_at = $4, done = $5 WHERE channel_id = $1 AND topic = $2";
-        let (due, done) = (next.unwrap_or(delivery.at), i64::from(next.is_none()));
+        let due = next.unwrap_or(delivery.at);
+        let done = i64::from(next.is_none());
         self.execute(sql!(end, webhook, topic, to_string(delivery)?, due, done)).await?;
         let forget = "DELETE FROM notices WHERE channel_id = $1 AND due_at < $2";
-        self.execute(sql!(forget, webhook, delivery.at - REMEMBERED)).await.map(drop)
+        self.execute(sql!(forget, webhook, delivery.at - RETENTION)).await.map(drop)
     }
 }
 
@@ -133,4 +134,4 @@ fn binding(webhook: &Channel) -> String {
 
 /// The SQL condition that a row of `channels` is a webhook. Only a webhook has a sealed target.
 const IS_WEBHOOK: &str = "channels.sealed IS NOT NULL";
-const REMEMBERED: Duration = Duration::from_secs(30 * 24 * 3600);
+const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -28,7 +28,8 @@ impl Reader<'_> {
 impl Tx {
     /// Stores a consent, or a change to its record.
     pub async fn put_consent(&mut self, consent: &Consent, credential: &Credential) -> Result<(), StoreError> {
-        let (person, id) = (consent.person_id, consent.id);
+        let person = consent.person_id;
+        let id = consent.id;
         let sealed = self.store.vault().seal(&binding(person, id), credential.to_clear().expose_secret().as_bytes())?;
         let put = "INSERT INTO consents (id, person_id, expires_at, credential, record) VALUES ($1, $2, $3, $4, $5)
             ON CONFLICT (id) DO UPDATE SET record = $5";

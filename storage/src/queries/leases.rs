@@ -6,7 +6,8 @@ use crate::{Store, StoreError, Timestamp};
 impl Store {
     /// Takes or extends the lease on a piece of work that only one node may do. Says whether this node holds it.
     ///
-    /// A lone server holds every lease, so it never waits out one that it took before a restart.
+    /// A server that does not share its database holds every lease, so after a restart it need not wait for its own old
+    /// leases to end.
     pub async fn take_lease(&self, name: &str, now: Timestamp, span: Duration) -> Result<bool, StoreError> {
         let take = "INSERT INTO leases (name, node, ends_at) VALUES ($1, $2, $3)
             ON CONFLICT (name) DO UPDATE SET node = $2, ends_at = $3 WHERE leases.node = $2 OR leases.ends_at <= $4";

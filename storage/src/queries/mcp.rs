@@ -15,9 +15,10 @@ impl Store {
     pub async fn end_session(&self, id: &str, now: Timestamp) -> Result<(), StoreError> {
         let insert = "INSERT INTO ended_sessions (id, ended_at) VALUES ($1, $2) ON CONFLICT DO NOTHING";
         self.execute(sql!(insert, id, now)).await?;
-        self.execute(sql!("DELETE FROM ended_sessions WHERE ended_at < $1", now - REMEMBERED)).await.map(drop)
+        self.execute(sql!("DELETE FROM ended_sessions WHERE ended_at < $1", now - RETENTION)).await.map(drop)
     }
 }
 
-/// A forgotten session grants nothing that its agent's token does not.
-const REMEMBERED: Duration = Duration::from_secs(7 * 24 * 3600);
+/// How long an ended session is remembered. Forgetting one is safe, because a session grants nothing without its
+/// agent's token.
+const RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);

@@ -6,7 +6,8 @@ impl Store {
     pub async fn prune(&self, before: Timestamp) -> Result<u64, StoreError> {
         // An id starts with the millisecond in which it was made, so the primary keys find old rows.
         let id = format!("{:012x}", before.millis());
-        // Rows go before those that they refer to. An ask stays until its deadline, while its answer can be used.
+        // Rows are deleted before those that they refer to. An ask stays until its deadline, while its answer can be
+        // used.
         let batches = [
             sql!("DELETE FROM activity WHERE id IN (SELECT id FROM activity WHERE id < $1 ORDER BY id", id),
             sql!(
@@ -43,5 +44,5 @@ impl Store {
     }
 }
 
-/// Few enough that an answer never waits long for SQLite's one writer.
+/// A batch is small, so that an answer never waits long for SQLite's one writer.
 const ROWS_AT_ONCE: usize = 200;

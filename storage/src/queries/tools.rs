@@ -45,7 +45,8 @@ impl Reader<'_> {
     async fn select_tools(self, person_id: PersonId, sql: Sql) -> Result<Vec<Tool>, StoreError> {
         let mut tools = Vec::new();
         for row in self.rows(sql).await? {
-            let (vendor, name) = (row.text(1)?, row.text(2)?);
+            let vendor = row.text(1)?;
+            let name = row.text(2)?;
             tools.push(Tool {
                 id: row.id(0)?,
                 person_id,
@@ -55,19 +56,20 @@ impl Reader<'_> {
                 current: row.record(4)?,
             });
         }
-        // Here, since the two databases sort text differently.
+        // The tools are sorted here and not in SQL, because the two databases sort text differently.
         tools.sort_by(|a, b| (&a.vendor, &a.name).cmp(&(&b.vendor, &b.name)));
         Ok(tools)
     }
 }
 
 impl Tx {
-    /// Stores a tool with its pointer on `tool.current`, and that version if it is new.
+    /// Stores a tool with `tool.current` as its current version, and stores that version if it is new.
     pub async fn put_tool(&mut self, tool: &Tool) -> Result<(), StoreError> {
         self.changed(Change::Tools(tool.person_id));
         let put = "INSERT INTO tools (id, person_id, tool_key, vendor, name, connection_id, pointer)
             VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET pointer = $7";
-        let (key, number) = (tool_key(&tool.wire_name()), tool.current.number);
+        let key = tool_key(&tool.wire_name());
+        let number = tool.current.number;
         self.execute(sql!(put, tool.id, tool.person_id, key, tool.vendor, tool.name, tool.connection_id, number))
             .await?;
         let add = "INSERT INTO versions (tool_id, number, record) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";

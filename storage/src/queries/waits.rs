@@ -1,4 +1,4 @@
-//! Which asks have a call waiting on another node. A mark is a lease, so a dead node's lapses.
+//! Which asks have a call waiting on another node. A mark is stored as a lease, so it expires if its node dies.
 
 use crate::db::sql;
 use crate::{AskId, Reader, Store, StoreError, Timestamp, random_token};
@@ -11,7 +11,8 @@ pub struct WaitMark {
 }
 
 impl Store {
-    /// Marks an ask as awaited here, until `until` at the latest. A lone server needs no mark.
+    /// Marks an ask as awaited here, until `until` at the latest. A server that does not share its database makes no
+    /// mark.
     pub async fn mark_wait(
         &self,
         ask: AskId,
@@ -39,7 +40,8 @@ impl Reader<'_> {
 impl Drop for WaitMark {
     fn drop(&mut self) {
         let delete = "DELETE FROM leases WHERE name = $1 OR (name LIKE 'wait %' AND ends_at < $2)";
-        let (store, delete) = (self.store.clone(), sql!(delete, self.name, self.made_at));
+        let store = self.store.clone();
+        let delete = sql!(delete, self.name, self.made_at);
         tokio::spawn(async move { store.execute(delete).await.ok() });
     }
 }

@@ -109,7 +109,8 @@ async fn app(Path(slug): Path<String>) -> Outcome {
 }
 
 async fn app_with_proxy_settings(State(records): State<Shared>, Path(slug): Path<String>) -> Outcome {
-    let (mut app, host) = (app_record(&slug)?, records.lock().unwrap().host.clone());
+    let mut app = app_record(&slug)?;
+    let host = records.lock().unwrap().host.clone();
     let base = if slug == "shop" { "https://{{custom_fields.shop}}".to_owned() } else { format!("https://{host}") };
     app["connect"] = json!({ "proxy_enabled": true, "allowed_domains": [host], "base_proxy_target_url": base });
     Ok(Json(json!({ "data": app })))
