@@ -125,17 +125,12 @@ impl Proxy {
 /// The hosts that Pipedream relays to for an app. The list is empty if there is no such app, or if its requests cannot
 /// be relayed by their full URL.
 async fn allowed_domains(api: Api<'_>, app: &str) -> Result<Vec<String>, Failure> {
-    let Some(found) = api.call(Method::GET, api.url(&["connect", "apps", app], &[]), None).await? else {
+    let Some(mut found) = api.call(Method::GET, api.url(&["connect", "apps", app], &[]), None).await? else {
         return Ok(Vec::new());
     };
-    let mut connect = found["data"]["connect"].clone();
+    let mut connect = found["data"]["connect"].take();
     if connect.is_null() && app == "gmail" {
         return Ok(GMAIL_HOSTS.map(str::to_owned).into());
-    }
-    // The field is documented only on the older route.
-    if connect.is_null() {
-        let older = api.call(Method::GET, api.url(&["apps", app], &[]), None).await?.unwrap_or_default();
-        connect = older["data"]["connect"].clone();
     }
     let per_account_host = connect["base_proxy_target_url"].as_str().is_some_and(|base| base.contains("{{"));
     if connect["proxy_enabled"] == false || per_account_host {

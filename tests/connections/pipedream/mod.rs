@@ -112,6 +112,7 @@ async fn only_an_app_that_covers_every_host_is_offered() {
         ("gmail", "gmail.googleapis.com", "mail.example", "bearer", None),
         ("acme", &own, "", "none", None),
         ("shop", &own, "", "bearer", None),
+        ("bare", &own, "", "bearer", None),
         ("unknown", &own, "", "bearer", None),
     ] {
         let proposal = json!({ "vendor": vendor, "primaryHost": host, "hosts": other, "scheme": scheme });

@@ -51,7 +51,6 @@ impl StandIn {
         let project = format!("/v1/connect/{PROJECT}");
         let router = Router::new()
             .route("/v1/connect/apps/{slug}", get(app))
-            .route("/v1/apps/{slug}", get(app_with_proxy_settings))
             .route(&format!("{project}/tokens"), post(connect_token))
             .route(&format!("{project}/accounts"), get(accounts))
             .route(&format!("{project}/accounts/{{id}}"), delete(delete_account))
@@ -98,21 +97,20 @@ async fn access_token(Json(body): Json<Value>) -> Outcome {
 }
 
 fn app_record(slug: &str) -> Outcome<Value> {
-    require(["acme", "gmail", "shop"].contains(&slug), 404, "no such app")?;
+    require(["acme", "gmail", "shop", "bare"].contains(&slug), 404, "no such app")?;
     Ok(
         json!({ "name_slug": slug, "name": slug, "img_src": "", "categories": [], "featured_weight": 0, "scope_profiles": [] }),
     )
 }
 
-async fn app(Path(slug): Path<String>) -> Outcome {
-    Ok(Json(json!({ "data": app_record(&slug)? })))
-}
-
-async fn app_with_proxy_settings(State(records): State<Shared>, Path(slug): Path<String>) -> Outcome {
+/// Pipedream's SDK does not promise the `connect` field on this route, so only some of the apps have it.
+async fn app(State(records): State<Shared>, Path(slug): Path<String>) -> Outcome {
     let mut app = app_record(&slug)?;
     let host = records.lock().unwrap().host.clone();
     let base = if slug == "shop" { "https://{{custom_fields.shop}}".to_owned() } else { format!("https://{host}") };
-    app["connect"] = json!({ "proxy_enabled": true, "allowed_domains": [host], "base_proxy_target_url": base });
+    if !matches!(slug.as_str(), "gmail" | "bare") {
+        app["connect"] = json!({ "proxy_enabled": true, "allowed_domains": [host], "base_proxy_target_url": base });
+    }
     Ok(Json(json!({ "data": app })))
 }
 
