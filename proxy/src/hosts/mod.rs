@@ -137,8 +137,7 @@ fn private_entry(entry: &str) -> Result<(Host, Option<u16>), &'static str> {
     if url.path() != "/" {
         return Err("must be `host` or `host:port`, without a path or a network mask");
     }
-    // The URL parser drops a default port such as 443, but here that port limits the exception, so it is read from the
-    // text.
+    // The URL parser drops a default port such as 443, which here limits the exception, so it is read from the text.
     let port = entry.trim_end_matches('/').rsplit_once(':').and_then(|(_, port)| port.parse().ok());
     Ok((url.host().ok_or("has no host")?.to_owned(), port))
 }

@@ -1,5 +1,5 @@
-//! Converts what token endpoints really answer to the form of [RFC
-//! 6749](https://www.rfc-editor.org/rfc/rfc6749#section-5).
+//! Converts what token endpoints really answer to the form of
+//! [RFC 6749](https://www.rfc-editor.org/rfc/rfc6749#section-5).
 
 use encoding_rs::UTF_8;
 use graft_domain::Timestamp;

@@ -7,8 +7,8 @@ use oauth2::basic::BasicClient;
 use oauth2::{AuthUrl, ClientId, CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope};
 use url::Url;
 
-/// The vendor's consent page for this flow, with PKCE. `verifier` has 43 to 128 characters ([RFC
-/// 7636](https://www.rfc-editor.org/rfc/rfc7636#section-4.1)).
+/// The vendor's consent page for this flow, with PKCE. `verifier` has 43 to 128 characters
+/// ([RFC 7636](https://www.rfc-editor.org/rfc/rfc7636#section-4.1)).
 pub fn consent_url(
     flow: &CodeFlow,
     client_id: &str,
@@ -37,8 +37,7 @@ pub fn is_google(flow: &CodeFlow) -> bool {
     Url::parse(&flow.authorize_url).is_ok_and(|url| url.domain() == Some(GOOGLE))
 }
 
-/// Adds what some vendors need in order to give a refresh token. Without one, the connection would stop working within
-/// hours.
+/// Adds what some vendors need in order to give a refresh token. Without one, a connection lasts only hours.
 fn ask_for_refresh_token(url: &Url, params: &mut BTreeMap<String, String>, scopes: &mut Vec<String>) {
     match url.domain().unwrap_or_default() {
         GOOGLE => {

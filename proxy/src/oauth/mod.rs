@@ -84,9 +84,9 @@ impl Proxy {
         })
     }
 
-    /// Every endpoint must take the client's secret in a Basic header ([RFC
-    /// 6749](https://www.rfc-editor.org/rfc/rfc6749#section-2.3.1)), but many take it only in the body. Unless the
-    /// setup says which, both are tried.
+    /// Every endpoint must take the client's secret in a Basic header
+    /// ([RFC 6749](https://www.rfc-editor.org/rfc/rfc6749#section-2.3.1)),
+    /// but many take it only in the body. Unless the setup says which, both are tried.
     async fn request_with_either_auth(
         &self,
         endpoint: &TokenEndpoint,

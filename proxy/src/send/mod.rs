@@ -139,9 +139,9 @@ impl Proxy {
     }
 }
 
-/// Whether to follow a redirect. After a write, only a redirect to the write's result is followed ([RFC
-/// 9110](https://www.rfc-editor.org/rfc/rfc9110#section-15.4.4)). Any other means that the write did not happen, and a
-/// GET in its place would look like success.
+/// Whether to follow a redirect. After a write, only a redirect to the write's result is followed
+/// ([RFC 9110](https://www.rfc-editor.org/rfc/rfc9110#section-15.4.4)).
+/// Any other means that the write did not happen, and a GET in its place would look like success.
 fn continues_as_read(request: &VendorRequest, status: StatusCode) -> bool {
     !request.is_write()
         || status == StatusCode::SEE_OTHER

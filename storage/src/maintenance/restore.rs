@@ -1,5 +1,4 @@
-//! Fills an empty database from a snapshot. Tables and rows are made in one transaction, so a failed restore leaves
-//! nothing.
+//! Fills an empty database from a snapshot. It is one transaction, so a failed restore leaves nothing.
 
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Executor as _};
