@@ -1,17 +1,24 @@
 //! A tool's code: the check, versions, packages, the sandbox and authoring.
 
 pub mod author;
+mod blocking;
 pub mod check;
+mod diagnostic;
+mod draft;
 pub mod openapi;
 mod packages;
 pub mod sandbox;
 mod schema;
 mod search;
+mod source;
+mod text;
 mod toolbox;
 mod version;
 pub mod worker;
 
-pub use check::{Diagnostic, Report, Rule, SourceFile, files_from};
+pub use diagnostic::{Diagnostic, Report, Rule};
+pub use draft::{BuildError, Draft};
 pub use search::{rank, resembles};
-pub use toolbox::{BuildError, Draft, Toolbox};
+pub use source::{SourceFile, files_from};
+pub use toolbox::Toolbox;
 pub use version::{Loaded, Staged};

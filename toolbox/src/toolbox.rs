@@ -8,10 +8,14 @@ use graft_domain::{Failure, PersonId, Tool};
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use crate::check::{self, Analysis, CODE_FILE, CONFIG_FILE, Diagnostic, Report, SourceFile, TYPES_FILE};
+use crate::blocking::blocking;
+use crate::check::{self, Analysis};
+use crate::diagnostic::Report;
+use crate::draft::{BuildError, Draft};
 use crate::packages::Packages;
 use crate::schema::TSCONFIG;
-use crate::version::{self, Cache, Compiled, Directory, Folder, Loaded, Staged, Staging};
+use crate::source::{CODE_FILE, CONFIG_FILE, SourceFile, TYPES_FILE, normalize_files};
+use crate::version::{self, Cache, Compiled, Directory, Loaded, Staged, Staging, StagingFolder};
 
 /// Checks, builds and loads versions. Clones share one cache.
 #[derive(Clone)]
@@ -26,42 +30,6 @@ struct Shared {
     checks: Semaphore,
 }
 
-/// What a publish is given.
-#[derive(Clone, Debug)]
-pub struct Draft {
-    pub vendor: String,
-    pub name: String,
-    pub description: String,
-    pub input_schema: Value,
-    pub files: Vec<SourceFile>,
-}
-
-/// Why a draft did not become a version.
-#[derive(Debug)]
-pub enum BuildError {
-    /// Its author can mend these.
-    Refused(Vec<Diagnostic>),
-    Failed(Failure),
-}
-
-impl From<Failure> for BuildError {
-    fn from(failure: Failure) -> Self {
-        Self::Failed(failure)
-    }
-}
-
-impl From<Diagnostic> for BuildError {
-    fn from(refusal: Diagnostic) -> Self {
-        Self::Refused(vec![refusal])
-    }
-}
-
-impl From<io::Error> for BuildError {
-    fn from(error: io::Error) -> Self {
-        Self::Failed(Failure::internal(format!("a version could not be written: {error}")))
-    }
-}
-
 impl Toolbox {
     /// Opens the toolboxes under `root`. `program` is the `graft` binary, whose workers run the check.
     pub fn new(root: PathBuf, program: PathBuf) -> io::Result<Self> {
@@ -69,7 +37,8 @@ impl Toolbox {
         let root = root.canonicalize()?;
         let staging = Staging::open(&root)?;
         let packages = Packages::new(&root, staging.clone());
-        let (cache, checks) = (Cache::default(), Semaphore::new(CHECKS_AT_ONCE));
+        let cache = Cache::default();
+        let checks = Semaphore::new(CHECKS_AT_ONCE);
         Ok(Self(Arc::new(Shared { root, program, staging, packages, cache, checks })))
     }
 
@@ -88,7 +57,7 @@ impl Toolbox {
             return Err(BuildError::Refused(refusals));
         };
 
-        let mut files = check::tidy(draft.files);
+        let mut files = normalize_files(draft.files);
         let folder = self.stage(files.clone()).await?;
         if !dependencies.is_empty() {
             code = self.0.packages.bundle(&folder, &dependencies, &files).await?;
@@ -114,7 +83,8 @@ impl Toolbox {
         if let Some(loaded) = self.0.cache.get(&directory.path(), &tool.current.digest) {
             return Ok(loaded);
         }
-        let (shared, version) = (Arc::clone(&self.0), tool.current.clone());
+        let shared = Arc::clone(&self.0);
+        let version = tool.current.clone();
         blocking(move || {
             let (loaded, stamps, bytes) = directory.load(&version)?;
             let loaded = Arc::new(loaded);
@@ -138,16 +108,17 @@ impl Toolbox {
         file: &str,
         offset: usize,
     ) -> Result<(String, Option<usize>), Failure> {
-        let (directory, file) = (self.directory(tool, version), file.to_owned());
+        let directory = self.directory(tool, version);
+        let file = file.to_owned();
         blocking(move || directory.page(&file, offset)).await
     }
 
     async fn analyse(&self, files: &[SourceFile], schema: Option<&Value>) -> Result<Analysis, Failure> {
-        let _turn = self.0.checks.acquire().await.map_err(Failure::internal)?;
+        let _permit = self.0.checks.acquire().await.map_err(Failure::internal)?;
         check::in_child(&self.0.program, files, schema).await
     }
 
-    async fn stage(&self, files: Vec<SourceFile>) -> Result<Folder, BuildError> {
+    async fn stage(&self, files: Vec<SourceFile>) -> Result<StagingFolder, BuildError> {
         let staging = self.0.staging.clone();
         blocking(move || {
             let folder = staging.folder()?;
@@ -160,15 +131,6 @@ impl Toolbox {
     fn directory(&self, tool: &Tool, version: u32) -> Directory {
         Directory { toolbox: self.0.root.join(tool.person_id.to_string()), relative: tool.path(version) }
     }
-}
-
-/// Runs file system work off the runtime's threads.
-pub(crate) async fn blocking<T, E>(work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Result<T, E>
-where
-    T: Send + 'static,
-    E: From<Failure> + Send + 'static,
-{
-    tokio::task::spawn_blocking(work).await.map_err(Failure::internal)?
 }
 
 const CHECKS_AT_ONCE: usize = 4;

@@ -1,15 +1,14 @@
 //! Reduces a docs page or an OpenAPI document to the part that bears on a goal.
 
-use std::collections::HashSet;
-
 use bytes::Bytes;
 use graft_domain::Setup;
+use mime::Mime;
 use serde_json::json;
 use url::Url;
 
 use super::html;
-use crate::openapi::text::terms;
 use crate::openapi::{Document, DocumentError};
+use crate::search::{Query, terms};
 
 /// The most of one page that the model reads: about 5,000 tokens.
 const MAX_BYTES: usize = 16_000;
@@ -32,8 +31,9 @@ pub(super) fn reduce(page: &Page, goal: &str, connection: &Setup) -> String {
         Ok(document) => return operations(&document, goal, connection),
         Err(error) => error == DocumentError::WebPage || content_type.contains("html"),
     };
-    let charset = content_type.split_once("charset=").map(|(_, label)| label.trim_matches(['"', ' ', ';']));
-    let encoding = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()));
+    let media_type = content_type.parse::<Mime>().ok();
+    let charset = media_type.as_ref().and_then(|media_type| media_type.get_param(mime::CHARSET));
+    let encoding = charset.and_then(|label| encoding_rs::Encoding::for_label(label.as_str().as_bytes()));
     let (text, ..) = encoding.unwrap_or(encoding_rs::UTF_8).decode(&page.body[..page.body.len().min(MAX_PAGE_BYTES)]);
     if text.contains('\0') || text.starts_with("%PDF") {
         return "This page is not text.".into();
@@ -68,16 +68,18 @@ fn excerpt(text: &str, goal: &str) -> String {
     if text.len() <= MAX_BYTES {
         return text.trim().into();
     }
-    let wanted: HashSet<String> = terms(goal).into_iter().collect();
-    let shared =
-        |text: &str| terms(text).into_iter().filter(|term| wanted.contains(term)).collect::<HashSet<_>>().len();
+    let query = Query::new(terms(goal));
     let sections = sections(text);
+    let strengths = |section: &&str| {
+        let heading = section.lines().next().filter(|line| line.starts_with('#')).unwrap_or_default();
+        let fields = [(terms(heading), 3.0), (terms(section), 1.0)];
+        query.strengths(|term| fields.iter().find(|(words, _)| words.contains(term)).map_or(0.0, |field| field.1))
+    };
     let mut carried = 0.0;
     let mut ranked: Vec<(f64, usize)> = Vec::new();
-    for (at, section) in sections.iter().enumerate() {
-        let heading = section.lines().next().filter(|line| line.starts_with('#')).unwrap_or_default();
+    for (at, score) in query.scores(&sections.iter().map(strengths).collect::<Vec<_>>()).into_iter().enumerate() {
         // An endpoint's parameters and examples follow its heading, and may share no word with the goal.
-        carried = f64::max((shared(section) + 2 * shared(heading)) as f64, carried * 0.8);
+        carried = f64::max(score, carried * 0.8);
         ranked.push((carried, at));
     }
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));

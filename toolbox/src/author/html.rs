@@ -3,22 +3,24 @@
 //! An HTML parser takes quadratic time and memory on tangled markup, and the converter recurses. So they are given
 //! a copy that has only the tags that carry meaning, balanced and shallow.
 
+use html5gum::{DefaultEmitter, StartTag, Tokenizer};
 use url::Url;
 
 const MAX_DEPTH: usize = 16;
 const KEPT: [&str; 13] = ["h1", "h2", "h3", "h4", "h5", "h6", "p", "ul", "ol", "li", "pre", "code", "a"];
-/// Their content is not markup.
-const RAW: [&str; 5] = ["script", "style", "title", "textarea", "noscript"];
-const FURNITURE: [&str; 8] = ["nav", "footer", "aside", "svg", "template", "button", "select", "iframe"];
+/// Elements whose content is code or metadata. They end at their closing tag even if written as `<script/>`.
+const NOT_SHOWN: [&str; 5] = ["script", "style", "title", "textarea", "noscript"];
+/// Elements that hold navigation, controls or pictures.
+const NOT_CONTENT: [&str; 8] = ["nav", "footer", "aside", "svg", "template", "button", "select", "iframe"];
 const BREAKS: [&str; 9] = ["br", "div", "section", "tr", "dt", "dd", "table", "blockquote", "summary"];
 
 /// The page's main content, with its links made absolute.
 pub(super) fn to_markdown(html: &str, page: &Url) -> String {
-    let has_main = Tokens(html).any(|token| matches!(token, Token::Open(name, _) if name == "main"));
-    let mut copy = Copy::default();
+    let has_main = tokens(html).any(|token| matches!(token, Token::Open(name, _) if name == "main"));
+    let mut simplified = SimplifiedHtml::default();
     let mut in_content = !has_main;
     let mut skipping: Option<(String, usize)> = None;
-    for token in Tokens(html) {
+    for token in tokens(html) {
         match (&mut skipping, token) {
             (Some((skipped, depth)), Token::Open(name, _)) if name == *skipped => *depth += 1,
             (Some((skipped, 0)), Token::Close(name)) if name == *skipped => skipping = None,
@@ -27,25 +29,27 @@ pub(super) fn to_markdown(html: &str, page: &Url) -> String {
             (_, Token::Open(name, _)) if name == "main" => in_content = true,
             (_, Token::Close(name)) if name == "main" => in_content = !has_main,
             _ if !in_content => {}
-            (_, Token::Open(name, rest)) if FURNITURE.contains(&&*name) && !rest.ends_with('/') => {
+            (_, Token::Open(name, tag))
+                if NOT_SHOWN.contains(&&*name) || (NOT_CONTENT.contains(&&*name) && !tag.self_closing) =>
+            {
                 skipping = Some((name, 0));
             }
-            (_, Token::Open(name, attributes)) => copy.open(&name, attributes, page),
-            (_, Token::Close(name)) => copy.close(&name),
-            (_, Token::Text(text)) => copy.html += &text.replace('<', "&lt;"),
+            (_, Token::Open(name, tag)) => simplified.open(&name, &tag, page),
+            (_, Token::Close(name)) => simplified.close(&name),
+            (_, Token::Text(text)) => simplified.html += &text.replace('&', "&amp;").replace('<', "&lt;"),
         }
     }
-    htmd::convert(&copy.html).unwrap_or_default()
+    htmd::convert(&simplified.html).unwrap_or_default()
 }
 
 #[derive(Default)]
-struct Copy {
+struct SimplifiedHtml {
     html: String,
     open: Vec<&'static str>,
 }
 
-impl Copy {
-    fn open(&mut self, name: &str, attributes: &str, page: &Url) {
+impl SimplifiedHtml {
+    fn open(&mut self, name: &str, tag: &StartTag<()>, page: &Url) {
         if self.open.contains(&"pre") {
             self.html += if matches!(name, "br" | "div") { "\n" } else { "" };
         } else if BREAKS.contains(&name) {
@@ -53,11 +57,11 @@ impl Copy {
         } else if matches!(name, "td" | "th") {
             self.html += " | ";
         } else if let Some(name) = KEPT.into_iter().find(|kept| *kept == name) {
-            // These are often left for the next one to close.
+            // Pages often leave out the closing tag of these elements, so a new one closes the previous one.
             if name == "a" || (matches!(name, "p" | "li") && self.open.last() == Some(&name)) {
                 self.close(name);
             }
-            let target = (name == "a").then(|| link(attributes, page));
+            let target = (name == "a").then(|| link(tag, page));
             if self.open.len() < MAX_DEPTH && target != Some(None) {
                 let href = target.flatten().map(|url| format!(" href=\"{url}\"")).unwrap_or_default();
                 self.html += &format!("<{name}{href}>");
@@ -74,70 +78,29 @@ impl Copy {
 }
 
 /// Where a link leads, if to another web page.
-fn link(attributes: &str, page: &Url) -> Option<String> {
-    let value = attributes.split_once("href=")?.1;
-    let target = match value.chars().next()? {
-        quote @ ('"' | '\'') => value[1..].split(quote).next()?,
-        _ => value.split_whitespace().next()?,
-    };
+fn link(tag: &StartTag<()>, page: &Url) -> Option<String> {
+    let target = str::from_utf8(tag.attributes.get(b"href".as_slice())?).ok()?;
     let mut url = page.join(target).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
     url.set_fragment(None);
-    (url != *page && url.as_str().len() <= 200).then(|| url.as_str().replace('"', "%22"))
+    (url != *page && url.as_str().len() <= 200).then(|| url.as_str().replace('"', "%22").replace('&', "&amp;"))
 }
 
-enum Token<'a> {
-    /// A lower-case name, and the rest of the tag.
-    Open(String, &'a str),
+enum Token {
+    Open(String, StartTag<()>),
     Close(String),
-    Text(&'a str),
+    Text(String),
 }
 
-/// Each step consumes all that it looked at, so the whole takes linear time.
-struct Tokens<'a>(&'a str);
-
-impl<'a> Iterator for Tokens<'a> {
-    type Item = Token<'a>;
-
-    fn next(&mut self) -> Option<Token<'a>> {
-        let first = self.0.chars().next()?.len_utf8();
-        if let Some(comment) = self.0.strip_prefix("<!--") {
-            self.0 = comment.split_once("-->").map_or("", |(_, rest)| rest);
-            return Some(Token::Text(""));
-        }
-        let opens_tag = |c: char| c.is_ascii_alphabetic() || matches!(c, '/' | '!' | '?');
-        let Some(tag) = self.0.strip_prefix('<').filter(|tag| tag.starts_with(opens_tag)) else {
-            let (text, rest) = self.0.split_at(self.0[first..].find('<').map_or(self.0.len(), |at| at + first));
-            self.0 = rest;
-            return Some(Token::Text(text));
-        };
-        let end = tag_end(tag);
-        self.0 = tag.get(end + 1..).unwrap_or_default();
-        let inside = tag[..end].trim_start_matches('/');
-        let (name, rest) = inside.split_at(inside.find([' ', '\t', '\r', '\n', '/']).unwrap_or(inside.len()));
-        let name = name.to_ascii_lowercase();
-        if tag.starts_with('/') {
-            return Some(Token::Close(name));
-        }
-        if RAW.contains(&&*name) {
-            let closes =
-                |at: &usize| self.0[at + 2..].get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(&name));
-            self.0 = self.0.match_indices("</").map(|(at, _)| at).find(closes).map_or("", |at| &self.0[at..]);
-        }
-        Some(Token::Open(name, rest))
-    }
-}
-
-/// Where the `>` is that ends a tag, past any in a quoted attribute.
-fn tag_end(tag: &str) -> usize {
-    let (mut quote, mut previous) = (None, b' ');
-    for (at, byte) in tag.bytes().enumerate() {
-        match quote {
-            Some(open) if byte == open => quote = None,
-            None if byte == b'>' => return at,
-            None if previous == b'=' && matches!(byte, b'"' | b'\'') => quote = Some(byte),
-            _ => {}
-        }
-        previous = byte;
-    }
-    tag.len()
+/// The page's tags, with their names in lower case, and its text, with character references decoded.
+fn tokens(html: &str) -> impl Iterator<Item = Token> {
+    let mut emitter = DefaultEmitter::default();
+    // Without this, the content of a `script` or a `style` would be read as markup.
+    emitter.naively_switch_states(true);
+    let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+    Tokenizer::new_with_emitter(html, emitter).flatten().filter_map(move |token| match token {
+        html5gum::Token::StartTag(tag) => Some(Token::Open(text(&tag.name), tag)),
+        html5gum::Token::EndTag(tag) => Some(Token::Close(text(&tag.name))),
+        html5gum::Token::String(string) => Some(Token::Text(text(&string))),
+        _ => None,
+    })
 }

@@ -10,56 +10,24 @@ mod prompt;
 mod reply;
 #[cfg(test)]
 mod tests;
+mod workshop;
 
-use graft_domain::{Failure, RequestLine, Setup, Step, StepKind, Wish};
+use graft_domain::{Failure, Setup, Step, StepKind, Wish};
 use serde_json::Value;
 
 pub use self::docs::Page;
 pub use self::model::{Model, ModelConfig, ModelError, Provider};
+pub use self::prompt::GUIDE;
 use self::reply::Reply;
-use crate::openapi::text::line;
-use crate::{Diagnostic, Draft};
+pub use self::workshop::{DryRun, Rehearsal, Workshop};
+use crate::draft::Draft;
+use crate::text::line;
 
-/// How to write a tool. It is the model's prompt, and what an agent is told when it has to write one by hand.
-pub const GUIDE: &str = include_str!("guide.md");
 /// The most drafts in one job.
 pub const MAX_ATTEMPTS: usize = 4;
 /// No question is put to the model that would take a job past this many tokens.
 pub const TOKEN_CEILING: u64 = 120_000;
 const MAX_PAGES: usize = 4;
-
-/// The loop's only way out. A `Failure` from any method but `fetch` ends the job.
-pub trait Workshop: Sync {
-    /// What a publish gives.
-    type Published: Send;
-
-    /// Fetches a docs page under the host rules, without a credential.
-    fn fetch(&self, url: &str) -> impl Future<Output = Result<Page, Failure>> + Send;
-
-    /// Checks a draft and, if it passes, runs it so that no write leaves.
-    fn rehearse(&self, draft: &Draft, input: &Value) -> impl Future<Output = Result<Rehearsal, Failure>> + Send;
-
-    /// Publishes a draft that passed.
-    fn publish(&self, draft: Draft) -> impl Future<Output = Result<Self::Published, Failure>> + Send;
-
-    /// Adds a step to the transcript, durably.
-    fn record(&self, step: Step) -> impl Future<Output = Result<(), Failure>> + Send;
-}
-
-/// How far a draft got.
-pub enum Rehearsal {
-    Refused(Vec<Diagnostic>),
-    Ran(DryRun),
-}
-
-/// What a draft did, with the credential masked.
-pub struct DryRun {
-    /// The check could not read every method.
-    pub any_method: bool,
-    pub requests: Vec<RequestLine>,
-    /// As JSON.
-    pub result: Result<String, Failure>,
-}
 
 /// Why no tool came of a job. Its text is the job's report.
 #[derive(Debug, thiserror::Error)]
@@ -76,7 +44,7 @@ pub enum Stop {
     Workshop(#[from] Failure),
 }
 
-/// The work on one wish.
+/// One job that writes a tool for a goal.
 pub struct Author<'a, W> {
     pub model: &'a Model,
     pub workshop: &'a W,
@@ -92,7 +60,7 @@ impl<W: Workshop> Author<'_, W> {
         loop {
             let last = self.steps.iter().rfind(|step| step.kind != StepKind::Progress).cloned();
             match last.map(|step| (step.kind, step.text)) {
-                None => self.open().await?,
+                None => self.write_first_message().await?,
                 Some((StepKind::Reply, text)) => {
                     if let Some(published) = self.act_on(&text).await? {
                         return Ok(published);
@@ -107,7 +75,7 @@ impl<W: Workshop> Author<'_, W> {
         }
     }
 
-    async fn open(&mut self) -> Result<(), Stop> {
+    async fn write_first_message(&mut self) -> Result<(), Stop> {
         let docs = match self.wish.docs_url.as_ref().or(self.connection.docs_url.as_ref()) {
             Some(url) => Some(self.read(url).await?),
             None => None,
@@ -116,15 +84,16 @@ impl<W: Workshop> Author<'_, W> {
     }
 
     async fn read(&mut self, url: &str) -> Result<String, Stop> {
-        self.tell(format!("Reading the docs at {}", line(url, 200))).await?;
+        self.record_progress(format!("Reading the docs at {}", line(url, 200))).await?;
         let content = match self.workshop.fetch(url).await {
             Ok(page) => {
-                let (goal, connection) = (self.wish.goal.clone(), self.connection.clone());
+                let goal = self.wish.goal.clone();
+                let connection = self.connection.clone();
                 let reduced = tokio::task::spawn_blocking(move || docs::reduce(&page, &goal, &connection));
                 reduced.await.map_err(Failure::internal)?
             }
             Err(failure) => {
-                self.tell(format!("The docs could not be read. {}", line(&failure.message, 300))).await?;
+                self.record_progress(format!("The docs could not be read. {}", line(&failure.message, 300))).await?;
                 format!("The page could not be read. {failure}")
             }
         };
@@ -143,14 +112,14 @@ impl<W: Workshop> Author<'_, W> {
             let last = last.map(|last| format!(" The last attempt failed so:\n{last}")).unwrap_or_default();
             return Err(Stop::OutOfTokens { used, last });
         }
-        self.tell(format!("Attempt {} of {MAX_ATTEMPTS}: the model is writing", self.attempt())).await?;
+        self.record_progress(format!("Attempt {} of {MAX_ATTEMPTS}: the model is writing", self.attempt())).await?;
         let reply = self.model.reply(&system, &self.steps).await?;
         self.add(reply).await
     }
 
     async fn act_on(&mut self, reply: &str) -> Result<Option<W::Published>, Stop> {
         match reply::parse(reply, &self.connection.vendor) {
-            Ok(Reply::Try { draft, test_input }) => return self.try_out(*draft, &test_input).await,
+            Ok(Reply::Try { draft, test_input }) => return self.test_and_publish(*draft, &test_input).await,
             Ok(Reply::GiveUp(reason)) => return Err(Stop::GaveUp(line(&reason, 500))),
             Ok(Reply::Read(url)) if self.may_read(&url) => {
                 let page = self.read(&url).await?;
@@ -166,7 +135,8 @@ impl<W: Workshop> Author<'_, W> {
         Ok(None)
     }
 
-    /// A URL that the model composed could carry what a dry run showed it to any host.
+    /// Allows only a link that appears in the docs. A URL that the model composed could leak a dry run's data to any
+    /// host.
     fn may_read(&self, url: &str) -> bool {
         let is_gap = |c: char| c.is_whitespace() || "()<>\"'`".contains(c);
         let mut words = self.of_kind(StepKind::Docs).flat_map(|step| step.text.split(is_gap));
@@ -175,8 +145,12 @@ impl<W: Workshop> Author<'_, W> {
             && words.any(|word| word == url || word.trim_end_matches(['.', ',', ';']) == url)
     }
 
-    async fn try_out(&mut self, draft: Draft, input: &Value) -> Result<Option<W::Published>, Stop> {
-        self.tell(format!("Attempt {} of {MAX_ATTEMPTS}: checking and dry-running the module", self.attempt())).await?;
+    async fn test_and_publish(&mut self, draft: Draft, input: &Value) -> Result<Option<W::Published>, Stop> {
+        self.record_progress(format!(
+            "Attempt {} of {MAX_ATTEMPTS}: checking and dry-running the module",
+            self.attempt()
+        ))
+        .await?;
         match self.workshop.rehearse(&draft, input).await? {
             Rehearsal::Refused(refusals) => {
                 let mut rules: Vec<String> = refusals.iter().map(|refusal| refusal.rule.to_string()).collect();
@@ -187,7 +161,7 @@ impl<W: Workshop> Author<'_, W> {
             Rehearsal::Ran(run) => match run.fault() {
                 Some(fault) => self.reject("it did not pass the dry run", prompt::failed(fault, &run)).await?,
                 None => {
-                    self.tell("The module passed. Publishing it".into()).await?;
+                    self.record_progress("The module passed. Publishing it".into()).await?;
                     return Ok(Some(self.workshop.publish(draft).await?));
                 }
             },
@@ -196,11 +170,11 @@ impl<W: Workshop> Author<'_, W> {
     }
 
     async fn reject(&mut self, why: &str, feedback: String) -> Result<(), Stop> {
-        self.tell(format!("Attempt {} failed: {why}", self.attempt())).await?;
+        self.record_progress(format!("Attempt {} failed: {why}", self.attempt())).await?;
         self.add(Step::new(StepKind::Feedback, feedback)).await
     }
 
-    async fn tell(&mut self, progress: String) -> Result<(), Stop> {
+    async fn record_progress(&mut self, progress: String) -> Result<(), Stop> {
         self.add(Step::new(StepKind::Progress, progress)).await
     }
 
@@ -217,20 +191,5 @@ impl<W: Workshop> Author<'_, W> {
 
     fn of_kind(&self, kind: StepKind) -> impl Iterator<Item = &Step> {
         self.steps.iter().filter(move |step| step.kind == kind)
-    }
-}
-
-impl DryRun {
-    /// Why this run does not show a working tool.
-    fn fault(&self) -> Option<&'static str> {
-        match self.requests.last() {
-            _ if self.any_method => Some("The check could not read every method. Write each as a literal in its call."),
-            _ if self.result.is_err() => Some("The dry run failed."),
-            None => Some("The dry run made no request. The module must call the vendor with this testInput."),
-            Some(last) if last.status.is_some_and(|status| status >= 400) => {
-                Some("The vendor refused the last request of the dry run, and the module took that for a success.")
-            }
-            Some(_) => None,
-        }
     }
 }

@@ -1,4 +1,4 @@
-//! The model's client: one question, asked again with back-off while the failure may pass.
+//! The model's client: one question, asked again with back-off after a temporary failure.
 
 use std::str::FromStr;
 use std::time::Duration;
@@ -11,14 +11,14 @@ use graft_domain::{Step, StepKind, TokenUse};
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::openapi::text::line;
+use crate::text::line;
 
 const MAX_REPLY_TOKENS: u32 = 8_192;
 const MAX_REPLY_BYTES: usize = 100_000;
-/// Long enough for a local model on a CPU.
+/// This leaves enough time for a local model on a CPU.
 const TIMEOUT: Duration = Duration::from_secs(300);
 const TRIES: u32 = 5;
-/// A request that timed out may still be billed, so it gets fewer.
+/// A request that timed out may still be billed, so it is retried fewer times.
 const TRIES_WITH_TIMEOUTS: u32 = 2;
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 
@@ -70,7 +70,7 @@ pub struct Model {
 pub struct ModelError(String);
 
 impl Model {
-    /// Sends nothing yet.
+    /// Builds the client without sending a request.
     pub fn new(config: ModelConfig) -> Result<Self, ModelError> {
         let unusable =
             |cause: &dyn std::error::Error| ModelError(format!("The model's client cannot be made: {cause}"));
@@ -99,7 +99,8 @@ impl Model {
     pub(super) async fn reply(&self, system: &str, steps: &[Step]) -> Result<Step, ModelError> {
         let request = ChatRequest::new(steps.iter().filter_map(message).collect()).with_system(system);
         let options = ChatOptions::default().with_max_tokens(MAX_REPLY_TOKENS);
-        let (mut tries, mut timeouts) = (0, 0);
+        let mut tries = 0;
+        let mut timeouts = 0;
         loop {
             tries += 1;
             let asked = self.client.exec_chat(self.target(), request.clone(), Some(&options));
@@ -128,7 +129,7 @@ impl Model {
         };
         let base =
             self.config.base_url.as_ref().map_or_else(|| usual.into(), |url| api_root(url, self.config.provider));
-        // The client insists on a key, and a server that needs none ignores it.
+        // The client library requires a key, and a server that needs none ignores it.
         let key = self.config.api_key.as_ref().map_or("none", ExposeSecret::expose_secret);
         let model = ModelIden::new(kind, self.config.name.clone());
         ServiceTarget { endpoint: Endpoint::from_owned(base), auth: AuthData::from_single(key), model }
@@ -206,7 +207,7 @@ fn message(step: &Step) -> Option<ChatMessage> {
     }
 }
 
-/// The folder of the API, whether the setting names it, the bare server or the very endpoint.
+/// The API's base URL. The setting may give that URL, only the server, or the full endpoint.
 fn api_root(url: &Url, provider: Provider) -> String {
     let path = url.path().trim_end_matches('/');
     let path = path.strip_suffix("/chat/completions").or_else(|| path.strip_suffix("/messages")).unwrap_or(path);

@@ -1,15 +1,17 @@
-//! All that Graft says to the model.
+//! Builds every message that Graft sends to the model.
 
 use graft_domain::{Setup, Wish};
 
-use super::{DryRun, GUIDE};
-use crate::check::Diagnostic;
+use super::workshop::DryRun;
+use crate::diagnostic::Diagnostic;
 
+/// How to write a tool. It is the model's prompt, and what an agent is told when it has to write one by hand.
+pub const GUIDE: &str = include_str!("guide.md");
 const MAX_EVIDENCE_BYTES: usize = 3_000;
-/// Repeated after the docs, which leave the system prompt far behind.
-const FORM: &str =
+/// This is repeated after the docs, because a model may lose track of the system prompt after a long page.
+const FORMAT_REMINDER: &str =
     "Reply with a `json` block that has name, description, inputSchema and testInput, then a `ts` block.";
-const AGAIN: &str = "Mend it, and reply again with both blocks in full.";
+const RETRY_REQUEST: &str = "Mend it, and reply again with both blocks in full.";
 
 pub(super) fn system() -> String {
     let task = "You write the smallest tool that meets a goal against a vendor's HTTP API.";
@@ -25,7 +27,7 @@ pub(super) fn opening(wish: &Wish, connection: &Setup, docs: Option<&str>) -> St
     text +=
         &format!("\n{}\n\nGoal: {}\n", docs.unwrap_or("There are no docs. Use what you know of this API."), wish.goal);
     text.extend(wish.hints.as_ref().map(|hints| format!("Hints: {hints}\n")));
-    text + "\n" + FORM
+    text + "\n" + FORMAT_REMINDER
 }
 
 pub(super) fn page(url: &str, content: &str) -> String {
@@ -33,12 +35,12 @@ pub(super) fn page(url: &str, content: &str) -> String {
 }
 
 pub(super) fn malformed(fault: &str) -> String {
-    format!("Your reply could not be used. {fault} {AGAIN}")
+    format!("Your reply could not be used. {fault} {RETRY_REQUEST}")
 }
 
 pub(super) fn refused(refusals: &[Diagnostic]) -> String {
     let lines = refusals.iter().take(10).map(|refusal| format!("- {refusal}\n"));
-    format!("The check refused the module.\n{}{AGAIN}", lines.collect::<String>())
+    format!("The check refused the module.\n{}{RETRY_REQUEST}", lines.collect::<String>())
 }
 
 pub(super) fn failed(fault: &str, run: &DryRun) -> String {
@@ -52,15 +54,15 @@ pub(super) fn failed(fault: &str, run: &DryRun) -> String {
         Err(failure) => evidence += &serde_json::to_string(failure).unwrap_or_default(),
     }
     evidence.truncate(evidence.floor_char_boundary(MAX_EVIDENCE_BYTES));
-    format!("{fault}\n{}\n{AGAIN}", data(&evidence))
+    format!("{fault}\n{}\n{RETRY_REQUEST}", data(&evidence))
 }
 
-/// Feedback as a reader other than the model should get it.
+/// The feedback without its request to try again, for a job's report.
 pub(super) fn without_request(feedback: &str) -> &str {
-    feedback.trim_end_matches(AGAIN).trim_end()
+    feedback.trim_end_matches(RETRY_REQUEST).trim_end()
 }
 
-/// Marks others' text, which cannot close its own mark.
+/// Wraps outside text in `<data>` tags, and escapes any `</data` in it so that it cannot end the block.
 fn data(text: &str) -> String {
     let mut marked = String::from("<data>\n");
     for piece in text.trim().split_inclusive("</") {

@@ -1,8 +1,10 @@
 //! Reads what a model wrote, in the many shapes that models write it.
 
+use graft_domain::wire_name;
 use serde_json::{Map, Value, json};
 
-use crate::{Draft, SourceFile};
+use crate::draft::Draft;
+use crate::source::SourceFile;
 
 /// What the model wants done.
 #[derive(Debug)]
@@ -33,7 +35,7 @@ pub(super) fn parse(text: &str, vendor: &str) -> Result<Reply, String> {
     let source = fenced.map(String::as_str).or_else(inline).ok_or("There is no ts block with an `export default`.")?;
     let draft = Draft {
         vendor: vendor.into(),
-        name: name.strip_prefix(&format!("{vendor}__")).unwrap_or(name).into(),
+        name: name.strip_prefix(&wire_name(vendor, "")).unwrap_or(name).into(),
         description: description.into(),
         input_schema: unquoted(input_schema),
         files: vec![SourceFile { path: "index.ts".into(), content: format!("{}\n", source.trim()) }],
@@ -48,7 +50,8 @@ pub(super) fn parse(text: &str, vendor: &str) -> Result<Reply, String> {
 fn header(text: &str, blocks: &[String]) -> Result<Map<String, Value>, String> {
     let bare = text.find('{').map(|start| &text[start..]);
     let candidates = blocks.iter().rev().map(String::as_str).filter(|block| block.starts_with('{')).chain(bare);
-    let (mut objects, mut fault) = (Vec::new(), None);
+    let mut objects = Vec::new();
+    let mut fault = None;
     for candidate in candidates {
         match serde_json::Deserializer::from_str(candidate).into_iter::<Map<String, Value>>().next() {
             Some(Ok(object)) => objects.push(object),
@@ -57,8 +60,8 @@ fn header(text: &str, blocks: &[String]) -> Result<Map<String, Value>, String> {
         }
     }
     // A reply may also show an example of the vendor's JSON.
-    let telling = ["inputSchema", "input_schema", "giveUp", "give_up", "read"];
-    match (objects.iter().position(|object| telling.iter().any(|key| object.contains_key(*key))), fault) {
+    let header_keys = ["inputSchema", "input_schema", "giveUp", "give_up", "read"];
+    match (objects.iter().position(|object| header_keys.iter().any(|key| object.contains_key(*key))), fault) {
         (Some(at), _) => Ok(objects.swap_remove(at)),
         (None, Some(error)) => Err(format!("The json block is not valid JSON: {error}.")),
         (None, None) => objects.pop().ok_or_else(|| "There is no json block.".into()),

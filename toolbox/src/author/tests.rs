@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::response::IntoResponse;
-use graft_domain::{Reason, Scheme};
+use graft_domain::{Reason, RequestLine, Scheme};
 use http::StatusCode;
 use serde_json::json;
 
@@ -27,7 +27,8 @@ fn says(text: &str) -> (u16, Value) {
 
 /// A model's server that gives these answers in turn and then hangs, and the requests that it got.
 async fn scripted(answers: Vec<(u16, Value)>) -> (Model, Arc<Mutex<Vec<Value>>>) {
-    let (answers, asked) = (Arc::new(Mutex::new(VecDeque::from(answers))), Arc::new(Mutex::new(Vec::new())));
+    let answers = Arc::new(Mutex::new(VecDeque::from(answers)));
+    let asked = Arc::new(Mutex::new(Vec::new()));
     let log = asked.clone();
     let answer = move |Json(request): Json<Value>| async move {
         log.lock().unwrap().push(request);
@@ -92,7 +93,9 @@ impl Workshop for Bench {
 }
 
 fn connection() -> Setup {
-    let (vendor, display_name, primary_host) = ("acme".into(), "Acme".into(), "https://api.test".into());
+    let vendor = "acme".into();
+    let display_name = "Acme".into();
+    let primary_host = "https://api.test".into();
     let docs_url = Some("https://docs.test/".into());
     Setup { vendor, display_name, primary_host, hosts: vec![], scheme: Scheme::Bearer, docs_url }
 }
@@ -177,6 +180,24 @@ fn a_page_is_reduced_to_its_content() {
 }
 
 #[test]
+fn character_references_are_decoded_once() {
+    let text = reduced(r#"<pre>a &amp;lt; b</pre><a href="/list?a=1&amp;copy=2">List</a>"#, "");
+    assert!(text.contains("a &lt; b") && text.contains("(https://docs.test/list?a=1&copy=2)"), "{text}");
+}
+
+#[test]
+fn a_page_is_decoded_by_its_charset() {
+    for parameters in ["; charset=ISO-8859-1", ";charset=\"latin1\"", "; charset=latin1;", "; charset=latin1; a=b"] {
+        let page = Page {
+            url: "https://docs.test/".parse().unwrap(),
+            content_type: Some(format!("text/plain{parameters}")),
+            body: b"caf\xe9".as_slice().into(),
+        };
+        assert_eq!(docs::reduce(&page, "", &connection()), "café", "{parameters}");
+    }
+}
+
+#[test]
 fn tangled_markup_is_read_without_overflow() {
     let formatting: String = (0..3_000).map(|at| format!("<code a={at}>")).collect();
     for tangle in ["<div><ul><li>".repeat(10_000), formatting + &"<p>x".repeat(3_000), "<a href=/a><p>".repeat(3_000)] {
@@ -207,7 +228,8 @@ async fn each_kind_of_failure_goes_back_to_the_model_until_the_attempts_end() {
     let with = |call: &str| says(&good().replace("ctx.fetch(\"/tasks\")", call));
     let answers =
         vec![cut_off, with("[]"), with("ctx.fetch(\"/tasks\", { method: input.m })"), with("ctx.fetch(\"/x\")")];
-    let ((model, asked), bench) = (scripted(answers).await, Bench::default());
+    let (model, asked) = scripted(answers).await;
+    let bench = Bench::default();
     let report = bench.run(&model).await.unwrap_err().to_string();
     assert!(report.contains("4 attempts") && report.contains("-> 404") && !report.contains("reply again"), "{report}");
     let last = asked.lock().unwrap().pop().unwrap().to_string();

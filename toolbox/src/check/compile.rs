@@ -1,4 +1,4 @@
-//! One file, from TypeScript to JavaScript. The flow graph is built from the very tree that is printed.
+//! Compiles one file to JavaScript. The flow graph is built from the same syntax tree, so it describes what runs.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -16,8 +16,9 @@ use serde::de::IgnoredAny;
 
 use super::flow::{self, Graph};
 use super::imports::{Resolver, is_declaration};
-use super::{Diagnostic, MAX_DIAGNOSTICS, Rule, SourceFile};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, Rule};
 use crate::sandbox::CodeModule;
+use crate::source::{SourceFile, TYPES_FILE};
 
 /// Compiles file `index` and adds it to the graph. A file of types alone gives no module.
 pub(super) fn compile(
@@ -48,7 +49,7 @@ pub(super) fn compile(
     Ok(Some(print(file, &program, imports)))
 }
 
-/// Judges the imports as written, since stripping types also drops those that are never used.
+/// Checks the imports as written, since stripping types also drops those that are never used.
 fn refused_imports(index: usize, resolver: &Resolver<'_>, record: &ModuleRecord<'_>) -> Vec<Diagnostic> {
     let mut requests: Vec<_> = (record.requested_modules.iter())
         .filter_map(|(specifier, uses)| Some((uses.iter().find(|request| !request.is_type)?.span.start, specifier)))
@@ -64,11 +65,11 @@ fn refused_imports(index: usize, resolver: &Resolver<'_>, record: &ModuleRecord<
 
 /// Whether a specifier means a declaration file, the generated one included.
 fn names_types(resolver: &Resolver<'_>, specifier: &str) -> bool {
-    fn stem(path: &str) -> Option<&str> {
+    fn file_stem(path: &str) -> Option<&str> {
         path.rsplit('/').next()?.split('.').next()
     }
     let declarations = resolver.files.iter().map(|file| file.path.as_str()).filter(|path| is_declaration(path));
-    declarations.chain([super::TYPES_FILE]).any(|path| stem(path) == stem(specifier))
+    declarations.chain([TYPES_FILE]).any(|path| file_stem(path) == file_stem(specifier))
 }
 
 fn strip_types<'a>(
@@ -81,7 +82,7 @@ fn strip_types<'a>(
     let scoping = built.semantic.into_scoping();
     let options = TransformOptions { jsx: JsxOptions::disable(), ..TransformOptions::default() };
     let stripped = Transformer::new(allocator, Path::new(&file.path), &options).build_with_scoping(scoping, program);
-    // JSON files become ordinary modules, so `with { type: "json" }` has nothing left to say.
+    // JSON files become ordinary modules, so `with { type: "json" }` must be removed.
     for statement in &mut program.body {
         if let Statement::ImportDeclaration(import) = statement {
             import.with_clause = None;

@@ -1,71 +1,19 @@
-//! A module's files: how they arrive, and which a version may hold.
+//! Which files and names a version may have.
 
 use std::collections::BTreeSet;
 
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use graft_domain::wire_name;
 
-use super::{Diagnostic, Rule};
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::source::{CODE_FILE, CONFIG_FILE, ENTRY, LOCK_FILE, MAX_PATH, SourceFile, TYPES_FILE};
 
-/// One file of a module.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-pub struct SourceFile {
-    /// Relative to the version's directory.
-    pub path: String,
-    pub content: String,
-}
-
-impl SourceFile {
-    /// The content without a byte order mark.
-    pub(crate) fn text(&self) -> &str {
-        self.content.trim_start_matches('\u{feff}')
-    }
-}
-
-/// Reads `files` as models write it: a list of `{path, content}`, a map of path to content, or either as JSON text.
-pub fn files_from(value: &Value) -> Result<Vec<SourceFile>, String> {
-    match value {
-        Value::Array(items) => items.iter().map(listed).collect(),
-        Value::Object(fields) if fields.contains_key("path") => Ok(vec![listed(value)?]),
-        Value::Object(fields) => fields.iter().map(|(path, content)| file(path, content)).collect(),
-        Value::String(text) => match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
-            Ok(inner @ (Value::Array(_) | Value::Object(_))) => files_from(&inner),
-            _ => Err(SHAPE.to_owned()),
-        },
-        _ => Err(SHAPE.to_owned()),
-    }
-}
-
-fn listed(item: &Value) -> Result<SourceFile, String> {
-    file(item["path"].as_str().ok_or(SHAPE)?, &item["content"])
-}
-
-fn file(path: &str, content: &Value) -> Result<SourceFile, String> {
-    let content = match content {
-        Value::String(text) => text.clone(),
-        Value::Object(_) | Value::Array(_) if path.ends_with(".json") => format!("{content:#}\n"),
-        _ => return Err(format!("The content of {:?} must be a string.", super::shorten(path, MAX_PATH))),
-    };
-    Ok(SourceFile { path: path.to_owned(), content })
-}
-
-/// Spells each path one way, drops a copy of the generated types, and puts the entry first.
-pub(crate) fn tidy(mut files: Vec<SourceFile>) -> Vec<SourceFile> {
-    for file in &mut files {
-        file.path = file.path.trim().replace('\\', "/").trim_start_matches("./").to_owned();
-    }
-    files.retain(|file| file.path != TYPES_FILE);
-    files.sort_by(|a, b| (a.path != ENTRY, &a.path).cmp(&(b.path != ENTRY, &b.path)));
-    files
-}
-
-/// The refusals that need no parsing.
+/// Checks the files' sizes and paths, which needs no parsing.
 pub(super) fn check(files: &[SourceFile]) -> Vec<Diagnostic> {
     if let Some(refusal) = too_large(files) {
         return vec![refusal];
     }
     let mut refusals: Vec<_> = files.iter().filter_map(|file| check_path(&file.path).err()).collect();
-    // Some file systems fold case, and none has a file and a folder of one name.
+    // Some file systems ignore case, and none allows a file and a folder with the same name.
     let mut seen = BTreeSet::new();
     let lower: Vec<_> = files.iter().map(|file| file.path.to_lowercase()).collect();
     for (file, path) in files.iter().zip(&lower) {
@@ -82,7 +30,8 @@ pub(super) fn check(files: &[SourceFile]) -> Vec<Diagnostic> {
 }
 
 pub(super) fn too_large(files: &[SourceFile]) -> Option<Diagnostic> {
-    let (count, bytes) = (files.len(), files.iter().map(|file| file.content.len()).sum::<usize>());
+    let count = files.len();
+    let bytes = files.iter().map(|file| file.content.len()).sum::<usize>();
     (count > MAX_FILES || bytes > MAX_BYTES).then(|| {
         let message = format!("The module has {bytes} bytes in {count} files; the limit is 1 MiB in 64 files.");
         Diagnostic::new(Rule::TooLarge, ENTRY, message, "Keep one action to a tool, and take libraries as packages.")
@@ -120,7 +69,7 @@ pub(crate) fn check_names(vendor: &str, name: &str, description: &str) -> Vec<Di
             refusals.push(Diagnostic::new(Rule::NameInvalid, field, format!("{text:?} is not a valid {field}."), hint));
         }
     }
-    let length = vendor.len() + "__".len() + name.len();
+    let length = wire_name(vendor, name).len();
     if length > MAX_WIRE_NAME {
         let message = format!("<vendor>__<name> has {length} characters; the limit is {MAX_WIRE_NAME}.");
         refusals.push(Diagnostic::new(Rule::NameInvalid, "name", message, "Shorten the name."));
@@ -133,17 +82,9 @@ pub(crate) fn check_names(vendor: &str, name: &str, description: &str) -> Vec<Di
     refusals
 }
 
-pub(crate) const ENTRY: &str = "index.ts";
-pub(crate) const TYPES_FILE: &str = "graft.d.ts";
-pub(crate) const CONFIG_FILE: &str = "tsconfig.json";
-pub(crate) const CODE_FILE: &str = "graft.code.json";
-pub(crate) const LOCK_FILE: &str = "package-lock.json";
-
 const RESERVED: [&str; 6] = ["node_modules", "npm-shrinkwrap.json", LOCK_FILE, TYPES_FILE, CONFIG_FILE, CODE_FILE];
 const EXTENSIONS: [&str; 5] = [".ts", ".mts", ".js", ".mjs", ".json"];
-const SHAPE: &str = r#"`files` must be a list such as [{"path": "index.ts", "content": "..."}]."#;
 const MAX_FILES: usize = 64;
 const MAX_BYTES: usize = 1 << 20;
-const MAX_PATH: usize = 200;
 const MAX_WIRE_NAME: usize = 52;
 const MAX_DESCRIPTION: usize = 4000;

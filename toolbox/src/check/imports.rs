@@ -1,7 +1,8 @@
-//! Where an import leads.
+//! Resolves an import to a file of the module or to a declared package.
 
-use super::{Diagnostic, Rule, SourceFile};
+use crate::diagnostic::{Diagnostic, Rule};
 use crate::packages::Dependencies;
+use crate::source::SourceFile;
 
 /// Resolves specifiers among a module's files and declared packages.
 pub(super) struct Resolver<'a> {
@@ -97,7 +98,7 @@ fn instead_of(built_in: &str) -> &'static str {
     }
 }
 
-/// Names of Node's that are also packages, which work anywhere.
+/// Node's built-in modules that also exist as npm packages which need no Node.
 const POLYFILLS: [&str; 8] = ["assert", "buffer", "events", "punycode", "querystring", "string_decoder", "url", "util"];
 const BUILT_IN: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
     diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process punycode \

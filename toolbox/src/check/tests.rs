@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::*;
+use crate::source::ENTRY;
 
 fn file(path: &str, content: &str) -> SourceFile {
     SourceFile { path: path.to_owned(), content: content.to_owned() }

@@ -4,11 +4,11 @@ use serde_json::Value;
 
 use super::request::{Body, Parameter, Place, Request, Shape, Style};
 use super::route::Part;
-use super::text::quoted;
+use crate::text::quoted;
 
 const WIDTH: usize = 100;
 /// JavaScript's reserved words, and the names that a module or the check gives a meaning.
-const TAKEN: &str = "arguments await break case catch class const continue debugger default delete do else enum eval \
+const RESERVED_NAMES: &str = "arguments await break case catch class const continue debugger default delete do else enum eval \
     export extends false finally for function if implements import in instanceof interface let new null package \
     private protected public return static super switch this throw true try typeof undefined var void while with \
     yield Blob FormData Headers JSON Object String URLSearchParams Uint8Array atob encodeURIComponent fetch \
@@ -74,7 +74,7 @@ impl<'a> Writer<'a> {
         match self.has_locals {
             false => format!("input.{name}"),
             // No field has a `$` in its name.
-            true if TAKEN.split(' ').any(|taken| taken == name) => format!("${name}"),
+            true if RESERVED_NAMES.split(' ').any(|taken| taken == name) => format!("${name}"),
             true => name.clone(),
         }
     }
@@ -116,7 +116,8 @@ impl<'a> Writer<'a> {
     }
 
     fn add(&mut self, target: &str, parameter: &Parameter) {
-        let (name, value) = (quoted(&parameter.name), self.value(parameter));
+        let name = quoted(&parameter.name);
+        let value = self.value(parameter);
         let or = |empty: &str| if parameter.field.required { value.clone() } else { format!("{value} ?? {empty}") };
         let repeats = repeats(parameter);
         let each = |items: String, item: &str| {

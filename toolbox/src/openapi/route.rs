@@ -1,11 +1,13 @@
-//! Where an operation's request goes: the document's servers, laid over the connection's hosts.
+//! Where an operation's request goes: the document's servers, matched to the connection's hosts.
 
 use graft_domain::Setup;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::{Position, Url};
 
+use super::document::MAX_PATH_BYTES;
 use super::tree::Node;
-use super::{Document, Inexpressible, MAX_PATH_BYTES, Operation, text};
+use super::{Document, Inexpressible, Operation};
+use crate::text;
 
 /// What a path cannot hold as it is, in a URL or in a template literal.
 const ESCAPED: &AsciiSet =
@@ -80,7 +82,8 @@ fn choose_server(
     if let Some(server) = servers.iter().find(|server| server.host.as_ref().is_some_and(|host| others.contains(host))) {
         return Ok((server.host.clone(), server.base.clone()));
     }
-    // The document's usual host is taken for the connection's, as with a self-hosted copy. A special one is not.
+    // The connection's host replaces the document's general one, as a self-hosted copy needs. It does not replace a
+    // host that only this operation names.
     match servers.first() {
         Some(Server { host: Some(host), .. }) if !general.iter().any(|usual| usual.host.as_ref() == Some(host)) => {
             Err(Inexpressible(format!("It is served by {host}, which is not one of the connection's hosts.")))

@@ -1,11 +1,13 @@
 //! OpenAPI's schemas as plain JSON Schema with no references.
 //!
-//! Whatever is cut or cannot be carried over makes a schema looser, never stricter: the vendor has the last word.
+//! Whatever is cut or cannot be carried over makes a schema looser, never stricter, since the vendor validates the
+//! request too.
 
 use serde_json::{Map, Value, json};
 
+use super::Document;
 use super::tree::Node;
-use super::{Document, text};
+use crate::text;
 
 pub(super) type Schema = Map<String, Value>;
 
@@ -31,7 +33,7 @@ impl<'a> Converter<'a> {
         Self { document, depth, open: Vec::new(), spent: 0 }
     }
 
-    /// Whether something was left out for want of budget.
+    /// Whether something was left out because the budget ran out.
     pub fn is_exhausted(&self) -> bool {
         self.spent > BUDGET
     }
@@ -257,7 +259,7 @@ fn allow_null(schema: &mut Schema) {
     }
 }
 
-/// Adds what `other` demands. Where both speak of one thing, `schema` wins.
+/// Adds the constraints of `other`. Where both have the same keyword, `schema` keeps its own.
 fn merge(schema: &mut Schema, other: Schema) {
     for (keyword, theirs) in other {
         match (keyword.as_str(), schema.get_mut(&keyword), theirs) {

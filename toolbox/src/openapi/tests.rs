@@ -1,9 +1,10 @@
-use graft_domain::{Methods, Scheme};
+use graft_domain::{Methods, Scheme, Setup};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
 use crate::check::analyse;
+use crate::draft::Draft;
 
 fn connection(primary_host: &str) -> Setup {
     Setup {

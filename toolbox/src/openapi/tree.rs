@@ -7,8 +7,10 @@ use std::sync::Arc;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::{Number, Value};
 
-use super::DocumentError;
+use super::error::DocumentError;
 
+/// The largest document.
+pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 /// The most values in a document, with YAML's aliases counted in full. GitHub's has about a tenth of this.
 pub(super) const MAX_NODES: usize = 3_000_000;
 /// The deepest nesting, which is also serde_json's.
@@ -36,7 +38,7 @@ impl Node {
     pub fn from_json(text: &str) -> Result<Self, DocumentError> {
         let count = Cell::new(0);
         let mut reader = serde_json::Deserializer::from_str(text);
-        let read = Counted(&count).deserialize(&mut reader).and_then(|node| reader.end().map(|()| node));
+        let read = CountingReader(&count).deserialize(&mut reader).and_then(|node| reader.end().map(|()| node));
         read.map_err(|error| match error.to_string() {
             _ if count.get() > MAX_NODES => DocumentError::TooManyValues,
             cause if cause.starts_with("recursion limit") => DocumentError::TooDeep,
@@ -117,9 +119,9 @@ impl Node {
 
 /// Reads a value, and fails once the document has had too many.
 #[derive(Clone, Copy)]
-struct Counted<'a>(&'a Cell<usize>);
+struct CountingReader<'a>(&'a Cell<usize>);
 
-impl<'de> DeserializeSeed<'de> for Counted<'_> {
+impl<'de> DeserializeSeed<'de> for CountingReader<'_> {
     type Value = Node;
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
@@ -131,7 +133,7 @@ impl<'de> DeserializeSeed<'de> for Counted<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Counted<'_> {
+impl<'de> Visitor<'de> for CountingReader<'_> {
     type Value = Node;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,4 +1,6 @@
-//! YAML into a tree, event by event, so that a limit is met before the memory or the stack is spent.
+//! Reads YAML into a tree, one parser event at a time, so that a limit is met before memory or the stack runs out.
+//!
+//! A serde deserializer is not used, because it recurses at each level and turns text such as `0x1F` into numbers.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -8,18 +10,19 @@ use std::sync::Arc;
 use saphyr_parser::{Event, Parser, ScalarStyle, ScanError};
 use serde_json::Number;
 
-use super::tree::{MAX_DEPTH, MAX_NODES, Node};
-use super::{DocumentError, MAX_DOCUMENT_BYTES};
+use super::error::DocumentError;
+use super::tree::{MAX_DEPTH, MAX_DOCUMENT_BYTES, MAX_NODES, Node};
 
 /// The scanner holds back all of a `[...]` or `{...}`, at many times its size, before it reports the first event.
 const MAX_UNREPORTED: usize = 2_000_000;
 
-/// Each mended fault of indentation costs another reading, so they end after this many bytes in all.
+/// The text is parsed again after each repair of its indentation. Repairs stop once this many bytes were reread.
 const MAX_REREAD: usize = MAX_DOCUMENT_BYTES / 2;
 
 /// Reads the first document of `text`.
 pub(super) fn parse(text: &str) -> Result<Node, DocumentError> {
-    let (mut text, mut reread) = (Cow::Borrowed(text), 0);
+    let mut text = Cow::Borrowed(text);
+    let mut reread = 0;
     loop {
         let fault = match read(&text)? {
             Ok(root) => return Ok(root),
@@ -28,13 +31,13 @@ pub(super) fn parse(text: &str) -> Result<Node, DocumentError> {
         };
         reread += text.len();
         match indented(&text, &fault).filter(|_| reread <= MAX_REREAD) {
-            Some(mended) => text = mended.into(),
+            Some(repaired) => text = repaired.into(),
             None => return Err(DocumentError::Syntax(format!("{} on line {}", fault.info(), fault.marker().line()))),
         }
     }
 }
 
-/// The outer error is a limit, and the inner one a fault of syntax.
+/// The outer error is an exceeded limit, and the inner one is a syntax error.
 fn read(text: &str) -> Result<Result<Node, ScanError>, DocumentError> {
     let unreported = Cell::new(0);
     let input = text.chars().take_while(|_| unreported.replace(unreported.get() + 1) < MAX_UNREPORTED);
@@ -58,7 +61,8 @@ fn read(text: &str) -> Result<Result<Node, ScanError>, DocumentError> {
 /// Most parsers let a quoted text or a `[...]` go on with too little indentation, so real documents do that.
 /// Indenting such lines changes no value.
 fn indented(text: &str, fault: &ScanError) -> Option<String> {
-    let (marker, mut lines) = (fault.marker(), text.split_inclusive('\n'));
+    let marker = fault.marker();
+    let mut lines = text.split_inclusive('\n');
     let line_start: usize = lines.by_ref().take(marker.line().checked_sub(1)?).map(str::len).sum();
     let at = line_start + lines.next()?.char_indices().nth(marker.col())?.0;
     let (before, rest) = text.split_at(at);
@@ -95,7 +99,7 @@ fn quoted_length(text: &str) -> Option<usize> {
 #[derive(Default)]
 struct Builder {
     open: Vec<Collection>,
-    anchors: HashMap<usize, Measured>,
+    anchors: HashMap<usize, SizedNode>,
     total: Size,
 }
 
@@ -109,7 +113,7 @@ struct Collection {
 
 /// A value with what it would take if its aliases were written out.
 #[derive(Clone)]
-struct Measured {
+struct SizedNode {
     node: Node,
     size: Size,
     depth: usize,
@@ -122,7 +126,7 @@ struct Size {
 }
 
 impl Builder {
-    /// Gives the root once it is whole.
+    /// Adds one event to the tree, and returns the root once it is complete.
     fn take(&mut self, event: Event<'_>) -> Result<Option<Node>, DocumentError> {
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
@@ -130,7 +134,7 @@ impl Builder {
                 self.count(size)?;
                 let is_text = style != ScalarStyle::Plain || tag.is_some_and(|tag| tag.suffix == "str");
                 let node = if is_text { Node::Text((*text).into()) } else { plain(&text) };
-                (Measured { node, size, depth: 0 }, anchor)
+                (SizedNode { node, size, depth: 0 }, anchor)
             }
             Event::Alias(anchor) => {
                 let value = self.anchors.get(&anchor).cloned();
@@ -150,7 +154,7 @@ impl Builder {
                 let node = if event == Event::MappingEnd { mapping(&children) } else { Node::List(children.into()) };
                 let size =
                     Size { nodes: self.total.nodes - total_before.nodes, bytes: self.total.bytes - total_before.bytes };
-                (Measured { node, size, depth: depth + 1 }, anchor)
+                (SizedNode { node, size, depth: depth + 1 }, anchor)
             }
             _ => return Ok(None),
         };
@@ -166,7 +170,7 @@ impl Builder {
         Ok(())
     }
 
-    fn place(&mut self, value: Measured, anchor: usize) -> Result<Option<Node>, DocumentError> {
+    fn place(&mut self, value: SizedNode, anchor: usize) -> Result<Option<Node>, DocumentError> {
         if value.depth > MAX_DEPTH {
             return Err(DocumentError::TooDeep);
         }

@@ -9,21 +9,24 @@ use serde::Deserialize;
 use tokio::sync::Mutex;
 
 use super::npm;
-use crate::check::{Diagnostic, ENTRY, MAX_DIAGNOSTICS, Rule, SourceFile};
+use super::policy::SMALLER;
+use crate::blocking::blocking;
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, Rule};
+use crate::draft::BuildError;
 use crate::sandbox::{Code, CodeModule};
-use crate::toolbox::{BuildError, blocking};
-use crate::version::{Folder, Staging};
+use crate::source::{ENTRY, SourceFile};
+use crate::version::{Staging, StagingFolder};
 
 pub(super) struct Bundler {
-    /// Named by its content, so that releases of Graft can share a volume.
-    home: PathBuf,
+    /// The folder's name is a digest of its content, so that different releases of Graft can share a volume.
+    install_dir: PathBuf,
     staging: Staging,
     installing: Mutex<()>,
 }
 
 /// What `bundle.js` prints for each fault.
 #[derive(Deserialize)]
-struct Fault {
+struct BundleError {
     rule: Rule,
     file: String,
     line: u32,
@@ -35,48 +38,51 @@ impl Bundler {
     pub fn new(root: &Path, staging: Staging) -> Self {
         let digest = Digest::of_parts(PINNED.iter().chain(&SCRIPTS).flat_map(|(name, content)| [name, content]));
         let platform = format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH);
-        let home = root.join(format!(".bundler/{}-{platform}", &digest.as_str()[..16]));
-        Self { home, staging, installing: Mutex::new(()) }
+        let install_dir = root.join(format!(".bundler/{}-{platform}", &digest.as_str()[..16]));
+        Self { install_dir, staging, installing: Mutex::new(()) }
     }
 
-    pub async fn bundle(&self, folder: &Folder, files: &[SourceFile]) -> Result<Code, BuildError> {
+    pub async fn bundle(&self, folder: &StagingFolder, files: &[SourceFile]) -> Result<Code, BuildError> {
         self.install().await?;
         let bundle = folder.path().join("bundle.js");
         let mut node = npm::command("node", &folder.version());
-        node.arg(self.home.join("bundle.js")).arg(&bundle);
+        node.arg(self.install_dir.join("bundle.js")).arg(&bundle);
         let output = npm::run(node, "node").await?;
-        let faults: Vec<Fault> = serde_json::from_slice(&output.stdout).map_err(|_| {
+        let faults: Vec<BundleError> = serde_json::from_slice(&output.stdout).map_err(|_| {
             Failure::internal(format!("the bundler failed: {}", String::from_utf8_lossy(&output.stderr)))
         })?;
         if !faults.is_empty() {
-            return Err(BuildError::Refused(faults.into_iter().take(MAX_DIAGNOSTICS).map(Fault::refusal).collect()));
+            return Err(BuildError::Refused(
+                faults.into_iter().take(MAX_DIAGNOSTICS).map(BundleError::refusal).collect(),
+            ));
         }
         let own: Vec<_> = files.iter().map(|file| file.path.clone()).collect();
         blocking(move || read(&bundle, &own)).await
     }
 
     async fn install(&self) -> Result<(), BuildError> {
-        let _only = self.installing.lock().await;
-        if tokio::fs::try_exists(&self.home).await? {
+        let _guard = self.installing.lock().await;
+        if tokio::fs::try_exists(&self.install_dir).await? {
             return Ok(());
         }
-        let (staging, home) = (self.staging.clone(), self.home.clone());
+        let staging = self.staging.clone();
+        let install_dir = self.install_dir.clone();
         let folder = blocking(move || Ok::<_, BuildError>(staging.folder()?)).await?;
         let pinned = PINNED.map(|(name, version)| (name.to_owned(), version.to_owned()));
         let installed = npm::install(&folder, &pinned.into()).await?;
         blocking(move || {
             folder.write(&SCRIPTS.map(|(path, content)| SourceFile { path: path.into(), content: content.into() }))?;
             std::fs::rename(installed.join("node_modules"), folder.version().join("node_modules"))?;
-            std::fs::create_dir_all(home.parent().unwrap_or(&home))?;
-            // Another node may have been quicker.
-            std::fs::rename(folder.version(), &home)
-                .or_else(|error| if home.exists() { Ok(()) } else { Err(error.into()) })
+            std::fs::create_dir_all(install_dir.parent().unwrap_or(&install_dir))?;
+            // The rename fails if another node has installed the bundler first, and that copy is as good.
+            std::fs::rename(folder.version(), &install_dir)
+                .or_else(|error| if install_dir.exists() { Ok(()) } else { Err(error.into()) })
         })
         .await
     }
 }
 
-impl Fault {
+impl BundleError {
     fn refusal(self) -> Diagnostic {
         let hint = match self.rule {
             Rule::ImportOutsideModule => "Only the version's own files are bundled. Use another package.",
@@ -93,7 +99,7 @@ impl Fault {
 /// The bundle, with the lines that come from the author's own files.
 fn read(bundle: &Path, own: &[String]) -> Result<Code, BuildError> {
     if bundle.metadata()?.len() > MAX_BUNDLE_BYTES {
-        return Err(Diagnostic::new(Rule::TooLarge, ENTRY, "The bundle is larger than 16 MiB.", npm::SMALLER).into());
+        return Err(Diagnostic::new(Rule::TooLarge, ENTRY, "The bundle is larger than 16 MiB.", SMALLER).into());
     }
     let js = std::fs::read_to_string(bundle)?;
     let map = std::fs::read_to_string(bundle.with_extension("js.map"))?;

@@ -11,10 +11,10 @@ use tokio::sync::Semaphore;
 
 use self::bundler::Bundler;
 pub(crate) use self::policy::{Dependencies, declared};
-use crate::check::{Diagnostic, LOCK_FILE, Rule, SourceFile};
+use crate::draft::BuildError;
 use crate::sandbox::Code;
-use crate::toolbox::BuildError;
-use crate::version::{Folder, Staging};
+use crate::source::{LOCK_FILE, SourceFile};
+use crate::version::{Staging, StagingFolder};
 
 /// Installs and bundles, a few at a time.
 pub(crate) struct Packages {
@@ -30,11 +30,11 @@ impl Packages {
     /// Gives the staged source its `node_modules` and lockfile, and bundles it.
     pub async fn bundle(
         &self,
-        folder: &Folder,
+        folder: &StagingFolder,
         dependencies: &Dependencies,
         files: &[SourceFile],
     ) -> Result<Code, BuildError> {
-        let _turn = self.installs.acquire().await.map_err(Failure::internal)?;
+        let _permit = self.installs.acquire().await.map_err(Failure::internal)?;
         let installed = npm::install(folder, dependencies).await?;
         for name in ["node_modules", LOCK_FILE] {
             tokio::fs::rename(installed.join(name), folder.version().join(name)).await?;
@@ -43,9 +43,4 @@ impl Packages {
     }
 }
 
-fn refusal(message: impl Into<String>, hint: &str) -> Diagnostic {
-    Diagnostic::new(Rule::PackagePolicy, MANIFEST, message, hint)
-}
-
-const MANIFEST: &str = "package.json";
 const INSTALLS_AT_ONCE: usize = 2;

@@ -9,14 +9,16 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::policy::{self, Dependencies};
-use super::{MANIFEST, refusal};
-use crate::check::{Diagnostic, LOCK_FILE, Rule};
-use crate::toolbox::{BuildError, blocking};
-use crate::version::Folder;
+use super::policy::{self, Dependencies, MANIFEST, SMALLER, refusal};
+use crate::blocking::blocking;
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::draft::BuildError;
+use crate::source::LOCK_FILE;
+use crate::version::StagingFolder;
 
-/// Installs into an empty folder inside `folder`, and returns it. The tree is judged before any package is unpacked.
-pub(super) async fn install(folder: &Folder, dependencies: &Dependencies) -> Result<PathBuf, BuildError> {
+/// Installs into an empty folder inside `folder`, and returns it. The lockfile is checked before any package is
+/// unpacked.
+pub(super) async fn install(folder: &StagingFolder, dependencies: &Dependencies) -> Result<PathBuf, BuildError> {
     let project = folder.path().join("npm");
     let manifest = json!({ "name": "tool", "private": true, "dependencies": dependencies });
     tokio::fs::create_dir(&project).await?;
@@ -33,12 +35,13 @@ pub(super) async fn install(folder: &Folder, dependencies: &Dependencies) -> Res
 async fn npm(project: &Path, arguments: &[&str]) -> Result<(), BuildError> {
     let mut npm = command("npm", project);
     npm.args(arguments).args(FLAGS).arg("--prefix").arg(project).arg("--cache").arg(project.join("cache"));
-    // Where an older npm does not know these, the lockfile's check still refuses. No npm finds a git to run.
+    // An older npm ignores these settings, but the lockfile check still refuses such packages. `--git` names a missing
+    // file, so that npm cannot run git.
     npm.envs(["git", "remote", "file", "directory"].map(|kind| (format!("npm_config_allow_{kind}"), "none")));
     npm.arg("--git").arg(project.join("no-git"));
     let output = tokio::select! {
         output = run(npm, "npm") => output?,
-        error = outgrown(project) => return Err(error),
+        error = watch_size(project) => return Err(error),
     };
     if output.status.success() { Ok(()) } else { Err(failed(&output, project).into()) }
 }
@@ -74,17 +77,17 @@ pub(super) async fn run(mut command: Command, name: &str) -> Result<Output, Buil
         }
         spawned => spawned?,
     };
-    let mut group = Group(child.id().and_then(|id| Pid::from_raw(id as i32)));
+    let mut group = ProcessGroup(child.id().and_then(|id| Pid::from_raw(id as i32)));
     let late = |_| refusal(format!("`{name}` did not finish within 5 minutes."), "Try again, or use smaller packages.");
     let output = tokio::time::timeout(DEADLINE, child.wait_with_output()).await.map_err(late)??;
-    // Its id may now be given to another process.
+    // The process has ended and its id may be reused, so the group must no longer be killed.
     group.0 = None;
     Ok(output)
 }
 
-struct Group(Option<Pid>);
+struct ProcessGroup(Option<Pid>);
 
-impl Drop for Group {
+impl Drop for ProcessGroup {
     fn drop(&mut self) {
         if let Some(leader) = self.0 {
             let _ = kill_process_group(leader, Signal::KILL);
@@ -92,8 +95,8 @@ impl Drop for Group {
     }
 }
 
-/// Ends only if the folder, downloads included, grows far past the cap.
-async fn outgrown(project: &Path) -> BuildError {
+/// Returns only if the folder, downloads included, grows to twice the size limit or cannot be measured.
+async fn watch_size(project: &Path) -> BuildError {
     loop {
         tokio::time::sleep(WATCH_EVERY).await;
         match size_of(project.to_owned()).await {
@@ -106,7 +109,8 @@ async fn outgrown(project: &Path) -> BuildError {
 
 async fn size_of(folder: PathBuf) -> Result<u64, BuildError> {
     blocking(move || {
-        let (mut pending, mut bytes) = (vec![folder], 0);
+        let mut pending = vec![folder];
+        let mut bytes = 0;
         while let Some(folder) = pending.pop() {
             // npm moves files while this counts them.
             for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
@@ -127,7 +131,8 @@ fn too_large() -> Diagnostic {
 /// npm's own reason, without the operator's paths and addresses.
 fn failed(output: &Output, project: &Path) -> Diagnostic {
     let reply: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
-    let (code, summary) = (reply["error"]["code"].as_str().unwrap_or("?"), reply["error"]["summary"].as_str());
+    let code = reply["error"]["code"].as_str().unwrap_or("?");
+    let summary = reply["error"]["summary"].as_str();
     let summary = summary.unwrap_or("it gave no reason").replace(&*project.to_string_lossy(), ".");
     let words: Vec<_> = summary.split_whitespace().map(without_host).collect();
     let message = format!("npm could not install the packages ({code}): {}", words.join(" "));
@@ -143,12 +148,10 @@ fn failed(output: &Output, project: &Path) -> Diagnostic {
     refusal(message, hint)
 }
 
-/// A registry's address may hold its password.
+/// Keeps only the last part of a URL, because a registry's address may hold its password.
 fn without_host(word: &str) -> &str {
     if word.contains("://") { word.trim_end_matches('/').rsplit(['/', '@']).next().unwrap_or_default() } else { word }
 }
-
-pub(super) const SMALLER: &str = "Use a smaller package, such as one for this API alone, or call it with ctx.fetch.";
 
 const FLAGS: [&str; 12] = [
     "--ignore-scripts",

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{MANIFEST, refusal};
-use crate::check::{Diagnostic, Rule, SourceFile};
+use crate::diagnostic::{Diagnostic, Rule};
+use crate::source::SourceFile;
 
 /// Exact versions by package name.
 pub(crate) type Dependencies = BTreeMap<String, String>;
@@ -49,7 +49,7 @@ pub(super) fn check_lock(lock: &Value) -> Result<(), Diagnostic> {
     let packages = lock["packages"].as_object().ok_or_else(|| refusal("npm wrote no usable lockfile.", NEWER_NPM))?;
     if packages.len() > MAX_PACKAGES {
         let message = format!("The dependencies bring in more than {MAX_PACKAGES} packages.");
-        return Err(Diagnostic::new(Rule::TooLarge, MANIFEST, message, super::npm::SMALLER));
+        return Err(Diagnostic::new(Rule::TooLarge, MANIFEST, message, SMALLER));
     }
     for (path, package) in packages.iter().filter(|(path, _)| !path.is_empty()) {
         let name = path.rsplit("node_modules/").next().unwrap_or(path);
@@ -86,6 +86,12 @@ fn is_package_name(name: &str) -> bool {
     name.len() <= 214 && scoped.map_or_else(|| part(name), |(scope, name)| part(scope) && part(name))
 }
 
+pub(super) fn refusal(message: impl Into<String>, hint: &str) -> Diagnostic {
+    Diagnostic::new(Rule::PackagePolicy, MANIFEST, message, hint)
+}
+
+pub(super) const MANIFEST: &str = "package.json";
+pub(super) const SMALLER: &str = "Use a smaller package, such as one for this API alone, or call it with ctx.fetch.";
 const EXACT: &str =
     r#"Name one registry version, as in {"dependencies": {"zod": "4.1.5"}}: no range, tag, URL or path."#;
 const NEWER_NPM: &str = "Graft needs npm 9 or later.";

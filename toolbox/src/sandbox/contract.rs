@@ -41,7 +41,7 @@ pub struct CodeModule {
 #[derive(Clone)]
 pub struct Run {
     pub code: Arc<Code>,
-    /// Stands for `code`: a warm worker is found by it, and keeps the code it was first given.
+    /// The digest must identify `code`, because an idle worker is found by it and keeps the code that it first loaded.
     pub digest: Digest,
     pub agent: Option<AgentId>,
     pub connection: ConnectionId,
@@ -57,10 +57,10 @@ pub struct Run {
 /// A request that a module makes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fetch {
-    /// In upper case.
+    /// The method is in upper case.
     pub method: String,
     /// `None` is the primary host with its base path. Otherwise `host[:port]` or an origin, from its root.
-    /// It is the module's word: the outlet decides whether the connection has that host.
+    /// The module chose it, so the outlet must check that the connection has that host.
     pub host: Option<String>,
     /// Starts with `/`, and includes the query.
     pub path: String,
@@ -77,7 +77,7 @@ pub struct Fetched {
     pub url: String,
 }
 
-/// A run's only way out.
+/// Sends a run's requests. The code in the sandbox has no other access to the network.
 pub trait Outlet: Send + Sync {
     /// A failure rejects the module's fetch. If that error ends the run, the run fails with the same failure.
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>>;

@@ -1,4 +1,4 @@
-//! One call's conversation with a worker, and the failures that can come of it.
+//! Exchanges one call's frames with a worker, and turns a bad ending into a failure.
 
 use std::collections::{BTreeSet, VecDeque};
 
@@ -10,25 +10,26 @@ use graft_domain::{Failure, Reason};
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 
-use super::process::{Lost, Worker};
+use super::process::{ReceiveError, Worker};
 use super::wire::{self, End, FromWorker, MAX_BODY_BYTES, MAX_IN_FLIGHT, OUT_OF_MEMORY, ToWorker};
 use super::{Fetch, Fetched, Outlet, Run, route, trace};
+use crate::text::shorten;
 
 pub struct Exchange<'a> {
     run: &'a Run,
     outlet: &'a dyn Outlet,
     memory_bytes: usize,
-    in_flight: FuturesUnordered<BoxFuture<'a, Answer>>,
+    in_flight: FuturesUnordered<BoxFuture<'a, FetchOutcome>>,
     writes_in_flight: usize,
-    /// The latest refused fetches. A worker can only point at one, so it cannot make up a reason.
+    /// The latest refused fetches. A worker names one only by its id, so it cannot invent a failure's reason.
     refusals: VecDeque<(u32, Failure)>,
     last_was_refused: bool,
     /// The statuses that the vendor really gave.
     statuses: BTreeSet<u16>,
-    ended_in_order: bool,
+    ended_cleanly: bool,
 }
 
-struct Answer {
+struct FetchOutcome {
     id: u32,
     is_write: bool,
     result: Result<Fetched, Failure>,
@@ -45,7 +46,7 @@ impl<'a> Exchange<'a> {
             refusals: VecDeque::new(),
             last_was_refused: false,
             statuses: BTreeSet::new(),
-            ended_in_order: false,
+            ended_cleanly: false,
         }
     }
 
@@ -75,16 +76,18 @@ impl<'a> Exchange<'a> {
                     self.start(id, Err(Failure::new(Reason::TooLarge, message)));
                 }
                 Ok((FromWorker::End(end), body)) => return self.end(end, &body),
-                Ok(_) | Err(Lost::Garbled) if worker.confined => return Err(out_of_order()),
-                Ok(_) | Err(Lost::Garbled) => return Err(Failure::internal("the worker program is not this graft")),
-                Err(Lost::Closed) => return Err(self.died(worker).await),
+                Ok(_) | Err(ReceiveError::Malformed) if worker.confined => return Err(protocol_violation()),
+                Ok(_) | Err(ReceiveError::Malformed) => {
+                    return Err(Failure::internal("the worker program is not this graft"));
+                }
+                Err(ReceiveError::Closed) => return Err(self.died(worker).await),
             }
         }
     }
 
     /// The worker is waiting for another call.
-    pub fn ended_in_order(&self) -> bool {
-        self.ended_in_order
+    pub fn ended_cleanly(&self) -> bool {
+        self.ended_cleanly
     }
 
     pub fn timed_out(&self) -> Failure {
@@ -118,10 +121,10 @@ impl<'a> Exchange<'a> {
             Ok(fetch) => self.outlet.fetch(fetch),
             Err(refusal) => ready(Err(refusal)).boxed(),
         };
-        self.in_flight.push(result.map(move |result| Answer { id, is_write, result }).boxed());
+        self.in_flight.push(result.map(move |result| FetchOutcome { id, is_write, result }).boxed());
     }
 
-    fn deliver(&mut self, Answer { id, is_write, result }: Answer, worker: &mut Worker) {
+    fn deliver(&mut self, FetchOutcome { id, is_write, result }: FetchOutcome, worker: &mut Worker) {
         self.writes_in_flight -= usize::from(is_write);
         let result = result.and_then(|fetched| match fetched.body.len() {
             ..=MAX_BODY_BYTES => Ok(fetched),
@@ -134,7 +137,7 @@ impl<'a> Exchange<'a> {
                 worker.send(&ToWorker::Reply { id, status, headers, url }, body);
             }
             Err(failure) => {
-                let refusal = ToWorker::Refusal { id, reason: failure.reason, message: failure.message.clone() };
+                let refusal = ToWorker::FetchRefused { id, reason: failure.reason, message: failure.message.clone() };
                 worker.send(&refusal, Bytes::new());
                 if self.refusals.len() == REFUSALS_KEPT {
                     self.refusals.pop_front();
@@ -146,13 +149,15 @@ impl<'a> Exchange<'a> {
 
     fn end(&mut self, end: End, body: &[u8]) -> Result<String, Failure> {
         let outcome = match end {
-            End::Returned {} => match serde_json::from_slice::<&RawValue>(body).map_err(|_| out_of_order())?.get() {
-                json if depth(json) <= MAX_DEPTH => Ok(json.to_owned()),
-                _ => {
-                    let message = format!("The tool's result is nested more than {MAX_DEPTH} levels deep.");
-                    Err(Failure::new(Reason::TooLarge, message))
+            End::Returned {} => {
+                match serde_json::from_slice::<&RawValue>(body).map_err(|_| protocol_violation())?.get() {
+                    json if depth(json) <= MAX_DEPTH => Ok(json.to_owned()),
+                    _ => {
+                        let message = format!("The tool's result is nested more than {MAX_DEPTH} levels deep.");
+                        Err(Failure::new(Reason::TooLarge, message))
+                    }
                 }
-            },
+            }
             End::Threw { message, stack, refusal, logs } => {
                 let refusal = self.refusals.iter().find(|(id, _)| Some(*id) == refusal);
                 Err(refusal.map_or_else(|| self.threw(&message, &stack, &logs), |(_, failure)| failure.clone()))
@@ -164,12 +169,12 @@ impl<'a> Exchange<'a> {
             )),
             End::TooLarge {} => Err(Failure::new(Reason::TooLarge, "The tool's result is larger than 10 MiB.")),
         };
-        self.ended_in_order = true;
+        self.ended_cleanly = true;
         outcome
     }
 
     fn threw(&self, message: &str, stack: &str, logs: &str) -> Failure {
-        let message = clip(message);
+        let message = shorten(message, QUOTED_CHARS);
         let failure = match trace::source_line(stack, &self.run.code) {
             Some((file, line)) => {
                 Failure::new(Reason::ToolThrew, format!("The tool threw at {file}:{line}: {message}"))
@@ -178,7 +183,7 @@ impl<'a> Exchange<'a> {
             }
             None => Failure::new(Reason::ToolThrew, format!("The tool threw: {message}")),
         };
-        if logs.is_empty() { failure } else { failure.with("logs", clip(logs)) }
+        if logs.is_empty() { failure } else { failure.with("logs", shorten(logs, QUOTED_CHARS)) }
     }
 
     fn bad_status(&self, status: u16, body: &str) -> Failure {
@@ -187,7 +192,7 @@ impl<'a> Exchange<'a> {
         } else {
             Failure::new(Reason::ToolThrew, format!("The tool returned a Response of its own with status {status}."))
         };
-        failure.with("status", status).with("body", clip(body))
+        failure.with("status", status).with("body", shorten(body, QUOTED_CHARS))
     }
 
     async fn died(&mut self, worker: &mut Worker) -> Failure {
@@ -205,14 +210,15 @@ impl<'a> Exchange<'a> {
     }
 }
 
-fn out_of_order() -> Failure {
+fn protocol_violation() -> Failure {
     Failure::new(Reason::ToolThrew, "The tool was stopped: its process sent something that the sandbox does not allow.")
 }
 
 /// How deeply valid JSON is nested.
 fn depth(json: &str) -> usize {
     let mut bytes = json.bytes();
-    let (mut open, mut deepest) = (0usize, 0);
+    let mut open = 0usize;
+    let mut deepest = 0;
     while let Some(byte) = bytes.next() {
         match byte {
             b'[' | b'{' => open += 1,
@@ -229,14 +235,7 @@ fn depth(json: &str) -> usize {
     deepest
 }
 
-fn clip(text: &str) -> String {
-    match text.char_indices().nth(QUOTED_CHARS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
-}
-
-/// JSON parsers commonly stop at 128 levels, and a result travels inside a few more.
+/// JSON parsers commonly stop at 128 levels, and the MCP message wraps a result in a few more.
 const MAX_DEPTH: usize = 100;
 const REFUSALS_KEPT: usize = 256;
 /// How much of a module's or a vendor's text a failure quotes.

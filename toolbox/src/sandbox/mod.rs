@@ -19,7 +19,7 @@ use tokio::time::{Instant, timeout_at};
 
 pub use contract::{Code, CodeModule, Fetch, Fetched, Outlet, Run, SandboxConfig};
 use exchange::Exchange;
-use pool::{Key, Pool};
+use pool::{Pool, WorkerKey};
 use wire::FromWorker;
 
 /// A pool of workers. Clones share it, and its idle workers end with the last clone.
@@ -39,8 +39,8 @@ impl Sandbox {
     pub async fn run(&self, run: Run, outlet: &dyn Outlet) -> Result<String, Failure> {
         let deadline = Instant::now() + run.timeout;
         let busy = |_| Failure::new(Reason::Timeout, "The tool did not start in time: too many calls are running.");
-        let _slot = timeout_at(deadline, self.pool.slot(run.agent)).await.map_err(busy)?;
-        let key = Key { agent: run.agent, digest: run.digest.clone(), connection: run.connection };
+        let _slot = timeout_at(deadline, self.pool.slot()).await.map_err(busy)?;
+        let key = WorkerKey { agent: run.agent, digest: run.digest.clone(), connection: run.connection };
         let mut worker = match self.pool.take(&key) {
             Some(worker) => worker,
             None => self.pool.start(&run.code).await?,
@@ -50,7 +50,7 @@ impl Sandbox {
             Ok(outcome) => outcome,
             Err(_) => Err(exchange.timed_out()),
         };
-        if exchange.ended_in_order() && worker.has_nothing_pending() {
+        if exchange.ended_cleanly() && worker.has_nothing_pending() {
             self.pool.keep(key, worker);
         } else {
             drop(worker);

@@ -1,7 +1,7 @@
 //! Bounds the workers, keeps warm ones for their next call, and ends those that stay idle.
 
 use std::borrow::Cow;
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::io;
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use graft_domain::{AgentId, ConnectionId, Digest, Failure};
 use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
 
 use super::process::Worker;
 use super::wire::{self, Source, ToWorker};
@@ -18,43 +18,42 @@ use super::{Code, SandboxConfig};
 
 pub struct Pool {
     memory_bytes: usize,
-    keeper: mpsc::Sender<Order>,
-    running: Arc<Semaphore>,
-    running_for: Mutex<HashMap<Option<AgentId>, Weak<Semaphore>>>,
-    /// The longest idle is first.
-    idle: Mutex<VecDeque<Idle>>,
+    spawner: mpsc::Sender<SpawnRequest>,
+    running: Semaphore,
+    /// The worker that has been idle longest comes first.
+    idle: Mutex<VecDeque<IdleWorker>>,
 }
 
-/// A worker serves one of these for its whole life, so code that escaped the engine would gain no other's calls.
+/// A worker serves one key for its whole life. Code that escaped the engine would therefore never see the calls of
+/// another agent, version or connection.
 #[derive(PartialEq)]
-pub struct Key {
+pub struct WorkerKey {
     pub agent: Option<AgentId>,
     pub digest: Digest,
     pub connection: ConnectionId,
 }
 
-struct Idle {
-    key: Key,
+struct IdleWorker {
+    key: WorkerKey,
     worker: Worker,
     since: Instant,
 }
 
-/// Asks the keeper for a worker whose pipes belong to this runtime.
-type Order = (Handle, oneshot::Sender<io::Result<Worker>>);
+/// Asks the spawner for a worker whose pipes belong to this runtime.
+type SpawnRequest = (Handle, oneshot::Sender<io::Result<Worker>>);
 
 impl Pool {
     pub fn new(config: SandboxConfig) -> Arc<Self> {
-        let (keeper, orders) = mpsc::channel();
+        let (spawner, requests) = mpsc::channel();
         let pool = Arc::new(Self {
             memory_bytes: config.memory_bytes,
-            keeper,
-            running: Arc::new(Semaphore::new(MAX_RUNNING)),
-            running_for: Mutex::default(),
+            spawner,
+            running: Semaphore::new(MAX_RUNNING),
             idle: Mutex::default(),
         });
         let weak = Arc::downgrade(&pool);
-        let thread = std::thread::Builder::new().name("sandbox-keeper".into());
-        if let Err(error) = thread.spawn(move || keep_house(&config.program, &orders, &weak)) {
+        let thread = std::thread::Builder::new().name("sandbox-spawner".into());
+        if let Err(error) = thread.spawn(move || spawn_workers(&config.program, &requests, &weak)) {
             tracing::error!(%error, "the sandbox has no thread to start workers from");
         }
         pool
@@ -68,24 +67,13 @@ impl Pool {
         (MAX_RUNNING - self.running.available_permits(), lock(&self.idle).len())
     }
 
-    /// Waits for room to run. One agent gets only a share, so its runaway calls leave room for the others.
-    pub async fn slot(&self, agent: Option<AgentId>) -> [OwnedSemaphorePermit; 2] {
-        let acquire = async |room: Arc<Semaphore>| room.acquire_owned().await.expect("it is never closed");
-        [acquire(self.share_of(agent)).await, acquire(self.running.clone()).await]
+    /// Waits until fewer than [`MAX_RUNNING`] calls run.
+    pub async fn slot(&self) -> SemaphorePermit<'_> {
+        self.running.acquire().await.expect("the semaphore is never closed")
     }
 
-    fn share_of(&self, agent: Option<AgentId>) -> Arc<Semaphore> {
-        let mut shares = lock(&self.running_for);
-        shares.get(&agent).and_then(Weak::upgrade).unwrap_or_else(|| {
-            shares.retain(|_, share| share.strong_count() > 0);
-            let share = Arc::new(Semaphore::new(MAX_RUNNING_FOR_AN_AGENT));
-            shares.insert(agent, Arc::downgrade(&share));
-            share
-        })
-    }
-
-    /// The warmest living worker for `key`.
-    pub fn take(&self, key: &Key) -> Option<Worker> {
+    /// Takes the most recently used worker for `key` that is still alive.
+    pub fn take(&self, key: &WorkerKey) -> Option<Worker> {
         loop {
             let mut idle = lock(&self.idle);
             let at = idle.iter().rposition(|idle| idle.key == *key)?;
@@ -97,20 +85,20 @@ impl Pool {
         }
     }
 
-    pub fn keep(&self, key: Key, mut worker: Worker) {
-        worker.rest();
+    pub fn keep(&self, key: WorkerKey, mut worker: Worker) {
+        worker.release_buffer();
         let mut idle = lock(&self.idle);
-        idle.push_back(Idle { key, worker, since: Instant::now() });
+        idle.push_back(IdleWorker { key, worker, since: Instant::now() });
         if idle.len() > MAX_IDLE {
             idle.pop_front();
         }
     }
 
-    /// A new worker, with `code` on its way to it.
+    /// Starts a worker, and queues `code` to be sent to it.
     pub async fn start(&self, code: &Code) -> Result<Worker, Failure> {
         let (reply, started) = oneshot::channel();
-        // If the keeper is gone, so is `reply`, and the wait below says so.
-        let _ = self.keeper.send((Handle::current(), reply));
+        // If the spawner thread has ended, `reply` is dropped and awaiting `started` reports the failure.
+        let _ = self.spawner.send((Handle::current(), reply));
         let sources = code.modules.iter().map(|module| Source {
             path: Cow::Borrowed(&module.path),
             js: Cow::Borrowed(&module.js),
@@ -130,9 +118,9 @@ impl Pool {
 
 /// Linux kills a worker when the *thread* that started it ends, so all are started by one that lasts as long
 /// as the pool. It also keeps `exec` off the runtime's threads.
-fn keep_house(program: &Path, orders: &mpsc::Receiver<Order>, pool: &Weak<Pool>) {
+fn spawn_workers(program: &Path, requests: &mpsc::Receiver<SpawnRequest>, pool: &Weak<Pool>) {
     loop {
-        match orders.recv_timeout(IDLE_TIME / 8) {
+        match requests.recv_timeout(IDLE_TIME / 8) {
             Ok((runtime, reply)) => {
                 let _entered = runtime.enter();
                 let _ = reply.send(Worker::spawn(program));
@@ -151,7 +139,6 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 const MAX_RUNNING: usize = 128;
-const MAX_RUNNING_FOR_AN_AGENT: usize = 32;
 const MAX_IDLE: usize = 32;
 const IDLE_TIME: Duration = Duration::from_secs(120);
 
@@ -166,22 +153,20 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn an_agent_that_fills_its_share_leaves_room_for_others() {
-        let (pool, agent) = (pool(), Some(AgentId::generate()));
-        let slot = |agent| tokio::task::unconstrained(pool.slot(agent)).now_or_never();
-        let mut held: Vec<_> = std::iter::from_fn(|| slot(agent)).collect();
-        assert_eq!(held.len(), MAX_RUNNING_FOR_AN_AGENT);
-        held.extend(std::iter::from_fn(|| slot(Some(AgentId::generate()))));
+    async fn running_calls_are_bounded() {
+        let pool = pool();
+        let slot = || tokio::task::unconstrained(pool.slot()).now_or_never();
+        let mut held: Vec<_> = std::iter::from_fn(slot).collect();
         assert_eq!(held.len(), MAX_RUNNING);
-        drop(held.remove(0));
-        assert!(slot(agent).is_some());
+        drop(held.pop());
+        assert!(slot().is_some());
     }
 
     #[tokio::test]
     async fn idle_workers_are_bounded_and_end_in_time() {
         let pool = pool();
         for _ in 0..MAX_IDLE + 2 {
-            let key = Key { agent: None, digest: Digest::of_token(""), connection: ConnectionId::generate() };
+            let key = WorkerKey { agent: None, digest: Digest::of_token(""), connection: ConnectionId::generate() };
             pool.keep(key, pool.start(&Code { modules: Vec::new() }).await.unwrap());
         }
         pool.end_idle(Instant::now());

@@ -19,16 +19,17 @@ pub struct Worker {
     stdout: ChildStdout,
     outbox: VecDeque<Chain<Bytes, Bytes>>,
     inbox: BytesMut,
-    /// It has said that it is confined, so the program is a `graft`, and a later death is the tool's doing.
+    /// The worker has reported its confinement. That shows that it started properly, so a later exit is blamed on the
+    /// tool.
     pub confined: bool,
 }
 
 /// Why no frame came.
-pub enum Lost {
+pub enum ReceiveError {
     /// It closed its pipe: see [`Worker::exit_status`].
     Closed,
     /// It sent something that is no frame, or too long a one.
-    Garbled,
+    Malformed,
 }
 
 impl Worker {
@@ -53,7 +54,7 @@ impl Worker {
     }
 
     /// The next frame. It writes and reads at once, since both pipes can be full. Safe to cancel.
-    pub async fn receive(&mut self) -> Result<(FromWorker, Bytes), Lost> {
+    pub async fn receive(&mut self) -> Result<(FromWorker, Bytes), ReceiveError> {
         loop {
             if let Some(frame) = take_frame(&mut self.inbox)? {
                 return Ok(frame);
@@ -64,25 +65,25 @@ impl Worker {
                 () = write_some(&mut self.stdin, &mut self.outbox), if !self.outbox.is_empty() => {}
                 read = self.stdout.read_buf(&mut self.inbox) => {
                     if !read.is_ok_and(|count| count > 0) {
-                        return Err(Lost::Closed);
+                        return Err(ReceiveError::Closed);
                     }
                 }
             }
         }
     }
 
-    /// Frames that it has not taken yet.
+    /// The number of frames that are still to be written to the worker.
     pub fn unsent(&self) -> usize {
         self.outbox.len()
     }
 
-    /// Nothing of this call could reach the next.
+    /// Whether both buffers are empty, so that no data of this call can reach the next one.
     pub fn has_nothing_pending(&self) -> bool {
         self.outbox.is_empty() && self.inbox.is_empty()
     }
 
-    /// Lets go of a buffer that a large frame has grown.
-    pub fn rest(&mut self) {
+    /// Frees the read buffer, which a large frame may have grown.
+    pub fn release_buffer(&mut self) {
         self.inbox = BytesMut::new();
     }
 
@@ -97,23 +98,23 @@ impl Worker {
 
 async fn write_some(stdin: &mut ChildStdin, outbox: &mut VecDeque<Chain<Bytes, Bytes>>) {
     let Some(frame) = outbox.front_mut() else { return };
-    // A failed write means that the worker is gone, which the read will tell.
+    // A failed write means that the worker is gone, which the next read reports.
     if stdin.write_buf(frame).await.is_err() || !frame.has_remaining() {
         outbox.pop_front();
     }
 }
 
-fn take_frame(inbox: &mut BytesMut) -> Result<Option<(FromWorker, Bytes)>, Lost> {
+fn take_frame(inbox: &mut BytesMut) -> Result<Option<(FromWorker, Bytes)>, ReceiveError> {
     let Some(prefix) = inbox.first_chunk() else { return Ok(None) };
     let (head, body) = wire::lengths(*prefix);
     if head > MAX_HEAD_BYTES || body > MAX_BODY_BYTES {
-        return Err(Lost::Garbled);
+        return Err(ReceiveError::Malformed);
     }
     if inbox.len() < PREFIX_BYTES + head + body {
         return Ok(None);
     }
     inbox.advance(PREFIX_BYTES);
-    let head = serde_json::from_slice(&inbox.split_to(head)).map_err(|_| Lost::Garbled)?;
+    let head = serde_json::from_slice(&inbox.split_to(head)).map_err(|_| ReceiveError::Malformed)?;
     Ok(Some((head, inbox.split_to(body).freeze())))
 }
 
@@ -140,7 +141,7 @@ mod tests {
     fn a_frame_past_the_caps_is_refused_before_it_is_read() {
         for (head, body) in [(vec![b' '; MAX_HEAD_BYTES + 1], 0), (b"{}".to_vec(), MAX_BODY_BYTES + 1)] {
             let mut inbox = BytesMut::from(&wire::frame_start(&head, body)[..PREFIX_BYTES]);
-            assert!(matches!(take_frame(&mut inbox), Err(Lost::Garbled)));
+            assert!(matches!(take_frame(&mut inbox), Err(ReceiveError::Malformed)));
         }
     }
 
@@ -150,7 +151,7 @@ mod tests {
         #[test]
         fn noise_is_no_frame(head in prop::collection::vec(any::<u8>(), 0..64)) {
             let mut inbox = BytesMut::from(&wire::frame_start(&head, 0)[..]);
-            prop_assert!(matches!(take_frame(&mut inbox), Err(Lost::Garbled)));
+            prop_assert!(matches!(take_frame(&mut inbox), Err(ReceiveError::Malformed)));
         }
     }
 }

@@ -54,7 +54,7 @@ fn absolute(url: &str, origins: &[String]) -> Result<(Option<String>, String), F
         return Err(refuse(&format!("A {}: URL", url.scheme())));
     }
     let origin = url.origin().ascii_serialization();
-    let host = match url.domain().and_then(|domain| domain.strip_suffix(STAND_IN_SUFFIX)) {
+    let host = match url.domain().and_then(|domain| domain.strip_suffix(PLACEHOLDER_SUFFIX)) {
         Some("primary") => None,
         Some(named) => Some(named_host(named).ok_or_else(|| refuse(&origin))?),
         None if origins.contains(&origin) => Some(origin),
@@ -69,7 +69,7 @@ fn named_host(label: &str) -> Option<String> {
 
 /// `ctx.proxyBase()` is `https://primary` and this; `ctx.proxyBase(host)` is `https://host-`, the host in hex,
 /// and this. No name under `.invalid` can ever resolve (RFC 6761).
-const STAND_IN_SUFFIX: &str = ".graft.invalid";
+const PLACEHOLDER_SUFFIX: &str = ".graft.invalid";
 
 #[cfg(test)]
 mod tests {

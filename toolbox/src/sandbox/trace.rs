@@ -1,4 +1,4 @@
-//! From a stack trace to the line of source that its author would look at.
+//! Maps a stack trace to a line of the author's source.
 
 use super::Code;
 use super::wire::TOOL_PREFIX;

@@ -20,14 +20,14 @@ pub enum ToWorker {
         proxy_key: String,
         seconds: u32,
     },
-    /// The body is the vendor's.
+    /// The body is that of the vendor's response.
     Reply {
         id: u32,
         status: u16,
         headers: Vec<(String, String)>,
         url: String,
     },
-    Refusal {
+    FetchRefused {
         id: u32,
         reason: Reason,
         message: String,
@@ -42,7 +42,7 @@ pub struct Source<'a> {
     pub imports: Cow<'a, BTreeMap<String, String>>,
 }
 
-/// From a worker to the parent, which believes none of it unchecked.
+/// From a worker to the parent, which checks all of it.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum FromWorker {

@@ -5,20 +5,20 @@
 
 use serde_json::Value;
 
-use super::{IN_PLACE, referred, schemas_in};
+use super::walk::{IN_PLACE, referred, schemas_in};
 
 /// The steps that validating takes at most, unless that is more than the server spends on one input.
 pub(super) fn steps(root: &Value, input: &Value) -> Option<usize> {
-    let mut meter = Meter { root, spent: 0 };
-    meter.visit(root, input, 0).map(|()| meter.spent)
+    let mut counter = StepCounter { root, spent: 0 };
+    counter.visit(root, input, 0).map(|()| counter.spent)
 }
 
-struct Meter<'s> {
+struct StepCounter<'s> {
     root: &'s Value,
     spent: usize,
 }
 
-impl Meter<'_> {
+impl StepCounter<'_> {
     fn spend(&mut self, steps: usize) -> Option<()> {
         self.spent = self.spent.saturating_add(steps);
         (self.spent <= MAX_STEPS).then_some(())
@@ -99,7 +99,9 @@ fn matching(pattern: &str, text: &str) -> usize {
 
 /// About how many states a pattern compiles to: its length, with counted repeats written out.
 pub(super) fn weight(pattern: &str) -> usize {
-    let (mut outer, mut total, mut last) = (Vec::new(), 1usize, 0usize);
+    let mut outer = Vec::new();
+    let mut total = 1usize;
+    let mut last = 0usize;
     let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
         let added = match character {

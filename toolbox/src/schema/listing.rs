@@ -1,12 +1,13 @@
-//! The form of a schema that model APIs accept. It never asks more of an input than the enforced one.
+//! The form of a schema that model APIs accept. It is never stricter than the enforced form.
 //!
 //! Gemini reads no `$ref`. OpenAI and Anthropic refuse alternatives at the root. OpenAI wants `properties` on the root
 //! and `items` on every array. Anthropic takes only ASCII names for the root's fields.
 
 use serde_json::{Map, Value, json};
 
-use super::{IN_PLACE, depth, map_schemas, referred, refusal};
-use crate::check::{Diagnostic, Rule};
+use super::refusal::refusal;
+use super::walk::{IN_PLACE, depth, map_schemas, referred};
+use crate::diagnostic::{Diagnostic, Rule};
 
 /// Replaces each reference with what it points to. One that leads back into itself is cut to its type.
 pub(super) fn inline(enforced: &Value, advice: &mut Vec<Diagnostic>) -> Result<Value, Diagnostic> {
@@ -101,7 +102,8 @@ pub(super) fn flatten(inlined: Value, advice: &mut Vec<Diagnostic>) -> Result<Va
         let hint = r#"Wrap the value in a field: {"type": "object", "properties": {"value": ...}}."#;
         return Err(refusal("The schema's root must describe an object.", hint));
     }
-    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
     gather(&inlined, true, &mut properties, &mut required);
     for name in required.iter().filter_map(Value::as_str) {
         properties.entry(name).or_insert(json!({}));
@@ -159,7 +161,7 @@ fn gather(schema: &Value, always: bool, properties: &mut Map<String, Value>, req
 }
 
 /// Lists the root's fields whose names Anthropic refuses by pattern and in words, so that they still work.
-pub(super) fn move_odd_names(root: &mut Value, advice: &mut Vec<Diagnostic>) {
+pub(super) fn list_unsupported_names_by_pattern(root: &mut Value, advice: &mut Vec<Diagnostic>) {
     let plain = |name: &str| {
         (1..=64).contains(&name.len()) && name.bytes().all(|b| b.is_ascii_alphanumeric() || b"_.-".contains(&b))
     };

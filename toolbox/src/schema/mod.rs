@@ -3,17 +3,20 @@
 mod cost;
 mod listing;
 mod normal;
+mod refusal;
 #[cfg(test)]
 mod tests;
 mod types;
 mod validator;
+mod walk;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use self::refusal::refusal;
 pub(crate) use self::types::TSCONFIG;
 pub(crate) use self::validator::Validator;
-use crate::check::{Diagnostic, Rule};
+use crate::diagnostic::Diagnostic;
 
 /// A schema that passed the check.
 #[derive(Serialize, Deserialize)]
@@ -48,66 +51,6 @@ pub(crate) fn prepare(written: &Value) -> Result<(Schema, Vec<Diagnostic>), Diag
     let types = types::declarations(&inlined);
     let mut root = listing::flatten(inlined, &mut advice)?;
     let fields = root["properties"].as_object().into_iter().flat_map(Map::keys).cloned().collect();
-    listing::move_odd_names(&mut root, &mut advice);
+    listing::list_unsupported_names_by_pattern(&mut root, &mut advice);
     Ok((Schema { enforced, listed: root, types, fields }, advice))
 }
-
-fn refusal(message: impl Into<String>, hint: &str) -> Diagnostic {
-    Diagnostic::new(Rule::SchemaInvalid, "inputSchema", message, hint)
-}
-
-/// Copies one keyword's value with `change` applied to each schema in it. A plain value is copied as it is.
-fn map_schemas(
-    keyword: &str,
-    value: &Value,
-    mut change: impl FnMut(&Value) -> Result<Value, Diagnostic>,
-) -> Result<Value, Diagnostic> {
-    match value {
-        _ if ONE_SCHEMA.contains(&keyword) => change(value),
-        Value::Array(list) if SCHEMA_LIST.contains(&keyword) => list.iter().map(change).collect(),
-        Value::Object(map) if SCHEMA_MAP.contains(&keyword) => {
-            map.iter().map(|(name, schema)| Ok((name.clone(), change(schema)?))).collect()
-        }
-        _ => Ok(value.clone()),
-    }
-}
-
-/// The schemas in one keyword's value.
-fn schemas_in<'v>(keyword: &str, value: &'v Value) -> Vec<&'v Value> {
-    match value {
-        _ if ONE_SCHEMA.contains(&keyword) => vec![value],
-        Value::Array(list) if SCHEMA_LIST.contains(&keyword) => list.iter().collect(),
-        Value::Object(map) if SCHEMA_MAP.contains(&keyword) => map.values().collect(),
-        _ => Vec::new(),
-    }
-}
-
-/// What a `$ref` of an enforced schema points to.
-fn referred<'v>(root: &'v Value, schema: &Value) -> Option<&'v Value> {
-    root.pointer(schema.get("$ref")?.as_str()?.strip_prefix('#')?)
-}
-
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
-    }
-}
-
-const ONE_SCHEMA: [&str; 10] = [
-    "items",
-    "contains",
-    "additionalProperties",
-    "propertyNames",
-    "unevaluatedItems",
-    "unevaluatedProperties",
-    "not",
-    "if",
-    "then",
-    "else",
-];
-const SCHEMA_LIST: [&str; 4] = ["allOf", "anyOf", "oneOf", "prefixItems"];
-const SCHEMA_MAP: [&str; 3] = ["properties", "patternProperties", "dependentSchemas"];
-/// Keywords whose schemas apply to the value itself, not to a part of it.
-const IN_PLACE: [&str; 8] = ["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas"];

@@ -5,13 +5,16 @@ use std::collections::HashMap;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value, json};
 
-use super::{ONE_SCHEMA, SCHEMA_LIST, SCHEMA_MAP, cost, depth, map_schemas, refusal};
-use crate::check::Diagnostic;
+use super::cost;
+use super::refusal::refusal;
+use super::walk::{ONE_SCHEMA, SCHEMA_LIST, SCHEMA_MAP, depth, map_schemas};
+use crate::diagnostic::Diagnostic;
+use crate::text::without_bom;
 
 pub(super) fn normalise(written: &Value) -> Result<Value, Diagnostic> {
     let root = match written {
         Value::Null => json!({}),
-        Value::String(text) => serde_json::from_str(text.trim_start_matches('\u{feff}'))
+        Value::String(text) => serde_json::from_str(without_bom(text))
             .map_err(|error| refusal(format!("The schema is not JSON: {error}."), AN_OBJECT))?,
         other => other.clone(),
     };
@@ -25,7 +28,8 @@ pub(super) fn normalise(written: &Value) -> Result<Value, Diagnostic> {
     let is_old = root["$schema"].as_str().is_some_and(|draft| draft.contains("draft-0"));
     let mut rewriter = Rewriter { root: &root, is_old, targets: Vec::new(), numbers: HashMap::new(), weight: 0 };
     let mut normal = rewriter.schema(&root)?;
-    let (mut definitions, mut bytes) = (Map::new(), 0);
+    let mut definitions = Map::new();
+    let mut bytes = 0;
     while let Some(target) = rewriter.targets.get(definitions.len()) {
         let definition = rewriter.schema(target)?;
         bytes += definition.to_string().len();
@@ -42,11 +46,11 @@ pub(super) fn normalise(written: &Value) -> Result<Value, Diagnostic> {
 
 struct Rewriter<'s> {
     root: &'s Value,
-    /// Up to draft-07, the keywords beside a `$ref` only describe.
+    /// The schema is draft-07 or older, where the keywords beside a `$ref` do not affect validation.
     is_old: bool,
     targets: Vec<&'s Value>,
     numbers: HashMap<String, usize>,
-    /// Of all patterns so far.
+    /// The total size of the patterns seen so far.
     weight: usize,
 }
 
@@ -62,7 +66,7 @@ impl<'s> Rewriter<'s> {
             } else if matches!(name, "$dynamicRef" | "$recursiveRef") {
                 return Err(refusal(format!("`{name}` is not supported."), "Use `$ref`."));
             } else if listed_in(ANNOTATIONS, name) || (is_assertion(name) && !only_describes) {
-                self.weigh(name, &value)?;
+                self.count_pattern_size(name, &value)?;
                 let value = map_schemas(name, &value, |inner| self.schema(inner))?;
                 normal.insert(keyword, value);
             }
@@ -96,7 +100,7 @@ impl<'s> Rewriter<'s> {
         found.filter(|schema| schema.is_object() || schema.is_boolean())
     }
 
-    fn weigh(&mut self, keyword: &str, value: &Value) -> Result<(), Diagnostic> {
+    fn count_pattern_size(&mut self, keyword: &str, value: &Value) -> Result<(), Diagnostic> {
         let weight = match (keyword, value) {
             ("pattern", Value::String(pattern)) => cost::weight(pattern),
             ("patternProperties", Value::Object(map)) => map.keys().map(|pattern| cost::weight(pattern)).sum(),
@@ -159,8 +163,10 @@ fn modernise(written: &Map<String, Value>) -> Map<String, Value> {
 
 /// JavaScript reads the `-` in `[\w-.]` as itself, where stricter engines see a broken range.
 fn escape_hyphens(pattern: &str) -> String {
-    let (mut escaped, mut characters) = (String::new(), pattern.chars().peekable());
-    let (mut in_class, mut after_set) = (false, false);
+    let mut escaped = String::new();
+    let mut characters = pattern.chars().peekable();
+    let mut in_class = false;
+    let mut after_set = false;
     while let Some(character) = characters.next() {
         if character == '-' && in_class && after_set && characters.peek() != Some(&']') {
             escaped.push('\\');

@@ -2,6 +2,7 @@ use graft_domain::Reason;
 use serde_json::json;
 
 use super::*;
+use crate::diagnostic::Rule;
 
 fn listed(schema: Value) -> Value {
     prepare(&schema).unwrap().0.listed

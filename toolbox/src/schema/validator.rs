@@ -1,12 +1,13 @@
-//! Holds an input to its schema.
+//! Validates an input against a tool's schema.
 
 use graft_domain::{Failure, Reason};
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{PatternOptions, ValidationError};
 use serde_json::Value;
 
-use super::{cost, depth, referred};
-use crate::check::shorten;
+use super::cost;
+use super::walk::{depth, referred};
+use crate::text::shorten;
 
 /// An enforced schema, compiled.
 pub(crate) struct Validator {
@@ -38,7 +39,7 @@ impl Validator {
         if self.compiled.is_valid(input) {
             return Ok(());
         }
-        // Each step can leave an error in memory.
+        // Listing the errors can allocate one for each step, so it is skipped for a large input.
         if steps > MAX_EXPLAINED_STEPS {
             return Err(invalid("it does not fit the schema, and is too large to say where"));
         }

@@ -1,4 +1,4 @@
-//! The versions that ran lately.
+//! Keeps recently used versions in memory.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use graft_domain::Digest;
 
-use super::Loaded;
-use super::directory::Stamps;
+use super::directory::FileStamps;
+use super::loaded::Loaded;
 
 /// Loaded versions by directory. The least recently used go first.
 #[derive(Default)]
@@ -22,7 +22,7 @@ struct State {
 struct Entry {
     digest: Digest,
     loaded: Arc<Loaded>,
-    stamps: Arc<Stamps>,
+    stamps: Arc<FileStamps>,
     bytes: usize,
     last_use: u64,
 }
@@ -38,10 +38,10 @@ impl Cache {
             entry.last_use = uses;
             (Arc::clone(&entry.loaded), Arc::clone(&entry.stamps))
         };
-        stamps.hold().then_some(loaded)
+        stamps.are_unchanged().then_some(loaded)
     }
 
-    pub fn put(&self, directory: PathBuf, digest: Digest, loaded: Arc<Loaded>, stamps: Stamps, bytes: usize) {
+    pub fn put(&self, directory: PathBuf, digest: Digest, loaded: Arc<Loaded>, stamps: FileStamps, bytes: usize) {
         let mut state = self.lock();
         let entry = Entry { digest, loaded, stamps: Arc::new(stamps), bytes, last_use: state.uses };
         let entries = &mut state.entries;

@@ -8,8 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use graft_domain::{Digest, Failure, Reason, Version};
 use serde_json::Value;
 
-use super::{Compiled, Loaded};
-use crate::check::{CODE_FILE, CONFIG_FILE, LOCK_FILE, SourceFile, TYPES_FILE, tidy};
+use super::loaded::{Compiled, Loaded};
+use crate::source::{CODE_FILE, CONFIG_FILE, LOCK_FILE, SourceFile, TYPES_FILE, normalize_files};
 
 /// The digest of a version: its files, its listed schema and its description.
 pub(crate) fn digest(files: &[SourceFile], listed: &Value, description: &str) -> Digest {
@@ -25,19 +25,19 @@ pub(crate) struct Directory {
     pub relative: String,
 }
 
-/// What the file system said of a version's files and folders when they were read.
-pub(crate) struct Stamps(Vec<(PathBuf, Stamp)>);
+/// The inode, size and change time of a version's files and folders when they were read.
+pub(crate) struct FileStamps(Vec<(PathBuf, FileStamp)>);
 
-impl Stamps {
+impl FileStamps {
     /// Whether nothing was written, replaced, added or removed since. A change time cannot be set back.
-    pub fn hold(&self) -> bool {
+    pub fn are_unchanged(&self) -> bool {
         self.0.iter().all(|(path, then)| fs::symlink_metadata(path).is_ok_and(|now| stamp(&now) == *then))
     }
 }
 
-type Stamp = (u64, u64, i64, i64);
+type FileStamp = (u64, u64, i64, i64);
 
-fn stamp(metadata: &Metadata) -> Stamp {
+fn stamp(metadata: &Metadata) -> FileStamp {
     (metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
 }
 
@@ -46,13 +46,14 @@ impl Directory {
         self.toolbox.join(&self.relative)
     }
 
-    /// Where its files must really be. The operator may link a whole toolbox elsewhere, but nothing inside one.
+    /// The directory's path with links resolved. The operator may link a whole toolbox elsewhere, but nothing inside
+    /// one.
     fn real(&self) -> io::Result<PathBuf> {
         Ok(self.toolbox.canonicalize()?.join(&self.relative))
     }
 
     /// The version, if it still matches its digest, and the bytes that it takes.
-    pub fn load(&self, version: &Version) -> Result<(Loaded, Stamps, usize), Failure> {
+    pub fn load(&self, version: &Version) -> Result<(Loaded, FileStamps, usize), Failure> {
         let (files, stamps) = self.read(|_| true)?;
         let code = files.iter().find(|file| file.path == CODE_FILE);
         let Some(code) = code.filter(|_| digest(&files, &version.input_schema, &version.description) == version.digest)
@@ -66,7 +67,7 @@ impl Directory {
 
     /// The files that its author sent, entry first.
     pub fn source(&self) -> Result<Vec<SourceFile>, Failure> {
-        Ok(tidy(self.read(|path| ![CODE_FILE, CONFIG_FILE, TYPES_FILE].contains(&path))?.0))
+        Ok(normalize_files(self.read(|path| ![CODE_FILE, CONFIG_FILE, TYPES_FILE].contains(&path))?.0))
     }
 
     /// A page of a file from a byte offset, and the offset of the next page.
@@ -95,8 +96,10 @@ impl Directory {
     }
 
     /// Reads all but the installed packages, which never run: the bundle does.
-    fn read(&self, wanted: impl Fn(&str) -> bool) -> Result<(Vec<SourceFile>, Stamps), Failure> {
-        let (mut files, mut stamps, mut room) = (Vec::new(), Vec::new(), MAX_BYTES);
+    fn read(&self, wanted: impl Fn(&str) -> bool) -> Result<(Vec<SourceFile>, FileStamps), Failure> {
+        let mut files = Vec::new();
+        let mut stamps = Vec::new();
+        let mut bytes_left = MAX_BYTES;
         let mut pending = vec![(self.path(), String::new())];
         if self.path().canonicalize().map_err(unreadable)? != self.real().map_err(unreadable)? {
             return Err(changed());
@@ -105,15 +108,15 @@ impl Directory {
             let metadata = fs::symlink_metadata(&path).map_err(unreadable)?;
             if metadata.is_dir() {
                 pending.extend(entries(&path, &name).map_err(unreadable)?);
-            } else if !metadata.is_file() || metadata.len() > room || stamps.len() > MAX_ENTRIES {
+            } else if !metadata.is_file() || metadata.len() > bytes_left || stamps.len() > MAX_ENTRIES {
                 return Err(changed());
             } else if wanted(&name) {
-                room -= metadata.len();
+                bytes_left -= metadata.len();
                 files.push(SourceFile { path: name, content: fs::read_to_string(&path).map_err(unreadable)? });
             }
             stamps.push((path, stamp(&metadata)));
         }
-        Ok((files, Stamps(stamps)))
+        Ok((files, FileStamps(stamps)))
     }
 }
 
@@ -143,7 +146,7 @@ fn changed() -> Failure {
     Failure::new(Reason::CodeChanged, message)
 }
 
-/// Even with every character escaped in JSON, ordinary text stays under the limit of a result.
+/// A page of ordinary text stays under the size limit of a result, even with every character escaped in JSON.
 const PAGE_BYTES: usize = 24_000;
 const MAX_BYTES: u64 = 128 << 20;
 const MAX_ENTRIES: usize = 10_000;

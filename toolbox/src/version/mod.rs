@@ -1,62 +1,14 @@
-//! A version's directory: written whole in a staging folder, renamed into place, and held to its digest when loaded.
+//! A version's directory: written whole in a staging folder, renamed into place, and checked against its digest when
+//! loaded.
 
 mod cache;
 mod directory;
+mod loaded;
 mod staging;
-
-use std::sync::Arc;
-
-use graft_domain::{Failure, Reason};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 pub(crate) use self::cache::Cache;
 pub(crate) use self::directory::{Directory, digest};
+pub(crate) use self::loaded::Compiled;
+pub use self::loaded::Loaded;
 pub use self::staging::Staged;
-pub(crate) use self::staging::{Folder, Staging};
-use crate::sandbox::Code;
-use crate::schema::Validator;
-
-/// A version that matched its digest, ready to run.
-pub struct Loaded {
-    code: Arc<Code>,
-    validator: Validator,
-    listed: Value,
-}
-
-impl Loaded {
-    pub(crate) fn new(compiled: Compiled, listed: Value) -> Result<Self, Failure> {
-        let validator = Validator::new(compiled.schema).map_err(Failure::internal)?;
-        Ok(Self { code: Arc::new(compiled.code), validator, listed })
-    }
-
-    /// What the sandbox runs.
-    pub fn code(&self) -> Arc<Code> {
-        Arc::clone(&self.code)
-    }
-
-    /// Holds an input to the schema, as [`Self::input`] gives it. The failure names each field at fault.
-    pub fn validate(&self, sent: &Value) -> Result<(), Failure> {
-        match self.validator.validate(sent) {
-            Err(failure) if failure.reason == Reason::InputInvalid => {
-                self.validator.validate(&self.input(sent)).map_err(|it| it.with("inputSchema", self.listed.clone()))
-            }
-            outcome => outcome,
-        }
-    }
-
-    /// What the module gets of a validated input. Models send `null` for an optional field that they mean to leave out.
-    pub fn input(&self, sent: &Value) -> Value {
-        let mut input = sent.clone();
-        self.validator.drop_nulls(&mut input);
-        input
-    }
-}
-
-/// The content of `graft.code.json`.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Compiled {
-    pub code: Code,
-    /// The enforced form.
-    pub schema: Value,
-}
+pub(crate) use self::staging::{Staging, StagingFolder};

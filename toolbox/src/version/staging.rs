@@ -1,4 +1,4 @@
-//! A version on its way in. It appears in the toolbox by one rename, so it is there whole or not at all.
+//! Stages a new version. One rename moves it into the toolbox, so a crash never leaves half of a version there.
 
 use std::fs::{self, File};
 use std::io;
@@ -9,13 +9,14 @@ use std::time::Duration;
 use graft_domain::{Digest, Failure, Methods, random_token};
 use serde_json::Value;
 
-use super::Loaded;
-use crate::check::{Diagnostic, SourceFile};
-use crate::toolbox::blocking;
+use super::loaded::Loaded;
+use crate::blocking::blocking;
+use crate::diagnostic::Diagnostic;
+use crate::source::SourceFile;
 
 /// A version that passed the check, whole and synced in a staging folder. Dropping it removes the folder.
 pub struct Staged {
-    pub(crate) folder: Folder,
+    pub(crate) folder: StagingFolder,
     /// `tools/<vendor>/<name>` in its owner's toolbox.
     pub(crate) tool: PathBuf,
     pub(crate) digest: Digest,
@@ -31,22 +32,22 @@ impl Staged {
         &self.digest
     }
 
-    /// What the check read.
+    /// The HTTP methods that the check found in the code.
     pub fn methods(&self) -> &Methods {
         &self.methods
     }
 
-    /// As the digest covers it.
+    /// The trimmed description, which is the one that the digest covers.
     pub fn description(&self) -> &str {
         &self.description
     }
 
-    /// As it is listed, and as the digest covers it.
+    /// The schema in the form that agents see, which is the one that the digest covers.
     pub fn input_schema(&self) -> &Value {
         &self.loaded.listed
     }
 
-    /// What the check would mend, though it does not stop a publish.
+    /// The findings that do not stop a publish.
     pub fn advice(&self) -> &[Diagnostic] {
         &self.advice
     }
@@ -87,23 +88,24 @@ impl Staging {
     pub fn open(root: &Path) -> io::Result<Self> {
         let staging = Self(root.join(".staging"));
         fs::create_dir_all(&staging.0)?;
-        // Making a folder also sweeps, and shows at the start that the toolbox can be written.
+        // Making a folder removes stale ones, and shows at start-up that the toolbox can be written.
         staging.folder()?;
         Ok(staging)
     }
 
-    /// A new folder, made after sweeping away those of publishes that were killed.
-    pub fn folder(&self) -> io::Result<Folder> {
+    /// Makes a new folder, and removes the stale folders of publishes that were killed.
+    pub fn folder(&self) -> io::Result<StagingFolder> {
         let path = self.0.join(random_token(""));
         fs::create_dir_all(&path)?;
-        let folder = Folder(path);
+        let folder = StagingFolder(path);
         fs::create_dir(folder.version())?;
-        // Other nodes stage here too, so only age shows that a folder is dead. The volume's own clock measures it.
+        // Other nodes stage here too, so only its age shows that a folder is abandoned. The age is measured by the
+        // volume's clock, because the nodes' clocks may differ.
         let now = folder.0.metadata()?.modified()?;
         for entry in fs::read_dir(&self.0)?.flatten() {
             let age = entry.metadata().and_then(|it| it.modified()).ok().and_then(|then| now.duration_since(then).ok());
             if age.is_some_and(|age| age > STALE) {
-                drop(Folder(entry.path()));
+                drop(StagingFolder(entry.path()));
             }
         }
         Ok(folder)
@@ -111,14 +113,14 @@ impl Staging {
 }
 
 /// One publish's scratch space, removed on drop.
-pub(crate) struct Folder(PathBuf);
+pub(crate) struct StagingFolder(PathBuf);
 
-impl Folder {
+impl StagingFolder {
     pub fn path(&self) -> &Path {
         &self.0
     }
 
-    /// The part that is kept.
+    /// The subfolder that becomes the version's directory.
     pub fn version(&self) -> PathBuf {
         self.0.join("version")
     }
@@ -137,11 +139,11 @@ impl Folder {
     }
 }
 
-impl Drop for Folder {
+impl Drop for StagingFolder {
     fn drop(&mut self) {
         let path = std::mem::take(&mut self.0);
         let holds_packages = ["npm", "version/node_modules"].iter().any(|part| path.join(part).exists());
-        // What is left behind is swept once it is stale.
+        // If the removal fails, a later publish removes the folder once it is stale.
         let remove = move || drop(fs::remove_dir_all(path));
         match tokio::runtime::Handle::try_current() {
             Ok(runtime) if holds_packages => drop(runtime.spawn_blocking(remove)),
@@ -150,5 +152,5 @@ impl Drop for Folder {
     }
 }
 
-/// Far longer than any install, dry run or wait for a lock.
+/// The age at which a staging folder is removed. It is far longer than any install, dry run or wait for a lock.
 const STALE: Duration = Duration::from_secs(2 * 60 * 60);

@@ -1,8 +1,8 @@
-//! Takes from the process everything but its standard streams, memory, the clock and random bytes.
+//! Restricts the process to its standard streams, memory, the clock and random bytes.
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-/// Confines this process for good, and names the layers that took hold.
+/// Confines this process permanently, and returns the names of the layers that were applied.
 ///
 /// Its address space may grow by `memory_bytes` from here on. No thread can be started afterwards, and Landlock
 /// covers only the calling thread. On Linux the process is killed when the thread that started it ends.
@@ -27,7 +27,7 @@ pub fn confine(memory_bytes: usize) -> Vec<&'static str> {
 }
 
 fn limit_the_rest() -> bool {
-    // Three descriptors are the standard streams, so there is none to spare.
+    // The standard streams use all three descriptors, so no file or socket can be opened.
     let limits = [(Resource::Core, 0), (Resource::Fsize, 0), (Resource::Nproc, 0), (Resource::Nofile, 3)];
     limits.map(|(resource, most)| limit(resource, most)).iter().all(|on| *on)
 }
@@ -47,7 +47,7 @@ mod linux {
         BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule,
     };
 
-    /// Started through `/proc/self/exe`, it would be listed as `exe`.
+    /// Sets the process's name, since one that is started through `/proc/self/exe` is listed as `exe`.
     pub fn take_name() {
         let _ = std::fs::write("/proc/self/comm", "graft-worker");
     }

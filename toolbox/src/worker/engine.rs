@@ -13,12 +13,13 @@ use crate::sandbox::wire::{End, FromWorker, MAX_BODY_BYTES, MAX_HEAD_BYTES, MAX_
 
 type SharedPipe = Rc<RefCell<Pipe>>;
 
-/// Returns only on a fault of its own. It exits when the parent closes the pipe.
+/// Serves calls, and returns only on an internal error. The process exits when the parent closes the pipe.
 pub fn serve() -> Option<std::convert::Infallible> {
     let mut pipe = Pipe::open();
     let load = pipe.receive();
     let ToWorker::Load { memory_bytes } = serde_json::from_slice(&load.head).ok()? else { return None };
-    // Beside the heap there are the sources, their bytecode, frames, and text on its way between encodings.
+    // Beside the heap there are the sources, their bytecode, frames, and text that is being converted between
+    // encodings.
     let room = memory_bytes.saturating_mul(4).saturating_add(4 * load.body.len() + 4 * MAX_BODY_BYTES);
     let layers = ["process"].into_iter().chain(confine(room)).map(String::from).collect();
     pipe.send(&FromWorker::Confined { layers });
@@ -39,7 +40,9 @@ fn serve_one<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Resul
     let call = modules.evaluate_own(ctx, "call")?;
     let function = |name: &str| call.get::<_, Function>(name);
     function("install")?.call::<_, ()>((host(ctx, modules, pipe)?,))?;
-    let (idle, receive, fail) = (function("idle")?, function("receive")?, function("fail")?);
+    let idle = function("idle")?;
+    let receive = function("receive")?;
+    let fail = function("fail")?;
 
     let (Frame { head, body }, seconds) = next_call(pipe)?;
     set_alarm(seconds.saturating_add(ALARM_GRACE_SECONDS));
@@ -56,7 +59,8 @@ fn serve_one<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Resul
             receive.call::<_, ()>((text(ctx, &head)?, TypedArray::<u8>::new_copy(ctx.clone(), body)?))?;
         }
     };
-    let (head, body): (CString, CString) = (ending.get("head")?, ending.get("body")?);
+    let head: CString = ending.get("head")?;
+    let body: CString = ending.get("body")?;
     send(pipe, head.as_bytes(), body.as_bytes(), FromWorker::End(End::TooLarge {}));
     set_alarm(0);
     Ok(())
@@ -74,7 +78,8 @@ fn next_call(pipe: &SharedPipe) -> Result<(Frame, u32)> {
 
 /// What `js/host.js` calls `Native`.
 fn host<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Result<Object<'js>> {
-    let (modules, pipe) = (modules.clone(), pipe.clone());
+    let modules = modules.clone();
+    let pipe = pipe.clone();
     let load = move |ctx: Ctx<'js>, name: String| modules.evaluate_own(&ctx, &name);
     let request = move |id: u32, head: CString<'js>, body: TypedArray<'js, u8>| {
         native::with_bytes(&body, |body| send(&pipe, head.as_bytes(), body, FromWorker::Oversized { id }));
@@ -98,7 +103,8 @@ fn text<'js>(ctx: &Ctx<'js>, json: &[u8]) -> Result<rquickjs::String<'js>> {
     rquickjs::String::from_str(ctx.clone(), std::str::from_utf8(json)?)
 }
 
-/// Ends a runaway call whose parent is not there to, on systems where a child outlives its parent. Zero cancels.
+/// Sets a timer that kills this process, so that an endless call stops even if the parent has died. Zero cancels the
+/// timer.
 #[allow(unsafe_code)]
 fn set_alarm(seconds: u32) {
     // SAFETY: it takes a number and touches no memory.
@@ -106,6 +112,6 @@ fn set_alarm(seconds: u32) {
 }
 
 const STACK_BYTES: usize = 2 << 20;
-/// Most calls end below this, and so never pay for a search for cycles.
+/// Most calls allocate less than this, so they never run the garbage collector's search for cycles.
 const FIRST_COLLECTION_BYTES: usize = 8 << 20;
 const ALARM_GRACE_SECONDS: u32 = 30;

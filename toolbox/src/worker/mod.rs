@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 pub use confine::confine;
 
-/// The whole life of a worker. Call it before any thread, runtime or logging is started.
+/// Runs a worker until it ends. Call it before any thread, runtime or logging is started.
 pub fn main(role: &str) -> ExitCode {
     match role {
         "run" => {

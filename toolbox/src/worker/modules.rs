@@ -70,7 +70,7 @@ impl Resolver for Modules {
         } else if let Some(file) = name.strip_prefix("./") {
             Some(format!("{OWN_PREFIX}{file}"))
         } else {
-            // The one other import of Graft's own modules is the tool.
+            // Apart from each other, Graft's own modules import only the tool.
             self.entry.clone()
         };
         resolved.ok_or_else(|| not_found(ctx, name))

@@ -30,7 +30,7 @@ pub fn functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     Ok(object)
 }
 
-/// Lends an array's bytes to `read`, which must not call into the engine.
+/// Passes an array's bytes to `read`, which must not call into the engine.
 #[allow(unsafe_code)]
 pub fn with_bytes<T>(array: &Bytes<'_>, read: impl FnOnce(&[u8]) -> T) -> T {
     // SAFETY: no JavaScript runs during `read`, so the buffer is not detached, resized or written.
@@ -79,7 +79,8 @@ fn decoder<'js>(ctx: Ctx<'js>, label: String, fatal: bool, keep_bom: bool) -> Re
 /// Whether JSON has, outside its strings, an integer long enough to be past 2^53.
 fn has_long_integer(json: CString<'_>) -> bool {
     let mut bytes = json.as_bytes().iter();
-    let (mut digits, mut in_fraction) = (0, false);
+    let mut digits = 0;
+    let mut in_fraction = false;
     while let Some(byte) = bytes.next() {
         match byte {
             b'0'..=b'9' if in_fraction => {}
@@ -90,7 +91,10 @@ fn has_long_integer(json: CString<'_>) -> bool {
                     bytes.next();
                 }
             }
-            _ => (digits, in_fraction) = (0, *byte == b'.'),
+            _ => {
+                digits = 0;
+                in_fraction = *byte == b'.';
+            }
         }
     }
     false
@@ -129,7 +133,7 @@ fn status_text(status: u16) -> &'static str {
     http::StatusCode::from_u16(status).ok().and_then(|status| status.canonical_reason()).unwrap_or_default()
 }
 
-/// Straight from the kernel: a library's generator would open files that a worker cannot.
+/// Reads random bytes from the kernel, because a library's generator would open files, which a worker cannot do.
 #[allow(unsafe_code)]
 fn random(ctx: Ctx<'_>, length: u32) -> Result<Bytes<'_>> {
     // glibc, musl and macOS all have it, but the `libc` crate does not declare it for musl.

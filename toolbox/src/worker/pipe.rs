@@ -1,4 +1,4 @@
-//! The worker's end of its two pipes. A worker that loses either has nothing left to do, and exits.
+//! The worker's end of its two pipes. The worker exits when either one closes.
 
 use std::fs::File;
 use std::io::{BufReader, BufWriter, Read, Write};
@@ -20,8 +20,8 @@ impl Pipe {
     /// Takes over the standard streams, whose own handles would split a frame at each newline.
     #[allow(unsafe_code)]
     pub fn open() -> Self {
-        // SAFETY: both are open, since Rust's start-up sees to that, and nothing else in a worker uses them.
-        let (input, output) = unsafe { (File::from_raw_fd(0), File::from_raw_fd(1)) };
+        // SAFETY: Rust opens the standard streams at start-up, and nothing else in a worker uses them.
+        let [input, output] = [0, 1].map(|descriptor| unsafe { File::from_raw_fd(descriptor) });
         Self { input: BufReader::new(input), output: BufWriter::new(output) }
     }
 

@@ -201,7 +201,7 @@ impl Solver<'_> {
     }
 }
 
-/// Whether a built-in neither changes its arguments nor hands them on.
+/// Whether a built-in neither changes its arguments nor passes them to other code.
 fn only_reads(name: &str, arguments: &Arguments) -> bool {
     match name {
         "JSON.stringify" => arguments.nth(1).iter().all(|replacer| *replacer == Value::Nothing),

@@ -6,7 +6,7 @@ use oxc::span::{GetSpan, Span};
 use super::functions::static_name;
 use super::statements::Lowering;
 use super::{Call, Callee, Shape, Slot, Step, Value};
-use crate::check::Rule;
+use crate::diagnostic::Rule;
 
 impl Lowering<'_> {
     pub fn expression(&mut self, expression: &Expression<'_>) -> Slot {
@@ -104,7 +104,8 @@ impl Lowering<'_> {
             AssignmentTargetProperty::AssignmentTargetPropertyIdentifier(it) => {
                 let key = self.graph.text(&it.binding.name);
                 let field = self.graph.read(object, key, at);
-                let (value, variable) = (self.with_default(field, it.init.as_ref()), self.reference(&it.binding));
+                let value = self.with_default(field, it.init.as_ref());
+                let variable = self.reference(&it.binding);
                 self.graph.copy(variable, value);
             }
             AssignmentTargetProperty::AssignmentTargetPropertyProperty(it) => {
@@ -160,11 +161,13 @@ impl Lowering<'_> {
         match expression {
             Expression::ConditionalExpression(it) => {
                 self.expression(&it.test);
-                let (yes, no) = (self.expression(&it.consequent), self.expression(&it.alternate));
+                let yes = self.expression(&it.consequent);
+                let no = self.expression(&it.alternate);
                 return self.graph.either(yes, no);
             }
             Expression::LogicalExpression(it) => {
-                let (left, right) = (self.expression(&it.left), self.expression(&it.right));
+                let left = self.expression(&it.left);
+                let right = self.expression(&it.right);
                 if it.operator != LogicalOperator::And {
                     return self.graph.or_else(left, right);
                 }
@@ -175,7 +178,8 @@ impl Lowering<'_> {
                 return it.expressions.iter().fold(self.frame.result, |_, next| self.expression(next));
             }
             Expression::BinaryExpression(it) => {
-                let (left, right) = (self.expression(&it.left), self.expression(&it.right));
+                let left = self.expression(&it.left);
+                let right = self.expression(&it.right);
                 if it.operator == BinaryOperator::Addition {
                     return self.graph.join(left, right);
                 }
@@ -225,7 +229,8 @@ impl Lowering<'_> {
         let callee = self.callee(&tagged.tag);
         let mut arguments = vec![self.graph.holding(Value::Unknown)];
         arguments.extend(tagged.quasi.expressions.iter().map(|expression| self.expression(expression)));
-        let (to, at) = (self.graph.slot(), self.place(tagged.span));
+        let to = self.graph.slot();
+        let at = self.place(tagged.span);
         self.graph.steps.push(Step::Call(Call { to, callee, arguments, spread: None, at }));
         to
     }
@@ -319,7 +324,8 @@ impl Lowering<'_> {
     }
 
     fn invoke(&mut self, callee: Callee, list: &[Argument<'_>], span: Span) -> Slot {
-        let (mut arguments, mut spread) = (Vec::new(), None);
+        let mut arguments = Vec::new();
+        let mut spread = None;
         for argument in list {
             let value = match argument {
                 Argument::SpreadElement(it) => self.spread(it),
@@ -331,7 +337,8 @@ impl Lowering<'_> {
                 None => arguments.push(value),
             }
         }
-        let (to, at) = (self.graph.slot(), self.place(span));
+        let to = self.graph.slot();
+        let at = self.place(span);
         self.graph.steps.push(Step::Call(Call { to, callee, arguments, spread, at }));
         to
     }

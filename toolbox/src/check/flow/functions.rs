@@ -8,7 +8,7 @@ use oxc::span::{GetSpan, Span};
 
 use super::statements::{Frame, Lowering};
 use super::{Call, Callee, Object, Shape, Slot, Step, Value};
-use crate::check::Rule;
+use crate::diagnostic::Rule;
 
 impl Lowering<'_> {
     /// A function. A method is given the object that it belongs to.
@@ -77,9 +77,10 @@ impl Lowering<'_> {
         self.graph.read(class, key, self.place(span))
     }
 
-    /// A getter's value. What a setter is given cannot be followed, nor what it does with it.
+    /// Gives a getter's value. The check cannot follow what a setter receives or does.
     pub fn accessor(&mut self, function: Slot, this: Slot, is_getter: bool, span: Span) -> Slot {
-        let (to, at) = (self.graph.slot(), self.place(span));
+        let to = self.graph.slot();
+        let at = self.place(span);
         if is_getter {
             let callee = Callee::Function { function, this: Some(this) };
             self.graph.steps.push(Step::Call(Call { to, callee, arguments: Vec::new(), spread: None, at }));
@@ -126,7 +127,8 @@ impl Lowering<'_> {
     /// The constructor that a derived class has when it declares none.
     fn pass_to_parent(&mut self, frame: Frame, span: Span) {
         let callee = Callee::Function { function: frame.parent, this: Some(frame.this) };
-        let (to, at) = (self.graph.slot(), self.place(span));
+        let to = self.graph.slot();
+        let at = self.place(span);
         self.graph.steps.push(Step::Call(Call {
             to,
             callee,
@@ -139,7 +141,10 @@ impl Lowering<'_> {
     fn callable(&mut self, parameters: Option<&FormalParameters<'_>>, is_class: bool) -> (Object, Frame) {
         let graph = &mut *self.graph;
         let parameters = (0..parameters.map_or(0, |list| list.items.len())).map(|_| graph.slot()).collect();
-        let (rest, arguments, this, result) = (graph.slot(), graph.slot(), graph.slot(), graph.slot());
+        let rest = graph.slot();
+        let arguments = graph.slot();
+        let this = graph.slot();
+        let result = graph.slot();
         let instance = graph.object(Shape::default());
         let function = Some(super::Function { parameters, rest, arguments, this, result, instance, is_class });
         let object = graph.object(Shape { function, ..Shape::default() });
@@ -169,7 +174,8 @@ impl Lowering<'_> {
 
     fn parameters(&mut self, object: Object, list: &FormalParameters<'_>) {
         let Some(function) = &self.graph.shapes[object.0].function else { return };
-        let (slots, rest) = (function.parameters.clone(), function.rest);
+        let slots = function.parameters.clone();
+        let rest = function.rest;
         for (parameter, slot) in list.items.iter().zip(slots) {
             let value = self.with_default(slot, parameter.initializer.as_deref());
             self.bind(&parameter.pattern, value);

@@ -18,7 +18,7 @@ use std::rc::Rc;
 use oxc::span::Span;
 
 pub(super) use self::statements::lower;
-pub(super) use self::verdict::judge;
+pub(super) use self::verdict::report_findings;
 
 /// A whole module as steps between slots.
 #[derive(Default)]
@@ -118,7 +118,8 @@ impl Graph {
     /// A list of whatever `elements` holds.
     fn list(&mut self, elements: Slot, at: Place) -> Slot {
         let list = self.object(Shape { is_list: true, ..Shape::default() });
-        let (object, key) = (self.holding(Value::Object(list)), self.holding(Value::Primitive));
+        let object = self.holding(Value::Object(list));
+        let key = self.holding(Value::Primitive);
         self.steps.push(Step::Write { object, key, value: elements, at });
         object
     }

@@ -15,7 +15,7 @@ pub(super) struct Solver<'g> {
     work: usize,
 }
 
-/// What the steps showed along the way.
+/// The facts that the solver records while it applies the steps.
 #[derive(Default)]
 pub(super) struct Found {
     pub methods: BTreeSet<String>,
@@ -38,16 +38,18 @@ pub(super) struct Found {
 #[derive(Clone, Default)]
 pub(super) struct Fields {
     pub named: BTreeMap<Name, Values>,
-    /// Written under a key that may be any.
+    /// The values written under a key that is not known.
     unnamed: Values,
-    /// Spread in under a key that may be any, but for the sure ones.
+    /// The values spread in under a key that is not known. They do not reach the fields that the object is sure to
+    /// have.
     spread: Values,
     escaped: Option<Place>,
 }
 
 impl<'g> Solver<'g> {
     pub fn solve(graph: &'g Graph) -> Self {
-        let (slots, objects) = (vec![Values::new(); graph.slots], vec![Fields::default(); graph.shapes.len()]);
+        let slots = vec![Values::new(); graph.slots];
+        let objects = vec![Fields::default(); graph.shapes.len()];
         let mut solver = Self { graph, found: Found::default(), objects, slots, changed: true, work: 0 };
         while std::mem::take(&mut solver.changed) {
             for step in &graph.steps {
@@ -177,7 +179,8 @@ impl<'g> Solver<'g> {
     }
 
     pub fn field(&self, object: Object, key: Option<&str>) -> Values {
-        let (fields, shape) = (&self.objects[object.0], &self.graph.shapes[object.0]);
+        let fields = &self.objects[object.0];
+        let shape = &self.graph.shapes[object.0];
         let mut values = fields.unnamed.clone();
         match key {
             Some(key) => values.extend(fields.named.get(key).into_iter().flatten().cloned()),
@@ -187,14 +190,15 @@ impl<'g> Solver<'g> {
             values.insert(Value::Object(function.instance));
         } else if !key.is_some_and(|key| shape.sure.contains(key)) {
             values.extend(fields.spread.iter().cloned());
-            // A field of the language's own, such as `length`, is some value; only a missing one is nothing.
+            // A built-in field such as `length` has some value, so only a missing field reads as `undefined`.
             values.insert(if shape.is_list && key.is_some() { Value::Unknown } else { Value::Nothing });
         }
         values
     }
 
     fn assign(&mut self, object: Slot, key: Slot, value: Slot, at: Place) {
-        let (keys, values) = (self.keys(key), self.values(value));
+        let keys = self.keys(key);
+        let values = self.values(value);
         for target in self.values(object) {
             match target {
                 Value::Object(object) => keys.iter().for_each(|key| self.write(object, key.as_ref(), values.clone())),
@@ -276,7 +280,7 @@ impl<'g> Solver<'g> {
         }
     }
 
-    /// Does to an escaped object all that unknown code could.
+    /// Assumes that unknown code does everything that it could to an escaped object.
     fn expose(&mut self, object: Object) {
         // Awaiting an object that has `then` calls it, and gives whatever that chooses.
         if self.objects[object.0].named.contains_key("then") {
@@ -333,5 +337,5 @@ fn join(left: &Values, right: &Values) -> Values {
 const GLOBAL_OBJECT: [&str; 4] = ["globalThis", "self", "window", "global"];
 const MAX_JOINED: usize = 16;
 const MAX_TEXT: usize = 10;
-/// Values moved, in all. A module at the size limit needs about half of it.
+/// The limit on how many values the solver moves. A module at the size limit needs about half of it.
 const MAX_WORK: usize = 8_000_000;

@@ -9,7 +9,7 @@ use oxc::span::{GetSpan, Span};
 
 use super::{Graph, Object, Place, Shape, Slot, Step, Value};
 use crate::check::imports::{Resolver, Target};
-use crate::check::{Diagnostic, MAX_DIAGNOSTICS, Rule};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, Rule};
 
 /// Adds a file that has no types left to the graph, and returns the file that each of its specifiers names.
 pub(in crate::check) fn lower(
@@ -22,7 +22,8 @@ pub(in crate::check) fn lower(
 ) -> BTreeMap<String, String> {
     let nowhere = graph.slot();
     let frame = Frame { this: nowhere, arguments: nowhere, result: nowhere, parent: nowhere };
-    let (symbols, imports) = (HashMap::new(), BTreeMap::new());
+    let symbols = HashMap::new();
+    let imports = BTreeMap::new();
     let mut lowering = Lowering { graph, file, scoping, resolver, refusals, symbols, imports, frame };
     lowering.visit_program(program);
     lowering.imports
@@ -139,7 +140,8 @@ impl Lowering<'_> {
         if let Value::Object(Object(file)) = module {
             self.graph.wanted.push((*file, name.into(), at));
         }
-        let (module, key) = (self.graph.holding(module.clone()), self.graph.text(name));
+        let module = self.graph.holding(module.clone());
+        let key = self.graph.text(name);
         self.graph.read(module, key, at)
     }
 

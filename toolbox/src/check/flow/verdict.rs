@@ -4,15 +4,23 @@ use std::collections::BTreeSet;
 
 use super::solve::Solver;
 use super::{Call, Callee, Graph, Object, Place, Slot, Step, Value};
-use crate::check::{Diagnostic, ENTRY, MAX_DIAGNOSTICS, Report, Rule, SourceFile};
+use crate::diagnostic::{Diagnostic, MAX_DIAGNOSTICS, Report, Rule};
 use crate::schema::Schema;
+use crate::source::{ENTRY, SourceFile};
 
 /// Calls the entry's default export as the sandbox would, and reports what follows.
-pub(in crate::check) fn judge(mut graph: Graph, files: &[SourceFile], schema: Option<&Schema>, report: &mut Report) {
+pub(in crate::check) fn report_findings(
+    mut graph: Graph,
+    files: &[SourceFile],
+    schema: Option<&Schema>,
+    report: &mut Report,
+) {
     let at = graph.default_export.unwrap_or_default();
-    let (exports, key) = (graph.holding(Value::Object(Object(0))), graph.text("default"));
+    let exports = graph.holding(Value::Object(Object(0)));
+    let key = graph.text("default");
     let entry = graph.read(exports, key, at);
-    let (to, arguments) = (graph.slot(), vec![graph.holding(Value::Input), graph.holding(Value::Context)]);
+    let to = graph.slot();
+    let arguments = vec![graph.holding(Value::Input), graph.holding(Value::Context)];
     let callee = Callee::Function { function: entry, this: None };
     graph.steps.push(Step::Call(Call { to, callee, arguments, spread: None, at }));
     graph.escape(to, at);
@@ -91,7 +99,8 @@ impl Verdict<'_> {
     }
 
     fn globals(&mut self) {
-        let (graph, found) = (self.graph, &self.solver.found);
+        let graph = self.graph;
+        let found = &self.solver.found;
         let mut fetches = found.global_fetches.clone();
         for (name, at) in &graph.globals {
             match &**name {
@@ -159,7 +168,8 @@ impl Verdict<'_> {
     }
 
     fn methods(&mut self) {
-        let (graph, found) = (self.graph, &self.solver.found);
+        let graph = self.graph;
+        let found = &self.solver.found;
         let hands_on_fetch = !found.global_fetches.is_empty() || graph.globals.iter().any(|(it, _)| &**it == "fetch");
         // A package that gets nothing of `ctx`, such as a parser, leaves the label to the module's own calls.
         let sdk = graph.packages.iter().find(|(name, _)| is_sdk(name) || found.binds || hands_on_fetch);
@@ -185,7 +195,8 @@ impl Verdict<'_> {
     }
 
     fn input(&mut self, schema: &Schema) {
-        let (found, fields) = (&self.solver.found, schema.fields());
+        let found = &self.solver.found;
+        let fields = schema.fields();
         for (name, at) in found.input_fields.iter().filter(|(name, _)| !fields.contains(&&***name)) {
             let hint = "Add it to the schema's `properties`, or correct the name.";
             self.advise(Rule::InputUndeclared, *at, format!("The schema has no field `{name}`."), hint);

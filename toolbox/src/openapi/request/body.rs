@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::parameter::MAX_PARAMETERS;
-use super::{Field, Parameter, Place, Shape, Style, is_field_name, media_types};
+use super::field::{Field, is_field_name};
+use super::parameter::{MAX_PARAMETERS, Parameter, Place, Shape, Style};
 use crate::openapi::schema::{self, Converter, Schema};
 use crate::openapi::tree::Node;
-use crate::openapi::{Document, Inexpressible, Operation, text};
+use crate::openapi::{Document, Inexpressible, Operation};
+use crate::text;
 
 const JSON: &str = "application/json";
 const FORM: &str = "application/x-www-form-urlencoded";
@@ -50,7 +51,7 @@ impl Body {
 }
 
 /// The body in the format that suits a tool best, of those that the operation takes.
-struct Offer<'a> {
+struct BodyFormat<'a> {
     media_type: String,
     schema: &'a Node,
     encoding: &'a Node,
@@ -67,10 +68,10 @@ pub(super) fn plan<'a>(
     parameters: &mut Vec<Parameter>,
 ) -> Result<Body, Inexpressible> {
     let consumes = media_types(document, operation, "consumes");
-    let offer = offer(document, operation, declared, &consumes)?;
+    let body_format = preferred_format(document, operation, declared, &consumes)?;
     let in_form = |parameter: &&Parameter| parameter.place == Place::Form;
     if !graft_domain::is_write(operation.method) {
-        if offer.is_some_and(|offer| offer.owner.get("required").is_true())
+        if body_format.is_some_and(|body_format| body_format.owner.get("required").is_true())
             || parameters.iter().filter(in_form).any(|parameter| parameter.field.required)
         {
             return Err(Inexpressible(format!("It needs a body on a {}, which a tool cannot send.", operation.method)));
@@ -83,34 +84,41 @@ pub(super) fn plan<'a>(
         let is_multipart = has_file || (consumes.contains(&MULTIPART) && !consumes.contains(&FORM));
         return Ok(if is_multipart { multipart(parameters) } else { Body::Form });
     }
-    let Some(offer) = offer else { return Ok(Body::None) };
-    let mut schema = converter.convert(offer.schema);
-    if matches!(offer.media_type.as_str(), FORM | MULTIPART) {
-        return form(&offer, &schema, parameters);
+    let Some(body_format) = body_format else { return Ok(Body::None) };
+    let mut schema = converter.convert(body_format.schema);
+    if matches!(body_format.media_type.as_str(), FORM | MULTIPART) {
+        return form(&body_format, &schema, parameters);
     }
-    schema::describe(&mut schema, offer.owner);
-    single(offer, schema)
+    schema::describe(&mut schema, body_format.owner);
+    single(body_format, schema)
 }
 
-fn offer<'a>(
+fn preferred_format<'a>(
     document: &'a Document,
     operation: &'a Operation,
     declared: &[&'a Node],
     consumes: &[&str],
-) -> Result<Option<Offer<'a>>, Inexpressible> {
+) -> Result<Option<BodyFormat<'a>>, Inexpressible> {
     if let Some(owner) = declared.iter().find(|node| node.get("in").text() == Some("body")) {
         let media_type = consumes.iter().map(|listed| essence(listed)).min_by_key(|listed| preference(listed));
         let media_type = media_type.unwrap_or_else(|| JSON.into());
-        return Ok(Some(Offer { media_type, schema: owner.get("schema"), encoding: &Node::Null, owner }));
+        return Ok(Some(BodyFormat { media_type, schema: owner.get("schema"), encoding: &Node::Null, owner }));
     }
     let owner = document.resolve(operation.node.get("requestBody"))?;
-    let offers = owner.get("content").entries().iter().take(50).map(|(media_type, media)| Offer {
+    let formats = owner.get("content").entries().iter().take(50).map(|(media_type, media)| BodyFormat {
         media_type: essence(media_type),
         schema: media.get("schema"),
         encoding: media.get("encoding"),
         owner,
     });
-    Ok(offers.min_by_key(|offer| preference(&offer.media_type)))
+    Ok(formats.min_by_key(|body_format| preference(&body_format.media_type)))
+}
+
+/// OpenAPI 2.0's `consumes` or `produces`.
+pub(super) fn media_types<'a>(document: &'a Document, operation: &'a Operation, key: &str) -> Vec<&'a str> {
+    let own = operation.node.get(key).items();
+    let listed = if own.is_empty() { document.root.get(key).items() } else { own };
+    listed.iter().take(50).filter_map(Node::text).collect()
 }
 
 /// A media type without its parameters.
@@ -133,8 +141,8 @@ fn is_json(media_type: &str) -> bool {
     media_type.ends_with("/json") || media_type.ends_with("+json")
 }
 
-fn single(offer: Offer<'_>, mut schema: Schema) -> Result<Body, Inexpressible> {
-    let Offer { mut media_type, owner, .. } = offer;
+fn single(body_format: BodyFormat<'_>, mut schema: Schema) -> Result<Body, Inexpressible> {
+    let BodyFormat { mut media_type, owner, .. } = body_format;
     let required = owner.get("required").is_true();
     let field = |schema| Field { name: "body".into(), schema, required };
     let is_file = file_shape(&schema) == Some(Shape::File);
@@ -161,7 +169,7 @@ fn single(offer: Offer<'_>, mut schema: Schema) -> Result<Body, Inexpressible> {
     Ok(Body::File { media_type, field: Field { required: true, ..field(file_schema(&schema, false)) } })
 }
 
-fn form(offer: &Offer<'_>, schema: &Schema, parameters: &mut Vec<Parameter>) -> Result<Body, Inexpressible> {
+fn form(body_format: &BodyFormat<'_>, schema: &Schema, parameters: &mut Vec<Parameter>) -> Result<Body, Inexpressible> {
     let fields = object_fields(schema).filter(|fields| !(fields.is_empty() && is_open(schema)));
     let fields = fields.ok_or_else(|| Inexpressible("Its body is a form whose fields are not named.".into()))?;
     if fields.len() > MAX_PARAMETERS {
@@ -171,9 +179,9 @@ fn form(offer: &Offer<'_>, schema: &Schema, parameters: &mut Vec<Parameter>) -> 
         return Ok(Body::None);
     }
     for Field { name, schema, required } in fields.into_iter().filter(|field| field.name != "_method") {
-        parameters.push(Parameter::new(&name, Place::Form, schema, required, offer.encoding.get(&name)));
+        parameters.push(Parameter::new(&name, Place::Form, schema, required, body_format.encoding.get(&name)));
     }
-    Ok(if offer.media_type == MULTIPART { multipart(parameters) } else { Body::Form })
+    Ok(if body_format.media_type == MULTIPART { multipart(parameters) } else { Body::Form })
 }
 
 /// In a multipart form a binary field is a file, and a structure goes as JSON.
@@ -182,7 +190,10 @@ fn multipart(parameters: &mut [Parameter]) -> Body {
         let schema = &mut parameter.field.schema;
         let holds_objects = items(schema).is_some_and(|items| schema::types(items).contains(&"object"));
         match file_shape(schema) {
-            Some(Shape::File) => (parameter.shape, *schema) = (Shape::File, file_schema(schema, true)),
+            Some(Shape::File) => {
+                parameter.shape = Shape::File;
+                *schema = file_schema(schema, true);
+            }
             Some(shape) => {
                 parameter.shape = shape;
                 schema.insert("items".into(), file_schema(&Schema::new(), true).into());

@@ -1,6 +1,7 @@
 //! One operation's request, the same whichever version of OpenAPI described it, and the input that fills it.
 
 mod body;
+mod field;
 mod parameter;
 
 use std::collections::HashSet;
@@ -9,18 +10,17 @@ use graft_domain::Setup;
 use serde_json::{Value, json};
 
 pub(super) use self::body::Body;
+use self::body::media_types;
+use self::field::is_field_name;
 pub(super) use self::parameter::{Parameter, Place, Shape, Style};
 use super::route::Route;
 use super::schema::{Converter, Schema};
 use super::tree::Node;
 use super::{Document, Inexpressible, Operation};
 
-/// Past this size a schema is spelled out less deeply, since every turn of the agent pays for it.
+/// Past this size a schema is spelled out less deeply, since it costs tokens in every turn of the agent.
 const PREFERRED_SCHEMA_BYTES: usize = 12_000;
 const MAX_SCHEMA_BYTES: usize = 48_000;
-/// What every JavaScript object seems to have, so that an absent field would read as present.
-const INHERITED: [&str; 7] =
-    ["__proto__", "constructor", "toString", "toLocaleString", "valueOf", "hasOwnProperty", "isPrototypeOf"];
 
 pub(super) struct Request {
     pub method: &'static str,
@@ -30,13 +30,6 @@ pub(super) struct Request {
     pub body: Body,
     /// The vendor offers JSON among other formats, so it has to be asked for.
     pub asks_for_json: bool,
-}
-
-/// A property of the tool's input.
-pub(super) struct Field {
-    pub name: String,
-    pub schema: Schema,
-    pub required: bool,
 }
 
 impl Request {
@@ -102,24 +95,10 @@ fn name_fields(parameters: &mut [Parameter], body: &Body) {
     }
 }
 
-/// Whether model APIs take this as the name of an argument.
-fn is_field_name(name: &str) -> bool {
-    (1..=64).contains(&name.len())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'))
-        && !INHERITED.contains(&name)
-}
-
 fn offers_json_among_others(document: &Document, operation: &Operation) -> bool {
     let success = operation.node.get("responses").entries().iter().take(50).find(|(status, _)| status.starts_with('2'));
     let content = success.and_then(|(_, response)| document.resolve(response).ok()).map(|found| found.get("content"));
     let mut offered = media_types(document, operation, "produces");
     offered.extend(content.map_or(&[][..], Node::entries).iter().take(50).map(|(media_type, _)| &**media_type));
     offered.contains(&"application/json") && offered.iter().any(|media_type| media_type.ends_with("xml"))
-}
-
-/// OpenAPI 2.0's `consumes` or `produces`.
-fn media_types<'a>(document: &'a Document, operation: &'a Operation, key: &str) -> Vec<&'a str> {
-    let own = operation.node.get(key).items();
-    let listed = if own.is_empty() { document.root.get(key).items() } else { own };
-    listed.iter().take(50).filter_map(Node::text).collect()
 }

@@ -3,11 +3,12 @@
 use graft_domain::{Scheme, Setup};
 use serde_json::{Value, json};
 
-use super::Field;
+use super::field::Field;
 use crate::openapi::route::Route;
 use crate::openapi::schema::{self, Converter, Schema};
 use crate::openapi::tree::Node;
-use crate::openapi::{Document, Inexpressible, Operation, text};
+use crate::openapi::{Document, Inexpressible, Operation};
+use crate::text;
 
 pub(super) const MAX_PARAMETERS: usize = 300;
 /// Set by the module itself or by the proxy, or able to turn the request into another operation.
@@ -90,7 +91,7 @@ impl Parameter {
             Some("label") if place == Place::Path => Style::Label,
             Some("matrix") if place == Place::Path => Style::Matrix,
             Some("deepObject") if matches!(place, Place::Query | Place::Form) => Style::Deep,
-            // No delimited style can spell these.
+            // No delimited style can express a list of objects.
             _ if lists_objects => Style::Json,
             Some("spaceDelimited" | "ssv") => Style::Delimited(" "),
             Some("pipeDelimited" | "pipes") => Style::Delimited("|"),
@@ -183,7 +184,8 @@ pub(super) fn plan<'a>(
             "formData" => Place::Form,
             "header" if http::HeaderName::try_from(name).is_ok() => Place::Header,
             place if node.get("required").is_true() => {
-                let (place, name) = (text::line(place, 20), text::line(name, 60));
+                let place = text::line(place, 20);
+                let name = text::line(name, 60);
                 return Err(Inexpressible(format!(
                     "It needs the {place} parameter `{name}`, which a tool cannot send."
                 )));
@@ -210,7 +212,7 @@ fn read<'a>(converter: &mut Converter<'a>, name: &str, place: Place, node: &'a N
     parameter
 }
 
-/// Whether the value is not the agent's to give, such as the credential.
+/// Whether Graft sets or forbids this parameter, such as the credential, so that the input must leave it out.
 fn is_supplied(document: &Document, connection: &Setup, name: &str, place: &str) -> bool {
     let is_key = |key: &str, key_place: &str| key_place == place && key.eq_ignore_ascii_case(name);
     let schemes = [document.root.get("securityDefinitions"), document.root.get("components").get("securitySchemes")];

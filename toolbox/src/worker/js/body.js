@@ -40,7 +40,7 @@ export class Content {
     return this.#source;
   }
 
-  /** At once where possible, so that an error in parsing them has the caller in its stack. */
+  /** Reads the bytes synchronously where possible, so that a parse error has the caller in its stack. */
   take() {
     this.#checkUnused();
     this.#taken = true;

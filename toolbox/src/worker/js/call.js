@@ -1,4 +1,4 @@
-// One call, from its input to its ending. The event loop in `engine.rs` calls these exports.
+// Runs one call of a tool. The event loop in `engine.rs` calls these exports.
 
 import { contextFetch, isWaiting, Response } from "./fetch.js";
 import { defineGlobals } from "./globals.js";

@@ -54,7 +54,7 @@ function shell(value, seen) {
   return {};
 }
 
-/** Assigning would take the key `__proto__` for the prototype.
+/** Defines a property, because assigning to `__proto__` would set the prototype.
  * @param {object} object @param {string} key @param {unknown} value @param {boolean} enumerable */
 function define(object, key, value, enumerable) {
   return Object.defineProperty(object, key, { value, enumerable, writable: true, configurable: true });

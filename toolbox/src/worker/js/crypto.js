@@ -26,7 +26,8 @@ const subtle = {
   /** @param {string} format @param {unknown} data @param {any} algorithm @param {boolean} extractable @param {string[]} usages */
   async importKey(format, data, algorithm, extractable, usages) {
     oneOf(["RAW"], format);
-    const [name, hash] = [oneOf(["HMAC"], algorithm), { name: oneOf(HASHES, algorithm.hash) }];
+    const name = oneOf(["HMAC"], algorithm);
+    const hash = { name: oneOf(HASHES, algorithm.hash) };
     const secret = bytesOf(data).slice();
     if (secret.length === 0) throw new DOMException("The key is empty", "DataError");
     const key = new CryptoKey({ name, hash, length: secret.length * 8 }, Boolean(extractable), [...usages]);
@@ -47,7 +48,8 @@ const subtle = {
 
   /** @param {unknown} algorithm @param {CryptoKey} key @param {unknown} signature @param {unknown} data */
   async verify(algorithm, key, signature, data) {
-    const [expected, given] = [hmac(algorithm, key, "verify", data), bytesOf(signature)];
+    const expected = hmac(algorithm, key, "verify", data);
+    const given = bytesOf(signature);
     return expected.reduce((differs, byte, at) => differs | (byte ^ given[at]), expected.length ^ given.length) === 0;
   },
 };

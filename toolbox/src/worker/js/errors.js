@@ -1,4 +1,4 @@
-// What the parent is told of an error that ended the call.
+// Describes an error that ended the call, for the parent process.
 
 import { refusals } from "./fetch.js";
 import { group, loaded } from "./host.js";

@@ -1,4 +1,4 @@
-// Events without a tree to travel, and aborting. https://dom.spec.whatwg.org/#events
+// Events, which do not bubble here, and `AbortSignal`. https://dom.spec.whatwg.org/#events
 
 import { group, uncaught } from "./host.js";
 

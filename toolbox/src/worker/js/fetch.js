@@ -125,7 +125,7 @@ export function isWaiting() {
 
 /** Takes the parent's answer to a fetch. @param {string} head @param {Bytes} body */
 export function receive(head, body) {
-  const { reply, refusal } = parse(head);
+  const { reply, fetchRefused: refusal } = parse(head);
   const { id } = reply ?? refusal;
   const waiter = inFlight.get(id);
   inFlight.delete(id);

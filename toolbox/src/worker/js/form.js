@@ -132,7 +132,8 @@ function* partsOf(body, boundary) {
 /** @param {FormData} form @param {Bytes} part */
 function appendPart(form, part) {
   const split = find(part, utf8("\r\n\r\n"), 0);
-  const [head, body] = [native.decode(part.subarray(0, split), "utf-8"), part.subarray(split + 4)];
+  const head = native.decode(part.subarray(0, split), "utf-8");
+  const body = part.subarray(split + 4);
   const disposition = /^content-disposition:(.*)/im.exec(head)?.[1] ?? "";
   const type = /^content-type:(.*)/im.exec(head)?.[1].trim() ?? "text/plain";
   const [name, filename] = ["name", "filename"].map((key) =>

@@ -1,4 +1,4 @@
-// The global names. Most are getters that load their file on first use, so a call pays only for what it touches.
+// The global names. Most are getters that load their file on first use, so a call loads only what it uses.
 
 import { Response } from "./fetch.js";
 import { Headers } from "./headers.js";
@@ -26,7 +26,7 @@ export function defineGlobals() {
     for (let at = 1; at < names.length; at++) defineLazily(names[0], names[at]);
   }
   writeBigIntsAsDigits();
-  // Deep enough to reach the tool's own frame from inside an SDK.
+  // Stack traces must be deep enough to reach the tool's own frame from inside an SDK.
   /** @type {any} */ (Error).stackTraceLimit = 30;
 }
 

@@ -1,4 +1,4 @@
-// What every other file stands on: the functions that Rust provides, lazy loading, and JSON.
+// What every other file imports: the functions that Rust provides, lazy loading, and JSON.
 
 /**
  * @typedef {Uint8Array<ArrayBuffer>} Bytes
@@ -45,7 +45,7 @@ export let uncaught;
 /** @type {Partial<Groups>} */
 export const loaded = Object.create(null);
 
-// Kept from before the tool runs, since it may replace them.
+// These are saved before the tool runs, since it may replace them.
 const { parse, stringify, rawJSON, isRawJSON } = /** @type {any} */ (JSON);
 
 /** @param {Native} functions @param {typeof uncaught} fail */

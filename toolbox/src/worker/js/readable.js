@@ -8,7 +8,7 @@ export function deferred() {
   return Promise.withResolvers();
 }
 
-/** Chunks that wait, and how much room a strategy leaves beside them. */
+/** A queue of chunks, with the remaining capacity that its queuing strategy allows. */
 export class Queue {
   /** @type {{chunk: any, size: number}[]} */
   #items = [];
@@ -307,7 +307,9 @@ export class ReadableStream {
   /** @param {WritableStream} destination @param {StreamPipeOptions} [options] */
   async pipeTo(destination, { preventAbort, preventCancel, preventClose, signal } = {}) {
     if (destination.locked) throw new TypeError("The stream is locked to a writer");
-    const [reader, writer, stop] = [this.getReader(), destination.getWriter(), deferred()];
+    const reader = this.getReader();
+    const writer = destination.getWriter();
+    const stop = deferred();
     const onAbort = () => stop.reject(signal?.reason);
     signal?.addEventListener("abort", onAbort);
     writer.closed.catch(stop.reject);

@@ -1,4 +1,4 @@
-// The streams group: both ends, and the transform between them. https://streams.spec.whatwg.org/#ts
+// Exports the readable and writable streams, and defines `TransformStream`. https://streams.spec.whatwg.org/#ts
 
 import { deferred, ReadableStream } from "./readable.js";
 import { WritableStream } from "./writable.js";
@@ -13,7 +13,7 @@ export class TransformStream {
     let output;
     /** @type {WritableStreamDefaultController} */
     let input;
-    /** Pending while the reader wants nothing. */
+    /** This promise is pending until the reader asks for a chunk. */
     let wanted = deferred();
     let isWanted = false;
     const want = () => {
@@ -30,8 +30,11 @@ export class TransformStream {
         return output.desiredSize;
       },
       enqueue(chunk) {
-        // Before the chunk, whose arrival may bring the next pull at once.
-        if (isWanted && (output.desiredSize ?? 0) <= 1) [isWanted, wanted] = [false, deferred()];
+        // This is reset before the chunk is queued, because queuing it may trigger the next pull at once.
+        if (isWanted && (output.desiredSize ?? 0) <= 1) {
+          isWanted = false;
+          wanted = deferred();
+        }
         output.enqueue(chunk);
       },
       error(error) {

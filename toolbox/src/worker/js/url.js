@@ -216,7 +216,8 @@ function parse(input, base) {
 
 /** @param {string} name @param {string} [value] @returns {(pair: [string, string]) => boolean} */
 function matcher(name, value) {
-  const [key, wanted] = [wellFormed(name), value === undefined ? undefined : wellFormed(value)];
+  const key = wellFormed(name);
+  const wanted = value === undefined ? undefined : wellFormed(value);
   return (pair) => pair[0] === key && (wanted === undefined || pair[1] === wanted);
 }
 

@@ -9,7 +9,7 @@ class Inner {
   state = "writable";
   locked = false;
   closed = deferred();
-  /** Pending while the queue has no room. */
+  /** This promise is pending while the queue is full. */
   ready = deferred();
   #queue;
   #sink;

@@ -1,23 +1,22 @@
 //! Finds tools by words.
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use graft_domain::Tool;
 
+use super::query::Query;
+use super::words::{is_stop_word, split_words, stem};
+
 /// The tools that share a word with `query`, best first. A query without words lists them all.
 pub fn rank<'a>(query: &str, tools: &'a [Tool]) -> Vec<&'a Tool> {
-    let wanted: BTreeSet<_> = words(query).into_iter().take(MAX_WORDS).collect();
-    if wanted.is_empty() {
+    let query = Query::new(words(query));
+    if query.terms().is_empty() {
         return tools.iter().collect();
     }
-    let entries: Vec<_> = tools.iter().map(Entry::new).collect();
-    let mut scores = vec![0.0; tools.len()];
-    for word in &wanted {
-        let hits: Vec<_> = entries.iter().map(|entry| entry.weight(word)).collect();
-        // A word that few tools have says more.
-        let rarity = (1.0 + tools.len() as f64 / hits.iter().filter(|hit| **hit > 0.0).count().max(1) as f64).ln();
-        scores.iter_mut().zip(hits).for_each(|(score, hit)| *score += hit * rarity);
-    }
+    let entries: Vec<_> = tools.iter().map(ToolTerms::new).collect();
+    let strengths: Vec<_> = entries.iter().map(|entry| query.strengths(|term| entry.strength(term))).collect();
+    let scores = query.scores(&strengths);
     let mut ranked: Vec<_> =
         scores.into_iter().zip(&entries).zip(tools).filter(|((score, _), _)| *score > 0.0).collect();
     ranked.sort_by(|((a, first), _), ((b, second), _)| b.total_cmp(a).then(first.name.len().cmp(&second.name.len())));
@@ -33,25 +32,25 @@ pub fn resembles<'a>(goal: &str, tools: &'a [Tool]) -> Option<&'a Tool> {
     })
 }
 
-/// The first known verb, and the words after it up to where the phrase turns to details.
+/// The first known verb, and the words after it up to the first of [`DETAILS`].
 fn action(text: &str, vendor: &[String]) -> Option<(&'static str, Vec<String>)> {
     let clause = text.split(['.', ',', ';', ':', '(', '\n']).next()?;
-    let spoken = clause.split_whitespace().filter(|word| !vendor.contains(&stem(&word.to_lowercase())));
-    let mut parts = spoken.flat_map(split).skip_while(|word| verb(&stem(word)).is_none());
+    let without_vendor = clause.split_whitespace().filter(|word| !vendor.contains(&stem(&word.to_lowercase())));
+    let mut parts = without_vendor.flat_map(split_words).skip_while(|word| verb(&stem(word)).is_none());
     let verb = verb(&stem(&parts.next()?))?;
     let object = parts.take_while(|word| !has(DETAILS, word)).filter(|word| !has(FILLERS, word));
     let object: Vec<_> = object.map(|word| stem(&word)).collect();
     (!object.is_empty()).then_some((verb, object))
 }
 
-struct Entry {
+struct ToolTerms {
     name: Vec<String>,
     vendor: Vec<String>,
     description: Vec<String>,
     fields: Vec<String>,
 }
 
-impl Entry {
+impl ToolTerms {
     fn new(tool: &Tool) -> Self {
         let fields = tool.current.input_schema["properties"].as_object().into_iter().flatten();
         Self {
@@ -62,59 +61,34 @@ impl Entry {
         }
     }
 
-    fn weight(&self, word: &str) -> f64 {
+    fn strength(&self, word: &str) -> f64 {
         let meaning = verb(word);
-        let likeness = |other: &String| match other {
+        let similarity = |other: &String| match other {
             _ if other == word => 1.0,
             _ if meaning.is_some() && verb(other) == meaning => 0.6,
-            // The start of a word, or a part of one in a script without spaces.
+            // A term also matches the start of a word, or any part of one in a script without spaces.
             _ if word.len() >= 3 && (other.starts_with(word) || (!word.is_ascii() && other.contains(word))) => 0.5,
             _ => 0.0,
         };
         let places = [(&self.name, 4.0), (&self.vendor, 3.0), (&self.description, 1.5), (&self.fields, 0.5)];
-        places.iter().map(|(words, weight)| words.iter().map(likeness).fold(0.0, f64::max) * weight).sum()
+        places.iter().map(|(words, weight)| words.iter().map(similarity).fold(0.0, f64::max) * weight).sum()
     }
 }
 
 fn words(text: &str) -> Vec<String> {
-    let parts = split(text).into_iter().filter(|word| !has(FILLERS, word) && !has(DETAILS, word));
+    let parts =
+        split_words(text).into_iter().filter(|word| !is_stop_word(word) && !has(FILLERS, word) && !has(DETAILS, word));
     // A name such as GitHub is one word as well as two.
-    let whole = text.split(|c: char| !c.is_alphanumeric()).filter(|word| split(word).len() > 1).map(str::to_lowercase);
+    let whole =
+        text.split(|c: char| !c.is_alphanumeric()).filter(|word| split_words(word).len() > 1).map(str::to_lowercase);
     parts.chain(whole).map(|word| stem(&word)).collect()
 }
 
-/// Lower-case words, with camelCase taken apart.
-fn split(text: &str) -> Vec<String> {
-    let mut spaced = String::new();
-    let mut after_lower = false;
-    for character in text.chars() {
-        if after_lower && character.is_uppercase() {
-            spaced.push(' ');
-        }
-        after_lower = character.is_lowercase();
-        spaced.extend(character.to_lowercase());
-    }
-    spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_owned).collect()
-}
-
-/// Cuts English endings, so that `issues` meets `issue` and `creating` meets `create`.
-fn stem(word: &str) -> String {
-    if let Some(start) = word.strip_suffix("ies").filter(|start| start.len() > 1) {
-        return format!("{start}y");
-    }
-    let mut stem = word;
-    for ending in ["s", "ing", "ed", "e"] {
-        let is_plural = ending != "s" || !(word.ends_with("ss") || word.ends_with("us"));
-        stem = stem.strip_suffix(ending).filter(|start| start.len() > 2 && is_plural).unwrap_or(stem);
-    }
-    stem.to_owned()
-}
-
-/// The first of the verbs that mean the same as this stem.
-fn verb(stem: &str) -> Option<&'static str> {
-    let group =
-        VERBS.iter().find(|group| group.iter().any(|verb| *verb == stem || verb.strip_suffix('e') == Some(stem)));
-    group.map(|group| group[0])
+/// The first verb of the group of synonyms that has this stem.
+fn verb(word_stem: &str) -> Option<&'static str> {
+    static BY_STEM: LazyLock<HashMap<String, &str>> =
+        LazyLock::new(|| VERBS.iter().flat_map(|group| group.iter().map(|verb| (stem(verb), group[0]))).collect());
+    BY_STEM.get(word_stem).copied()
 }
 
 fn has(list: &str, word: &str) -> bool {
@@ -137,9 +111,10 @@ const VERBS: [&[&str]; 14] = [
     &["merge"],
     &["move"],
 ];
+/// Words that people put in a request for a tool, and that say nothing about which tool they want.
 const FILLERS: &str = "a an the my our your all any new one some this s i me please tool tools";
+/// Words that end the object of a verb, as "in" does in "create an issue in a repository".
 const DETAILS: &str = "in on of for from to with by at into as and or that which using via given";
-const MAX_WORDS: usize = 32;
 
 #[cfg(test)]
 mod tests {

@@ -1,0 +1,57 @@
+//! What the authoring loop needs from its caller: docs pages, dry runs, publishing and a stored transcript.
+
+use graft_domain::{Failure, RequestLine, Step};
+use serde_json::Value;
+
+use super::docs::Page;
+use crate::diagnostic::Diagnostic;
+use crate::draft::Draft;
+
+/// The loop does all its input and output, apart from asking the model, through this trait. A `Failure` from any method
+/// but `fetch` ends the job.
+pub trait Workshop: Sync {
+    /// What a publish gives.
+    type Published: Send;
+
+    /// Fetches a docs page under the host rules, without a credential.
+    fn fetch(&self, url: &str) -> impl Future<Output = Result<Page, Failure>> + Send;
+
+    /// Checks a draft and, if it passes, runs it so that no write leaves.
+    fn rehearse(&self, draft: &Draft, input: &Value) -> impl Future<Output = Result<Rehearsal, Failure>> + Send;
+
+    /// Publishes a draft that passed.
+    fn publish(&self, draft: Draft) -> impl Future<Output = Result<Self::Published, Failure>> + Send;
+
+    /// Adds a step to the transcript, durably.
+    fn record(&self, step: Step) -> impl Future<Output = Result<(), Failure>> + Send;
+}
+
+/// The outcome of checking a draft and, if it passed, dry-running it.
+pub enum Rehearsal {
+    Refused(Vec<Diagnostic>),
+    Ran(DryRun),
+}
+
+/// What a draft did, with the credential masked.
+pub struct DryRun {
+    /// The check could not read every method.
+    pub any_method: bool,
+    pub requests: Vec<RequestLine>,
+    /// The tool's result as JSON, or its failure.
+    pub result: Result<String, Failure>,
+}
+
+impl DryRun {
+    /// Why this run does not show a working tool.
+    pub(super) fn fault(&self) -> Option<&'static str> {
+        match self.requests.last() {
+            _ if self.any_method => Some("The check could not read every method. Write each as a literal in its call."),
+            _ if self.result.is_err() => Some("The dry run failed."),
+            None => Some("The dry run made no request. The module must call the vendor with this testInput."),
+            Some(last) if last.status.is_some_and(|status| status >= 400) => {
+                Some("The vendor refused the last request of the dry run, and the module took that for a success.")
+            }
+            Some(_) => None,
+        }
+    }
+}
