@@ -9,7 +9,7 @@ use axum::Router;
 use axum::serve::ListenerExt as _;
 use graft_actors::accounts::Accounts;
 use graft_actors::{Graft, Parts, Settings};
-use graft_adapters::{Console, Hermes, McpSettings, OpenClaw, Remote, Webhooks, register};
+use graft_adapters::{Console, Hermes, OpenClaw, Remote, Webhooks, register};
 use graft_console::App;
 use graft_proxy::{Proxy, ProxyConfig};
 use graft_storage::{Clock, Store};
@@ -46,6 +46,8 @@ pub async fn main(source: Source) -> Result {
 /// A server whose socket is bound and whose actors run.
 pub struct Server {
     pub app: App,
+    graft: Graft,
+    store: Store,
     router: Router,
     listener: TcpListener,
     operations: Operations,
@@ -77,34 +79,35 @@ impl Server {
         let sandbox = Sandbox::new(SandboxConfig { program, memory_bytes: limits.run_memory_bytes });
         let Limits { approval_wait, ask_ttl, run_timeout, card_wait, .. } = limits;
         let settings = Settings { public_url, approval_wait, ask_ttl, run_timeout };
-        let graft = Graft::start(Parts { store, proxy, toolbox, sandbox, clock, settings }).await?;
+        let graft = Graft::start(Parts { store: store.clone(), proxy, toolbox, sandbox, clock, settings }).await?;
         graft.start_jobs(model).await?;
 
-        let (pushes, remote) = (Console::default(), Remote::default());
+        let pushes = Console::default();
+        let remote = Remote::default();
+        let webhooks = Webhooks::new(graft.channel_handle());
         // One line for each channel.
-        register(&graft, Hermes);
+        register(&graft, Hermes { card_wait });
         register(&graft, OpenClaw);
         register(&graft, pushes.clone());
         register(&graft, remote.clone());
-        register(&graft, Webhooks::new(graft.clone()));
+        register(&graft, webhooks.clone());
 
-        let mcp =
-            graft_adapters::mcp::router(graft.clone(), McpSettings { card_wait, allowed_hosts: allowed_hosts.clone() });
-        let channels = mcp.merge(remote.router(graft.clone(), allowed_hosts.clone()));
-        let operations = Operations::start(&graft, operations);
-        let app = App { graft, pushes, allowed_hosts, accounts, trusted_proxies };
+        let mcp = graft_adapters::mcp::router(graft.agent_door(), allowed_hosts.clone());
+        let channels = mcp.merge(remote.router(graft.channel_handle(), allowed_hosts.clone()));
+        let operations = Operations::start(&graft.owner_handle(), &store, clock, operations);
+        let app = App { graft: graft.owner_handle(), webhooks, pushes, allowed_hosts, accounts, trusted_proxies };
         let router = operations.around(graft_console::router(app.clone()).merge(channels));
-        Ok(Self { router, app, listener, operations, signals: Signals::new()? })
+        Ok(Self { graft, store, router, app, listener, operations, signals: Signals::new()? })
     }
 
     /// Serves until SIGTERM or SIGINT, then lets running calls finish. A second signal ends it at once.
     pub async fn run(self) -> Result {
-        let Self { app: App { graft, .. }, router, listener, operations, mut signals } = self;
+        let Self { app, graft, store, router, listener, operations, mut signals } = self;
         // Without it, a reply in two writes waits 40 ms for the client's delayed ACK.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
         let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
         let serving =
-            tokio::spawn(serving.with_graceful_shutdown(graft.closing().clone().cancelled_owned()).into_future());
+            tokio::spawn(serving.with_graceful_shutdown(app.graft.closing().clone().cancelled_owned()).into_future());
 
         signals.next().await;
         tracing::info!("stopping once the running calls have finished");
@@ -112,7 +115,7 @@ impl Server {
             operations.leave().await;
             graft.drain().await;
             tokio::time::timeout(LAST_REPLIES, serving).await.ok();
-            tokio::time::timeout(LAST_REPLIES, graft.store().close()).await.ok();
+            tokio::time::timeout(LAST_REPLIES, store.close()).await.ok();
         };
         tokio::select! {
             () = stop => Ok(()),

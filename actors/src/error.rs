@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use graft_storage::{Ask, Failure, Reason, StoreError};
+use graft_domain::{Ask, Failure, Reason};
+use graft_storage::StoreError;
 
 /// Why an agent's call ends without its value.
 #[derive(Clone, Debug)]
@@ -10,8 +11,8 @@ pub enum Stop {
         ask: Arc<Ask>,
         /// A fresh link to the ask.
         url: String,
-        /// Whether `run_tool` with the ask's id would run this call's input. A shared ask stores only its first call's.
-        replayable: bool,
+        /// What the agent passes on to its owner, with the link in it.
+        message: String,
     },
     /// The person said no.
     Declined {

@@ -1,38 +1,51 @@
-//! The agent, connection, ask and job actors, and the approval rule.
+//! The supervised actors, and the services beside them.
 //!
-//! [`Graft`] is the handle on all of them. An agent's operations take a [`Caller`] and end in a value or a [`Stop`];
-//! an owner's take their id and end in a value or an [`Error`].
+//! [`Graft`] starts and stops them, and hands out one handle for each kind of caller: [`AgentHandle`] through the
+//! [`AgentDoor`], [`OwnerHandle`] and [`ChannelHandle`].
 
+mod adapter;
 mod agent;
 mod ask;
-mod caller;
-mod channel;
 mod connection;
-mod consent;
 mod error;
 mod graft;
-mod import;
+mod handles;
 mod job;
 mod metrics;
-mod publish;
 mod run;
 mod services;
+mod settings;
 mod supervisor;
+mod system;
 mod timer;
 mod wake;
 
-pub use agent::{AgentChange, NewAgent, WORKING_SET_CAP, WORKING_SET_IDLE};
-pub use ask::{Choices, LinkRefusal};
-pub use caller::Caller;
-pub use channel::{Answer, Notice, Offer, Receiver, ReplyHandle, Settled, WaitingCall};
-pub use connection::{ConnectionChange, Grant, Tested};
-pub use consent::{Accepted, Returned, VendorReturn};
+pub use adapter::message::{Answer, ClientReply, Link, Notice, OfferedAsk, ReplyHandle, Settled, WaitingCall};
+pub use adapter::spec::{AdapterSpec, Receiver};
+pub use agent::change::NewAgent;
+pub use agent::message::AgentChange;
+pub use agent::promotion::{WORKING_SET_CAP, WORKING_SET_IDLE};
+pub use ask::answer::Choices;
+pub use ask::link::LinkRefusal;
+pub use connection::change::ConnectionChange;
+pub use connection::grant::Grant;
+pub use connection::probe::Tested;
 pub use error::{Error, Stop};
-pub use graft::{Graft, Parts, Settings};
-pub use import::{DocumentSource, Imported, MAX_IMPORTED, Matches, Skipped};
-pub use job::{Acquired, JobNews};
+pub use graft::Graft;
+pub use handles::agent::AgentHandle;
+pub use handles::channel::ChannelHandle;
+pub use handles::door::AgentDoor;
+pub use handles::owner::OwnerHandle;
+pub use job::request::{Acquired, JobNews};
 pub use metrics::{Metrics, RunTimes};
-pub use publish::{BuildApproval, Publication, Published};
-pub use run::{Call, DryRun, Ran};
+pub use run::outcome::{Call, DryRun, Ran};
 pub use services::accounts;
+pub use services::channels::{NewWebhook, WEBHOOK_SECRET_PREFIX};
+pub use services::consent::begin::Accepted;
+pub use services::consent::finish::{Returned, VendorReturn};
+pub use services::import::{DocumentSource, Imported, MAX_IMPORTED, Matches, Skipped};
+pub use services::publish::approval::BuildApproval;
+pub use services::publish::request::Publication;
+pub use services::publish::version::Published;
+pub use settings::{Parts, Settings};
 pub use supervisor::Parked;

@@ -1,12 +1,13 @@
 //! What this node has done since it started. Counting takes no lock, and no label is a person's or an agent's text.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use graft_storage::Reason;
+use graft_domain::Reason;
 
-use crate::Stop;
+use crate::error::Stop;
 
 /// The counters of one node.
 #[derive(Default)]
@@ -66,7 +67,8 @@ impl Metrics {
 
     /// The times of all runs, dry ones too.
     pub fn run_times(&self) -> RunTimes {
-        let (mut within, mut count) = (Vec::new(), 0);
+        let mut within = Vec::new();
+        let mut count = 0;
         for (runs, bound) in self.runs.iter().zip(RUN_BOUNDS.into_iter().chain([f64::INFINITY])) {
             count += runs.load(Relaxed);
             within.extend(bound.is_finite().then_some((bound, count)));

@@ -11,19 +11,18 @@ use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, MessagingE
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use crate::error::Error;
 use crate::timer::Timer;
-use crate::{Error, Graft};
 
 /// A supervised actor. It holds nothing that its rows cannot give back.
 pub(crate) trait Child: Send + Sized + 'static {
     type Key: Clone + Eq + Hash + Debug + Send + Sync + 'static;
     type Message: Send + 'static;
-
-    /// The family's name in logs and in health.
-    const FAMILY: &'static str;
+    /// What all actors of the family share.
+    type Context: Clone + Send + Sync + 'static;
 
     /// Runs inside the supervisor's handler, so it reads nothing.
-    fn new(graft: Graft, key: Self::Key, myself: ActorRef<Self::Message>) -> Self;
+    fn new(context: Self::Context, key: Self::Key, myself: ActorRef<Self::Message>) -> Self;
 
     /// The first message after a failure, for an actor that has timers or work to take up again.
     fn on_restart() -> Option<Self::Message> {
@@ -44,36 +43,45 @@ pub struct Parked {
 }
 
 /// The way to a family's actors, which start when they first get a message.
-pub(crate) struct Family<C: Child> {
-    slots: Arc<Slots<C>>,
-    supervisor: OnceLock<ActorRef<C::Key>>,
+///
+/// It names their key and their message but not their type, so a sender need not import the actor.
+pub(crate) struct Family<K, M> {
+    name: &'static str,
+    slots: Arc<Slots<K, M>>,
+    supervisor: OnceLock<ActorRef<K>>,
 }
 
-type Slots<C> = Mutex<HashMap<<C as Child>::Key, Slot<C>>>;
+type Slots<K, M> = Mutex<HashMap<K, Slot<M>>>;
 
-struct Slot<C: Child> {
-    actor: Option<ActorRef<C::Message>>,
-    /// What came while no actor could take it.
-    queue: Vec<C::Message>,
+struct Slot<M> {
+    actor: Option<ActorRef<M>>,
+    /// The messages that came while no actor could take them.
+    queue: Vec<M>,
     failures: u32,
     failed_at: Option<Instant>,
     restart: Option<Timer>,
 }
 
-impl<C: Child> Family<C> {
-    pub(crate) fn new() -> Self {
-        Self { slots: Arc::default(), supervisor: OnceLock::new() }
+impl<K: Clone + Eq + Hash + Debug + Send + Sync + 'static, M: Send + 'static> Family<K, M> {
+    /// `name` is the family's name in logs and in health.
+    pub(crate) fn new(name: &'static str) -> Self {
+        Self { name, slots: Arc::default(), supervisor: OnceLock::new() }
     }
 
-    pub(crate) async fn start(&self, graft: &Graft, root: ActorCell) -> Result<(), SpawnErr> {
-        let supervisor = Supervisor::<C> { graft: graft.clone(), slots: Arc::clone(&self.slots) };
+    /// Starts the supervisor, which makes a `C` for each key.
+    pub(crate) async fn start<C: Child<Key = K, Message = M>>(
+        &self,
+        context: &C::Context,
+        root: ActorCell,
+    ) -> Result<(), SpawnErr> {
+        let supervisor = Supervisor::<C> { name: self.name, context: context.clone(), slots: Arc::clone(&self.slots) };
         let (supervisor, _) = Actor::spawn_linked(None, supervisor, (), root).await?;
         self.supervisor.get_or_init(|| supervisor);
         Ok(())
     }
 
     /// Messages to one key arrive in the order sent. A parked actor's are dropped.
-    pub(crate) fn send(&self, key: C::Key, message: C::Message) {
+    pub(crate) fn send(&self, key: K, message: M) {
         let mut slots = lock(&self.slots);
         if let Some(slot) = slots.get_mut(&key) {
             slot.deliver(message);
@@ -83,22 +91,22 @@ impl<C: Child> Family<C> {
     }
 
     /// Sends only to an actor that is running already.
-    pub(crate) fn wake(&self, key: &C::Key, message: C::Message) {
+    pub(crate) fn wake(&self, key: &K, message: M) {
         if let Some(slot) = lock(&self.slots).get_mut(key) {
             slot.deliver(message);
         }
     }
 
-    pub(crate) fn wake_all(&self, message: impl Fn() -> C::Message) {
+    pub(crate) fn wake_all(&self, message: impl Fn() -> M) {
         self.wake_those(|_| true, message);
     }
 
-    pub(crate) fn wake_those(&self, wanted: impl Fn(&C::Key) -> bool, message: impl Fn() -> C::Message) {
+    pub(crate) fn wake_those(&self, wanted: impl Fn(&K) -> bool, message: impl Fn() -> M) {
         lock(&self.slots).iter_mut().filter(|(key, _)| wanted(key)).for_each(|(_, slot)| slot.deliver(message()));
     }
 
     /// Sends a request and awaits its reply. If the actor fails first, its successor is asked.
-    pub(crate) async fn call<T>(&self, key: C::Key, request: impl Fn(Reply<T>) -> C::Message) -> Result<T, Error> {
+    pub(crate) async fn call<T>(&self, key: K, request: impl Fn(Reply<T>) -> M) -> Result<T, Error> {
         for _ in 0..3 {
             let (reply, result) = oneshot::channel();
             self.send(key.clone(), request(reply));
@@ -112,12 +120,12 @@ impl<C: Child> Family<C> {
     pub(crate) fn parked(&self) -> Vec<Parked> {
         let slots = lock(&self.slots);
         let parked = slots.iter().filter(|(_, slot)| slot.is_parked());
-        parked.map(|(key, _)| Parked { family: C::FAMILY, key: format!("{key:?}") }).collect()
+        parked.map(|(key, _)| Parked { family: self.name, key: format!("{key:?}") }).collect()
     }
 }
 
-impl<C: Child> Slot<C> {
-    fn deliver(&mut self, message: C::Message) {
+impl<M: Send + 'static> Slot<M> {
+    fn deliver(&mut self, message: M) {
         let undelivered = match &self.actor {
             Some(actor) => match actor.send_message(message) {
                 Err(MessagingErr::SendErr(message)) => message,
@@ -148,8 +156,9 @@ impl<C: Child> Slot<C> {
 
 /// Its one message is the key of a child to start.
 struct Supervisor<C: Child> {
-    graft: Graft,
-    slots: Arc<Slots<C>>,
+    name: &'static str,
+    context: C::Context,
+    slots: Arc<Slots<C::Key, C::Message>>,
 }
 
 impl<C: Child> Actor for Supervisor<C> {
@@ -162,8 +171,8 @@ impl<C: Child> Actor for Supervisor<C> {
     }
 
     async fn handle(&self, myself: ActorRef<C::Key>, key: C::Key, children: &mut Self::State) -> Handled {
-        let arguments = (self.graft.clone(), key.clone());
-        let spawned = Actor::spawn_linked(None, Shell::<C>(PhantomData), arguments, myself.get_cell()).await;
+        let arguments = (self.context.clone(), key.clone());
+        let spawned = Actor::spawn_linked(None, ChildRunner::<C>(PhantomData), arguments, myself.get_cell()).await;
         let mut slots = lock(&self.slots);
         let Some(slot) = slots.get_mut(&key) else { return Ok(()) };
         match spawned {
@@ -173,7 +182,7 @@ impl<C: Child> Actor for Supervisor<C> {
                 let first = slot.restart.take().and_then(|_| C::on_restart());
                 first.into_iter().chain(std::mem::take(&mut slot.queue)).for_each(|message| slot.deliver(message));
             }
-            Err(error) => restart_later(slot, &myself, key, &error),
+            Err(error) => restart_later::<C>(self.name, slot, &myself, key, &error),
         }
         Ok(())
     }
@@ -194,7 +203,7 @@ impl<C: Child> Actor for Supervisor<C> {
         let Some(slot) = slots.get_mut(&key) else { return Ok(()) };
         slot.actor = None;
         match failure {
-            Some(error) => restart_later(slot, &myself, key, &error),
+            Some(error) => restart_later::<C>(self.name, slot, &myself, key, &error),
             None if slot.queue.is_empty() => drop(slots.remove(&key)),
             None => drop(myself.send_message(key)),
         }
@@ -210,30 +219,31 @@ impl<C: Child> Drop for Supervisor<C> {
 }
 
 fn restart_later<C: Child>(
-    slot: &mut Slot<C>,
+    family: &str,
+    slot: &mut Slot<C::Message>,
     supervisor: &ActorRef<C::Key>,
     key: C::Key,
     error: &dyn std::fmt::Display,
 ) {
     let delay = slot.fail(Instant::now());
-    tracing::error!(family = C::FAMILY, ?key, %error, parked = slot.is_parked(), ?delay, "an actor failed");
+    tracing::error!(family, ?key, %error, parked = slot.is_parked(), ?delay, "an actor failed");
     slot.restart = Some(Timer::after(delay, supervisor, key));
 }
 
 /// Runs a [`Child`] on ractor.
-struct Shell<C>(PhantomData<fn() -> C>);
+struct ChildRunner<C>(PhantomData<fn() -> C>);
 
-impl<C: Child> Actor for Shell<C> {
+impl<C: Child> Actor for ChildRunner<C> {
     type Msg = C::Message;
     type State = C;
-    type Arguments = (Graft, C::Key);
+    type Arguments = (C::Context, C::Key);
 
     async fn pre_start(
         &self,
         myself: ActorRef<C::Message>,
-        (graft, key): Self::Arguments,
+        (context, key): Self::Arguments,
     ) -> Result<C, ActorProcessingErr> {
-        Ok(C::new(graft, key, myself))
+        Ok(C::new(context, key, myself))
     }
 
     async fn handle(&self, _: ActorRef<C::Message>, message: C::Message, child: &mut C) -> Handled {

@@ -11,7 +11,8 @@ pub(crate) struct Timer {
 
 impl Timer {
     pub(crate) fn after<M: Send + 'static>(delay: Duration, actor: &ActorRef<M>, message: M) -> Self {
-        let (actor, due) = (actor.clone(), Instant::now() + delay);
+        let actor = actor.clone();
+        let due = Instant::now() + delay;
         let task = tokio::spawn(async move {
             tokio::time::sleep_until(due).await;
             actor.send_message(message).ok();

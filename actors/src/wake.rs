@@ -5,26 +5,29 @@ use std::time::Duration;
 
 use graft_storage::{Change, Feed, StoreError};
 
-use crate::{Graft, Notice, ask, connection};
+use crate::adapter::message::Notice;
+use crate::ask::message::AskMessage;
+use crate::connection::message::ConnectionMessage;
+use crate::system::System;
 
-pub(crate) async fn start(graft: &Graft) -> Result<(), StoreError> {
+pub(crate) async fn start(system: &System) -> Result<(), StoreError> {
     // Subscribed before the read, so that no ask falls between the two.
-    let feed = graft.store().feed();
-    for open in graft.store().read().all_open_asks().await? {
-        graft.asks.send((open.person_id, open.id), ask::Message::Restore { expires_at: open.expires_at });
+    let feed = system.store.feed();
+    for open in system.store.read().all_open_asks().await? {
+        system.asks.send((open.person_id, open.id), AskMessage::Restore { expires_at: open.expires_at });
     }
-    let graft = graft.clone();
-    tokio::spawn(async move { graft.closing().run_until_cancelled(follow(&graft, feed)).await });
+    let system = system.clone();
+    tokio::spawn(async move { system.closing.run_until_cancelled(follow(&system, feed)).await });
     Ok(())
 }
 
-async fn follow(graft: &Graft, mut feed: Feed) {
+async fn follow(system: &System, mut feed: Feed) {
     while let Some(change) = feed.next().await {
         match change {
-            Change::Ask(person, id) => graft.asks.send((person, id), ask::Message::Read),
-            Change::Connection(person, id) => graft.connections.wake(&(person, id), connection::Message::Read),
+            Change::Ask(person, id) => system.asks.send((person, id), AskMessage::Read),
+            Change::Connection(person, id) => system.connections.wake(&(person, id), ConnectionMessage::Read),
             Change::Missed => {
-                while let Err(error) = catch_up(graft).await {
+                while let Err(error) = catch_up(system).await {
                     tracing::warn!(%error, "cannot catch up with missed changes yet");
                     tokio::time::sleep(Duration::from_secs(1)).await;
                 }
@@ -34,15 +37,15 @@ async fn follow(graft: &Graft, mut feed: Feed) {
     }
 }
 
-async fn catch_up(graft: &Graft) -> Result<(), StoreError> {
-    let open = graft.store().read().all_open_asks().await?;
+async fn catch_up(system: &System) -> Result<(), StoreError> {
+    let open = system.store.read().all_open_asks().await?;
     // If each open ask read its row again, calls would queue behind them all for a connection.
     let still_open: HashSet<_> = open.iter().map(|open| open.id).collect();
-    graft.asks.wake_those(|(_, id)| !still_open.contains(id), || ask::Message::Read);
-    graft.connections.wake_all(|| connection::Message::Read);
+    system.asks.wake_those(|(_, id)| !still_open.contains(id), || AskMessage::Read);
+    system.connections.wake_all(|| ConnectionMessage::Read);
     for open in open {
-        graft.asks.send((open.person_id, open.id), ask::Message::Restore { expires_at: open.expires_at });
+        system.asks.send((open.person_id, open.id), AskMessage::Restore { expires_at: open.expires_at });
     }
-    graft.notify(&Notice::CatchUp);
+    system.notify(&Notice::CatchUp);
     Ok(())
 }

@@ -1,11 +1,13 @@
 //! What a channel implements.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use graft_actors::WaitingCall;
-use graft_storage::{Ask, Connection};
+use graft_actors::{ClientReply, Link, WaitingCall};
+use graft_domain::{Ask, Connection};
 
-use crate::{Desk, wording};
+use crate::desk::Desk;
+use crate::offer::Offer;
 
 /// A channel between asks and people.
 ///
@@ -40,6 +42,22 @@ pub trait Adapter: Send + Sync + 'static {
         async { Ok(desk.open_asks().await?) }
     }
 
+    /// For a channel that takes the answer through the waiting call's own client: how long it holds this call, in place
+    /// of the usual wait. It must return at once.
+    fn holds(&self, _ask: &Ask, _call: &WaitingCall) -> Option<Duration> {
+        None
+    }
+
+    /// The person's yes or no, if this reply to one of the channel's cards is one. Graft then records it.
+    fn judge_reply(&self, _reply: &ClientReply) -> Option<bool> {
+        None
+    }
+
+    /// The words that go with the link when a call returns unanswered. The first channel that has some is heard.
+    fn word_link(&self, _link: &Link) -> Option<String> {
+        None
+    }
+
     /// An open ask shows something new: why a sign-in at the vendor failed.
     fn changed(&self, _ask: Arc<Ask>) -> impl Future<Output = Result<(), ChannelError>> + Send {
         async { Ok(()) }
@@ -58,29 +76,6 @@ pub enum Offers {
     EachAsk,
     /// For each call that waits on it. This is for a channel that runs through the agent's own harness.
     EachCall,
-}
-
-/// An open ask, ready to show.
-#[derive(Clone)]
-#[non_exhaustive]
-pub struct Offer {
-    pub ask: Arc<Ask>,
-    /// Its page in the console. It needs the owner's sign-in, so it is no secret.
-    pub url: String,
-    /// The waiting call, under [`Offers::EachCall`].
-    pub call: Option<WaitingCall>,
-}
-
-impl Offer {
-    /// All that a person needs in order to answer: plain text of under 800 characters.
-    pub fn text(&self) -> String {
-        wording::card(&self.ask, self.call.as_ref().and_then(|call| call.other_input.as_deref()))
-    }
-
-    /// Whether a channel can answer it. If not, show the `url` and no buttons.
-    pub fn answerable(&self) -> bool {
-        self.ask.question.travels()
-    }
 }
 
 /// Why a channel could not do its part. It goes to the log, so it must hold no secret.

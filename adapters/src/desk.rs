@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use graft_actors::{Answer, Error, Graft};
-use graft_storage::{Ask, AskId, StoreError};
+use graft_actors::{Answer, ChannelHandle, Error};
+use graft_domain::{Ask, AskId};
+use graft_storage::StoreError;
 use serde::{Deserialize, Serialize};
 
-use crate::Offer;
+use crate::offer::Offer;
 
 /// Takes one channel's answers, to the asks that apply to it and no others.
 #[derive(Clone)]
 pub struct Desk {
-    graft: Graft,
+    graft: ChannelHandle,
     channel: &'static str,
     applies: Arc<dyn Fn(&Ask) -> bool + Send + Sync>,
 }
@@ -36,7 +37,7 @@ pub enum Ack {
 
 impl Desk {
     pub(crate) fn new(
-        graft: Graft,
+        graft: ChannelHandle,
         channel: &'static str,
         applies: impl Fn(&Ask) -> bool + Send + Sync + 'static,
     ) -> Self {
@@ -45,25 +46,20 @@ impl Desk {
 
     /// Records a person's yes or no. The note of a no reaches the agent, cut to 2,000 characters.
     pub async fn answer(&self, ask: AskId, allow: bool, note: Option<&str>) -> Ack {
-        match self.record(ask, allow, note).await {
-            Ok(ack) => ack,
-            Err(Error::Settled(_)) => Ack::AlreadySettled,
-            Err(Error::Expired) => Ack::Expired,
-            Err(error) => {
-                tracing::error!(channel = self.channel, %ask, %error, "an answer could not be recorded");
-                Ack::Failed
-            }
-        }
+        self.record(ask, allow, note, false).await.unwrap_or_else(|error| {
+            tracing::error!(channel = self.channel, %ask, %error, "an answer could not be recorded");
+            Ack::Failed
+        })
     }
 
     /// The ask as it now stands, if it applies to this channel.
     pub async fn ask(&self, id: AskId) -> Result<Option<Ask>, StoreError> {
-        Ok(self.graft.store().read().any_ask(id).await?.filter(|ask| self.applies(ask)))
+        Ok(self.graft.read().any_ask(id).await?.filter(|ask| self.applies(ask)))
     }
 
     /// Every open ask that applies to this channel, oldest first.
     pub async fn open_asks(&self) -> Result<Vec<Ask>, StoreError> {
-        let mut open = self.graft.store().read().all_open_asks().await?;
+        let mut open = self.graft.read().all_open_asks().await?;
         open.sort_by_key(|ask| ask.id);
         let mut asks = Vec::new();
         for ask in open {
@@ -72,24 +68,33 @@ impl Desk {
         Ok(asks)
     }
 
-    async fn record(&self, id: AskId, allow: bool, note: Option<&str>) -> Result<Ack, Error> {
+    pub(crate) async fn record(
+        &self,
+        id: AskId,
+        allow: bool,
+        note: Option<&str>,
+        with_call: bool,
+    ) -> Result<Ack, Error> {
         let Some(ask) = self.ask(id).await? else { return Ok(Ack::NotOffered) };
-        if !ask.question.travels() {
+        if !ask.question.is_answerable_by_channel() {
             return Ok(Ack::NotAnswerable);
         }
         // A long note must not cost a person their no.
         let note = note.map(|note| note.trim().chars().take(NOTE_CHARS).collect());
-        self.graft
-            .answer(Answer { person: ask.person_id, ask: id, channel: self.channel.to_owned(), allow, note })
-            .await?;
-        Ok(Ack::Recorded)
+        let answer = Answer { person: ask.person_id, ask: id, channel: self.channel.to_owned(), allow, note };
+        match if with_call { self.graft.answer_with_call(answer).await } else { self.graft.answer(answer).await } {
+            Ok(_) => Ok(Ack::Recorded),
+            Err(Error::Settled(_)) => Ok(Ack::AlreadySettled),
+            Err(Error::Expired) => Ok(Ack::Expired),
+            Err(error) => Err(error),
+        }
     }
 
     pub(crate) fn applies(&self, ask: &Ask) -> bool {
         (self.applies)(ask)
     }
 
-    pub(crate) fn graft(&self) -> &Graft {
+    pub(crate) fn graft(&self) -> &ChannelHandle {
         &self.graft
     }
 
@@ -99,7 +104,7 @@ impl Desk {
 }
 
 /// An ask's page in the console.
-pub(crate) fn page_of(graft: &Graft, ask: &Ask) -> String {
+pub(crate) fn page_of(graft: &ChannelHandle, ask: &Ask) -> String {
     graft.url(&format!("/pending/{}", ask.id))
 }
 

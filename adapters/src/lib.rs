@@ -2,32 +2,27 @@
 //!
 //! A channel is one type that implements [`Adapter`], and one call of [`register`].
 
+mod actor;
 mod adapter;
 pub mod channels;
-pub mod console;
 mod desk;
-pub mod hermes;
+mod headers;
 mod hosts;
-mod hub;
 pub mod kit;
 pub mod mcp;
-pub mod openclaw;
-pub mod remote;
-mod shell;
+mod offer;
 #[cfg(test)]
 mod testing;
-mod webhook;
 mod wording;
 
-pub use adapter::{Adapter, ChannelError, Offer, Offers};
+pub use actor::register;
+pub use adapter::{Adapter, ChannelError, Offers};
+pub use channels::console::Console;
+pub use channels::hermes::Hermes;
+pub use channels::openclaw::OpenClaw;
+pub use channels::remote::{self, Remote};
+pub use channels::webhook::Webhooks;
 pub use desk::{Ack, Desk};
-pub use hermes::Hermes;
 pub use hosts::AllowedHosts;
-pub use mcp::McpSettings;
-pub use openclaw::OpenClaw;
-pub use remote::Remote;
-pub use shell::register;
-pub use webhook::Webhooks;
+pub use offer::Offer;
 pub use wording::headline;
-
-pub use self::console::Console;

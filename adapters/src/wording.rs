@@ -2,14 +2,14 @@
 //!
 //! Graft's own words come first. Whatever an agent or a model wrote comes last, marked, each on one line.
 
-use graft_storage::{Ask, Label, Question, RunFacts, Setup};
-use serde_json::Value;
-
 use graft_domain::text::{one_line, width};
+use graft_domain::{Ask, Label, Question, RunFacts, Setup};
+use serde_json::Value;
 
 /// Who asks for what, at what risk: one line of under 200 characters.
 pub fn headline(ask: &Ask) -> String {
-    let (agent, connection) = (one_line(&ask.agent_name, 40), one_line(&ask.connection.display_name, 60));
+    let agent = one_line(&ask.agent_name, 40);
+    let connection = one_line(&ask.connection.display_name, 60);
     match &ask.question {
         Question::Run(run) => format!("{agent} asks to run {} ({})", one_line(&run.tool, 53), risk(run)),
         Question::Acquire { .. } => {
@@ -143,7 +143,10 @@ mod tests {
     fn a_card_tells_of_one_call_new_code_any_method_and_the_delete_among_writes() {
         let mut ask = run_ask();
         let run = run_mut(&mut ask);
-        (run.ask_every_time, run.version, run.last_approved_version, run.methods.any) = (true, 3, Some(1), true);
+        run.ask_every_time = true;
+        run.version = 3;
+        run.last_approved_version = Some(1);
+        run.methods.any = true;
         run.preview.writes.push(PlannedWrite { method: "DELETE".into(), ..run.preview.writes[0].clone() });
         let card = card(&ask, None);
         for part in ["this call only", "version 3; you last allowed 1", "any method", "2 writes, among them: DELETE"] {
@@ -157,13 +160,17 @@ mod tests {
         #[test]
         fn no_text_breaks_the_cards_shape(text in "[a😀`\n\r\u{202e}\u{2028}\" ]{0,900}") {
             let mut ask = run_ask();
-            (ask.agent_name, ask.connection.display_name) = (text.clone(), text.clone());
+            ask.agent_name = text.clone();
+            ask.connection.display_name = text.clone();
             ask.connection.hosts = vec![format!("https://{}.example", "h".repeat(60)); 3];
             ask.connection.primary_host = format!("https://{}.example", "p".repeat(text.len() % 200));
             let run = run_mut(&mut ask);
-            (run.tool, run.version, run.last_approved_version) = ("t".repeat(52), u32::MAX, Some(u32::MAX - 1));
+            run.tool = "t".repeat(52);
+            run.version = u32::MAX;
+            run.last_approved_version = Some(u32::MAX - 1);
             run.methods = Methods { any: true, ..Methods::of(["DELETE"]) };
-            (run.description, run.preview.writes[0].url) = (text.clone(), text.clone());
+            run.description = text.clone();
+            run.preview.writes[0].url = text.clone();
             run.input = json!({ &text: &text, "id": 7 });
             let card = card(&ask, None);
             prop_assert!(width(&card) < 800, "{} long", width(&card));

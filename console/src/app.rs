@@ -1,17 +1,19 @@
 //! The state that every handler receives.
 
 use axum::extract::FromRef;
-use graft_actors::Graft;
+use graft_actors::OwnerHandle;
 use graft_actors::accounts::Accounts;
-use graft_adapters::AllowedHosts;
-use graft_adapters::console::Console;
+use graft_adapters::channels::console::Console;
+use graft_adapters::{AllowedHosts, Webhooks};
 
 use crate::address::TrustedProxies;
 
 /// What every page and API route can reach. Clones share it.
 #[derive(Clone)]
 pub struct App {
-    pub graft: Graft,
+    pub graft: OwnerHandle,
+    /// Sends a webhook its test notice.
+    pub webhooks: Webhooks,
     /// The console adapter, which pushes to open pages.
     pub pushes: Console,
     pub allowed_hosts: AllowedHosts,

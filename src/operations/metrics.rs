@@ -6,7 +6,7 @@ use axum::extract::State;
 use axum::http::header::{AUTHORIZATION, CACHE_CONTROL, CONTENT_TYPE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use graft_actors::{Graft, Metrics, RunTimes};
+use graft_actors::{Metrics, OwnerHandle, RunTimes};
 use graft_storage::Digest;
 
 use super::{DATABASE_TIME, Operations, memory};
@@ -59,13 +59,13 @@ impl Page {
         self.sample("_count", count);
     }
 
-    async fn gauges(&mut self, graft: &Graft) {
-        let open = tokio::time::timeout(DATABASE_TIME, graft.store().read().count_all_open_asks()).await;
+    async fn gauges(&mut self, graft: &OwnerHandle) {
+        let open = tokio::time::timeout(DATABASE_TIME, graft.read().count_all_open_asks()).await;
         let open = open.ok().and_then(Result::ok);
         self.gauge("graft_database_up", "Whether the database answered this scrape.", Some(u8::from(open.is_some())));
         self.gauge("graft_open_asks", "Open asks in the store, on all nodes.", open);
         self.gauge("graft_parked_actors", "Actors that keep failing.", Some(graft.parked().len()));
-        let (running, idle) = graft.sandbox().workers();
+        let (running, idle) = graft.workers();
         self.family("graft_workers", "gauge", "Sandbox workers, by state.");
         self.sample(r#"{state="running"}"#, running);
         self.sample(r#"{state="idle"}"#, idle);

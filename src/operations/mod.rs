@@ -11,8 +11,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::get;
 use axum::{Json, Router, middleware};
-use graft_actors::Graft;
+use graft_actors::OwnerHandle;
 use graft_storage::Digest;
+use graft_storage::{Clock, Store};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
@@ -21,7 +22,7 @@ use crate::settings::operations::OperationSettings;
 /// Clones share it.
 #[derive(Clone)]
 pub struct Operations {
-    graft: Graft,
+    graft: OwnerHandle,
     metrics_token: Option<Digest>,
     stop_delay: Duration,
     leaving: CancellationToken,
@@ -29,10 +30,14 @@ pub struct Operations {
 
 impl Operations {
     /// Starts the pruning, which ends with the server.
-    pub fn start(graft: &Graft, settings: OperationSettings) -> Self {
+    pub fn start(graft: &OwnerHandle, store: &Store, clock: Clock, settings: OperationSettings) -> Self {
         let OperationSettings { metrics_token, retention, stop_delay } = settings;
         if let Some(retention) = retention {
-            tokio::spawn(graft.closing().clone().run_until_cancelled_owned(retention::keep(graft.clone(), retention)));
+            tokio::spawn(graft.closing().clone().run_until_cancelled_owned(retention::keep(
+                store.clone(),
+                clock,
+                retention,
+            )));
         }
         Self { graft: graft.clone(), metrics_token, stop_delay, leaving: CancellationToken::new() }
     }
@@ -69,7 +74,7 @@ async fn ready(State(operations): State<Operations>) -> Verdict {
     } else if operations.has_lost_its_actors() {
         Some("down")
     } else {
-        let ping = tokio::time::timeout(DATABASE_TIME, operations.graft.store().ping()).await;
+        let ping = tokio::time::timeout(DATABASE_TIME, operations.graft.ping()).await;
         (!matches!(ping, Ok(Ok(())))).then_some("no_database")
     };
     verdict("ready", obstacle)

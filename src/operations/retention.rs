@@ -2,13 +2,12 @@
 
 use std::time::{Duration, Instant};
 
-use graft_actors::Graft;
-use graft_storage::StoreError;
+use graft_storage::{Clock, Store, StoreError};
 
-pub(super) async fn keep(graft: Graft, retention: Duration) {
+pub(super) async fn keep(store: Store, clock: Clock, retention: Duration) {
     let period = retention.clamp(Duration::from_secs(1), Duration::from_secs(3600));
     loop {
-        match prune(&graft, retention, period).await {
+        match prune(&store, clock, retention, period).await {
             Ok(0) => {}
             Ok(rows) => tracing::info!(rows, "deleted rows that were past their retention"),
             Err(error) => tracing::warn!(%error, "cannot delete old rows yet"),
@@ -17,9 +16,9 @@ pub(super) async fn keep(graft: Graft, retention: Duration) {
     }
 }
 
-async fn prune(graft: &Graft, retention: Duration, lease: Duration) -> Result<u64, StoreError> {
-    let (store, before, mut rows) = (graft.store(), graft.now() - retention, 0);
-    while store.take_lease("retention", graft.now(), lease).await? {
+async fn prune(store: &Store, clock: Clock, retention: Duration, lease: Duration) -> Result<u64, StoreError> {
+    let (store, before, mut rows) = (store, clock.now() - retention, 0);
+    while store.take_lease("retention", clock.now(), lease).await? {
         let started = Instant::now();
         match store.prune(before).await? {
             0 => break,

@@ -108,7 +108,7 @@ enum Seen {
 
 impl Model {
     async fn follow(&mut self, rig: &mut Rig, tool: ToolId, step: Step) {
-        let (graft, person, agent) = (rig.graft.clone(), rig.agent.person_id, rig.agent.id);
+        let (graft, person, agent) = (rig.owner.clone(), rig.agent.person_id, rig.agent.id);
         match step {
             Step::Call { input, times } => {
                 let outcomes = join_all((0..times).map(|_| rig.call(input))).await;
@@ -116,7 +116,7 @@ impl Model {
             }
             Step::Replay { ask } => {
                 let Some(asked) = self.asks.iter().nth_back(ask).cloned() else { return };
-                let outcome = seen(graft.run_stored(&rig.caller(()), asked.id).await);
+                let outcome = seen(rig.handle.run_stored(asked.id).await);
                 if asked.ran { assert_eq!(outcome, Seen::AlreadyRan) } else { self.check(vec![outcome], asked.input) }
             }
             Step::Answer { ask, allows, switch } => self.race(rig, ask, &allows, switch).await,
@@ -192,14 +192,14 @@ impl Model {
         let asked = self.asks[place].clone();
         let answers = allows.iter().enumerate().map(async |(channel, &allow)| match channel {
             0 => {
-                rig.graft
+                rig.owner
                     .answer_as_owner(
                         rig.answer(asked.id, allow),
                         Choices { ask_every_time: switch, ..Choices::default() },
                     )
                     .await
             }
-            _ => rig.graft.answer(rig.answer(asked.id, allow)).await,
+            _ => rig.channel.answer(rig.answer(asked.id, allow)).await,
         });
         let results = join_all(answers).await;
         assert!(

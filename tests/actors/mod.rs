@@ -7,10 +7,9 @@ mod timers;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
 use graft_actors::{
-    Answer, Call, Caller, Graft, NewAgent, Notice, Offer, Parts, Publication, Published, Ran, Receiver, ReplyHandle,
-    Settings, Stop,
+    AgentHandle, Answer, Call, ChannelHandle, Graft, NewAgent, Notice, OfferedAsk, OwnerHandle, Parts, Publication,
+    Published, Ran, Receiver, ReplyHandle, Settings, Stop,
 };
 use graft_proxy::{HostRules, Proposal, Proxy, ProxyConfig};
 use graft_storage::{
@@ -30,8 +29,14 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 
 struct Rig {
     graft: Graft,
+    owner: OwnerHandle,
+    channel: ChannelHandle,
+    handle: AgentHandle,
+    store: Store,
+    clock: Clock,
     vendor: Vendor,
-    agent: Arc<Agent>,
+    agent: Agent,
+    token: String,
     connection: ConnectionId,
     notices: mpsc::UnboundedReceiver<Notice>,
     home: TempDir,
@@ -45,47 +50,50 @@ impl Rig {
         let (still, held) = std::sync::mpsc::channel();
         tokio::task::spawn_blocking(move || held.recv());
 
-        let (home, vendor, program) = (TempDir::new().unwrap(), Vendor::start().await, env!("CARGO_BIN_EXE_graft"));
+        let home = TempDir::new().unwrap();
+        let vendor = Vendor::start().await;
         let clock = Clock::starting_at(Timestamp::from_millis(1_800_000_000_000));
-        let public_url = "https://graft.example".parse().unwrap();
-        let rules = HostRules::new("127.0.0.1", "127.0.0.1:1".parse().unwrap(), &public_url).unwrap();
-        let parts = Parts {
-            store: open(&home).await,
-            proxy: Proxy::new(ProxyConfig { rules, upstream: None, pipedream: None, clock: clock.into() }).unwrap(),
-            toolbox: Toolbox::new(home.path().join("toolboxes"), program.into()).unwrap(),
-            sandbox: Sandbox::new(SandboxConfig { program: program.into(), memory_bytes: 64 << 20 }),
-            clock,
-            settings: Settings { public_url, approval_wait, ask_ttl: DAY, run_timeout: Duration::from_secs(30) },
-        };
-        let graft = Graft::start(parts).await.unwrap();
+        let store = open(&home).await;
+        let graft = start(&home, &store, clock, approval_wait).await;
+        let owner = graft.owner_handle();
 
         let id = PersonId::generate();
         let person =
             Person { id, email: "owner@example.com".into(), admin: true, disabled: false, created_at: clock.now() };
-        let mut tx = graft.store().begin(id).await.unwrap();
+        let mut tx = store.begin(id).await.unwrap();
         tx.insert_person(&person, "").await.unwrap();
         tx.commit().await.unwrap();
-        let (agent, _) =
-            graft.create_agent(id, NewAgent { name: "agent".into(), ..NewAgent::default() }).await.unwrap();
+        let (agent, token) =
+            owner.create_agent(id, NewAgent { name: "agent".into(), ..NewAgent::default() }).await.unwrap();
         let proposal = Proposal::from_json(&json!({ "vendor": "acme", "primaryHost": vendor.url, "scheme": "none" }));
-        let connection = graft.create_connection(id, &proposal.unwrap(), [].into()).await.unwrap().id;
-        Self { notices: listen(&graft), graft, vendor, agent: Arc::new(agent), connection, home, _still: still }
+        let connection = owner.create_connection(id, &proposal.unwrap(), [].into()).await.unwrap().id;
+        let handle = graft.agent_door().authenticate(&token).await.unwrap().unwrap();
+        let channel = graft.channel_handle();
+        Self {
+            notices: listen(&graft),
+            graft,
+            owner,
+            channel,
+            handle,
+            store,
+            clock,
+            vendor,
+            agent,
+            token,
+            connection,
+            home,
+            _still: still,
+        }
     }
 
     /// Ends every actor and starts anew from the rows.
     async fn restart(&mut self) {
-        let old = &self.graft;
-        old.drain().await;
-        let (proxy, toolbox, sandbox) = (old.proxy().clone(), old.toolbox().clone(), old.sandbox().clone());
-        let parts = Parts {
-            store: open(&self.home).await,
-            proxy,
-            toolbox,
-            sandbox,
-            clock: old.clock(),
-            settings: old.settings().clone(),
-        };
-        self.graft = Graft::start(parts).await.unwrap();
+        self.graft.drain().await;
+        self.store = open(&self.home).await;
+        self.graft = start(&self.home, &self.store, self.clock, self.owner.settings().approval_wait).await;
+        self.owner = self.graft.owner_handle();
+        self.channel = self.graft.channel_handle();
+        self.handle = self.graft.agent_door().authenticate(&self.token).await.unwrap().unwrap();
         self.notices = listen(&self.graft);
     }
 
@@ -99,14 +107,14 @@ impl Rig {
             files: vec![SourceFile { path: "index.ts".into(), content: module("POST", path) }],
         };
         let publication = Publication { draft, connection: self.connection, test_input: None };
-        match self.graft.publish_as_owner(self.agent.person_id, publication, &[self.agent.id]).await.unwrap() {
+        match self.owner.publish_as_owner(self.agent.person_id, publication, &[self.agent.id]).await.unwrap() {
             Published::Done { tool, .. } => *tool,
             Published::Refused(refusals) => panic!("{refusals:?}"),
         }
     }
 
-    fn caller(&self, handle: impl ReplyHandle) -> Caller {
-        Caller::new(Arc::clone(&self.agent), CancellationToken::new(), Arc::new(handle))
+    fn caller(&self, handle: impl ReplyHandle) -> AgentHandle {
+        self.handle.for_call(CancellationToken::new(), Arc::new(handle))
     }
 
     /// Starts a call of `acme__create` with `{n}`.
@@ -114,10 +122,10 @@ impl Rig {
         self.call_as(self.caller(()), n)
     }
 
-    fn call_as(&self, caller: Caller, n: u8) -> JoinHandle<Result<Ran, Stop>> {
+    fn call_as(&self, caller: AgentHandle, n: u8) -> JoinHandle<Result<Ran, Stop>> {
         let call = Call { tool: "acme__create".into(), input: json!({ "n": n }), connection: None, dry_run: false };
-        let graft = self.graft.clone();
-        tokio::spawn(async move { graft.run(&caller, call).await })
+
+        tokio::spawn(async move { caller.run(call).await })
     }
 
     fn answer(&self, ask: AskId, allow: bool) -> Answer {
@@ -127,7 +135,7 @@ impl Rig {
     /// The ask of the next call that begins to wait.
     async fn waiting(&mut self) -> Arc<Ask> {
         loop {
-            if let Notice::Offer(Offer { ask, call: Some(_) }) = self.notices.recv().await.unwrap() {
+            if let Notice::Offer(OfferedAsk { ask, call: Some(_) }) = self.notices.recv().await.unwrap() {
                 return ask;
             }
         }
@@ -145,10 +153,25 @@ impl Rig {
     async fn advance(&self, span: Duration) {
         let moment = || tokio::task::spawn_blocking(|| std::thread::park_timeout(Duration::from_millis(20)));
         moment().await.unwrap();
-        self.graft.store().flush_activity().await;
+        self.store.flush_activity().await;
         tokio::time::advance(span).await;
         moment().await.unwrap();
     }
+}
+
+async fn start(home: &TempDir, store: &Store, clock: Clock, approval_wait: Duration) -> Graft {
+    let program = env!("CARGO_BIN_EXE_graft");
+    let public_url = "https://graft.example".parse().unwrap();
+    let rules = HostRules::new("127.0.0.1", "127.0.0.1:1".parse().unwrap(), &public_url).unwrap();
+    let parts = Parts {
+        store: store.clone(),
+        proxy: Proxy::new(ProxyConfig { rules, upstream: None, pipedream: None, clock: clock.into() }).unwrap(),
+        toolbox: Toolbox::new(home.path().join("toolboxes"), program.into()).unwrap(),
+        sandbox: Sandbox::new(SandboxConfig { program: program.into(), memory_bytes: 64 << 20 }),
+        clock,
+        settings: Settings { public_url, approval_wait, ask_ttl: DAY, run_timeout: Duration::from_secs(30) },
+    };
+    Graft::start(parts).await.unwrap()
 }
 
 async fn open(home: &TempDir) -> Store {
@@ -160,7 +183,7 @@ async fn open(home: &TempDir) -> Store {
 /// Adds an adapter that passes its notices on to the test.
 fn listen(graft: &Graft) -> mpsc::UnboundedReceiver<Notice> {
     let (sender, notices) = mpsc::unbounded_channel();
-    graft.add_adapter("test", move |_| {
+    graft.add_adapter("test", move || -> Box<dyn Receiver> {
         let sender = sender.clone();
         Box::new(Adapter(move |notice| drop(sender.send(notice))))
     });
@@ -170,8 +193,8 @@ fn listen(graft: &Graft) -> mpsc::UnboundedReceiver<Notice> {
 struct Adapter<F>(F);
 
 impl<F: FnMut(Notice) + Send + 'static> Receiver for Adapter<F> {
-    fn receive(&mut self, notice: Notice) -> BoxFuture<'_, ()> {
-        Box::pin(async move { self.0(notice) })
+    fn receive(&mut self, notice: Notice) {
+        self.0(notice);
     }
 }
 

@@ -28,24 +28,26 @@ async fn an_ask_actor_that_panics_is_restarted_and_loses_nothing() {
     assert_eq!(within("the second call's offer", rig.waiting()).await, ask, "the same ask, with the same deadline");
     assert!(sprung.load(Ordering::SeqCst));
 
-    rig.graft.answer(rig.answer(ask.id, true)).await.unwrap();
+    rig.channel.answer(rig.answer(ask.id, true)).await.unwrap();
     earlier.await.unwrap().unwrap();
     later.await.unwrap().unwrap();
     assert_eq!(rig.vendor.writes().len(), 2);
     assert_eq!(rig.settled().await.id, ask.id);
-    assert_eq!(rig.graft.parked(), []);
+    assert_eq!(rig.owner.parked(), []);
 }
 
 #[tokio::test]
 async fn an_actor_that_keeps_failing_is_parked_while_its_siblings_go_on() {
     let mut rig = Rig::start(DAY / 2).await;
-    rig.graft.add_adapter("broken", |_| Box::new(Adapter(|_| panic!("the test makes this adapter panic"))));
-    let parked = eventually("the adapter to be parked", async || rig.graft.parked().pop()).await;
+    rig.graft.add_adapter("broken", || -> Box<dyn Receiver> {
+        Box::new(Adapter(|_| panic!("the test makes this adapter panic")))
+    });
+    let parked = eventually("the adapter to be parked", async || rig.owner.parked().pop()).await;
     assert_eq!(parked, Parked { family: "adapters", key: "\"broken\"".into() });
 
     rig.publish("/orders").await;
     let call = rig.call(1);
     let ask = rig.waiting().await;
-    rig.graft.answer(rig.answer(ask.id, true)).await.unwrap();
+    rig.channel.answer(rig.answer(ask.id, true)).await.unwrap();
     call.await.unwrap().unwrap();
 }

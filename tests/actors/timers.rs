@@ -33,7 +33,7 @@ async fn an_answer_releases_waiting_calls_while_the_clock_stands_still() {
     asks.dedup();
     assert_eq!(asks.len(), 1);
 
-    let answered = rig.graft.answer(rig.answer(asks[0], true)).await.unwrap();
+    let answered = rig.channel.answer(rig.answer(asks[0], true)).await.unwrap();
     assert!(answered.settlement.unwrap().call_waiting);
     for call in calls {
         assert_eq!(&*call.await.unwrap().unwrap().json, r#"{"method":"POST","path":"/orders"}"#);
@@ -48,12 +48,12 @@ async fn a_cancelled_call_runs_nothing_and_leaves_the_yes_for_its_retry() {
     let mut rig = Rig::start(WAIT).await;
     rig.publish("/orders").await;
     let cancelled = CancellationToken::new();
-    let call = rig.call_as(Caller::new(Arc::clone(&rig.agent), cancelled.clone(), Arc::new(())), 1);
+    let call = rig.call_as(rig.handle.for_call(cancelled.clone(), Arc::new(())), 1);
     let ask = rig.waiting().await;
     cancelled.cancel();
 
     let once = Choices { ask_every_time: Some(true), ..Choices::default() };
-    let answered = rig.graft.answer_as_owner(rig.answer(ask.id, true), once).await.unwrap();
+    let answered = rig.owner.answer_as_owner(rig.answer(ask.id, true), once).await.unwrap();
     assert!(!answered.settlement.unwrap().call_waiting);
     assert!(matches!(call.await.unwrap(), Err(Stop::Failed(_))));
     assert_eq!(rig.vendor.writes().len(), 0);
@@ -74,8 +74,8 @@ async fn an_ask_expires_after_24_hours_whatever_restarts_between() {
     rig.advance(2 * MOMENT).await;
     let expired = rig.settled().await;
     assert_eq!((expired.id, expired.state), (ask.id, AskState::Expired));
-    assert!(matches!(rig.graft.answer(rig.answer(ask.id, true)).await, Err(Error::Expired)));
-    let opened = rig.graft.open_link(ask.person_id, ask.id, url.split_once("?t=").unwrap().1).await;
+    assert!(matches!(rig.channel.answer(rig.answer(ask.id, true)).await, Err(Error::Expired)));
+    let opened = rig.owner.open_link(ask.person_id, ask.id, url.split_once("?t=").unwrap().1).await;
     assert_eq!(opened.unwrap(), Err(LinkRefusal::Expired));
     assert_ne!(awaiting(rig.call(1).await.unwrap()).0.id, ask.id, "expiry is not a no");
 }
@@ -85,12 +85,12 @@ async fn an_idle_tool_is_demoted_and_still_runs() {
     let rig = Rig::start(Duration::ZERO).await;
     rig.publish("/orders").await;
     rig.advance(WORKING_SET_IDLE - MOMENT).await;
-    assert_eq!(rig.graft.working_set(&rig.agent).await.unwrap().len(), 1);
+    assert_eq!(rig.handle.working_set().await.unwrap().len(), 1);
     rig.advance(MOMENT).await;
-    assert_eq!(rig.graft.working_set(&rig.agent).await.unwrap().len(), 0);
+    assert_eq!(rig.handle.working_set().await.unwrap().len(), 0);
 
     let (ask, _) = awaiting(rig.call(1).await.unwrap());
-    rig.graft.answer(rig.answer(ask.id, true)).await.unwrap();
+    rig.channel.answer(rig.answer(ask.id, true)).await.unwrap();
     rig.call(1).await.unwrap().unwrap();
 }
 

@@ -7,11 +7,11 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
-use graft_adapters::channels::{NewWebhook, create_webhook};
-use graft_adapters::console::Push;
+use graft_actors::NewWebhook;
+use graft_adapters::channels::console::Push;
 use graft_adapters::kit::{Raised, Seen, Stage};
-use graft_adapters::{Adapter, ChannelError, Console, Desk, Hermes, McpSettings, Offer, OpenClaw, Webhooks, register};
-use graft_storage::{Ask, AskId, AskState, ChosenAgents, PersonId, Store, WebhookFormat};
+use graft_adapters::{Adapter, ChannelError, Console, Desk, Hermes, Offer, OpenClaw, Webhooks, register};
+use graft_storage::{Ask, AskId, AskState, ChosenAgents, PersonId, WebhookFormat};
 use tokio::task::JoinSet;
 
 use super::folder::Folder;
@@ -46,11 +46,10 @@ impl Chat {
 
 impl FarEnd for Chat {
     async fn attach(&mut self, stage: &Stage) -> Done {
-        register(stage.graft(), Hermes);
+        register(stage.graft(), Hermes { card_wait: Duration::from_secs(90) });
         register(stage.graft(), OpenClaw);
         self.url = format!("{}mcp", stage.url());
-        let settings = McpSettings { card_wait: Duration::from_secs(90), allowed_hosts: stage.allowed_hosts()? };
-        stage.serve(graft_adapters::mcp::router(stage.graft().clone(), settings)).await
+        stage.serve(graft_adapters::mcp::router(stage.graft().agent_door(), stage.allowed_hosts()?)).await
     }
 
     async fn call(&mut self, _: &Stage, raised: &Raised) -> Done {
@@ -110,7 +109,7 @@ async fn openclaw_passes_the_kit() {
 /// An open page: it reads the asks when it connects or has missed something, and otherwise follows the pushes.
 #[derive(Default)]
 struct Page {
-    source: Option<(Console, Store, PersonId)>,
+    source: Option<(Console, graft_actors::OwnerHandle, PersonId)>,
     pushes: Option<BoxStream<'static, Push>>,
     asks: HashMap<AskId, AskState>,
 }
@@ -128,7 +127,7 @@ impl FarEnd for Page {
     async fn attach(&mut self, stage: &Stage) -> Done {
         let console = Console::default();
         register(stage.graft(), console.clone());
-        self.source = Some((console, stage.graft().store().clone(), stage.person()));
+        self.source = Some((console, stage.graft().owner_handle(), stage.person()));
         self.set_down(false).await
     }
 
@@ -169,9 +168,9 @@ impl FarEnd for Receiver {
         if !std::mem::replace(&mut self.is_set_up, true) {
             let (url, format) = (self.server.url.clone().into(), WebhookFormat::Standard);
             let new = NewWebhook { name: String::new(), url, format, token: None, agents: ChosenAgents::All };
-            create_webhook(stage.graft(), stage.person(), new).await?;
+            stage.graft().owner_handle().create_webhook(stage.person(), new).await?;
         }
-        register(stage.graft(), Webhooks::new(stage.graft().clone()));
+        register(stage.graft(), Webhooks::new(stage.graft().channel_handle()));
         self.set_down(false).await
     }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use graft_actors::Graft;
+use graft_actors::OwnerHandle;
 use graft_adapters::kit::Stage;
 use graft_adapters::{Ack, Adapter, ChannelError, Desk, Offer, register};
 use graft_storage::{Ask, AskId};
@@ -139,7 +139,7 @@ async fn an_adapter_that_panics_loses_no_ask() {
 /// The folder, but each ask changes while it is being offered.
 struct Overtaken {
     folder: Folder,
-    graft: Graft,
+    graft: OwnerHandle,
     offering: Mutex<HashSet<AskId>>,
     /// For each change, whether it came in the middle of its ask's offer.
     overlaps: Arc<Mutex<Vec<bool>>>,
@@ -175,7 +175,7 @@ impl Adapter for Overtaken {
 async fn a_change_waits_for_the_offer_of_its_ask() {
     let (scratch, overlaps) = (tempfile::tempdir().unwrap(), Arc::new(Mutex::new(Vec::<bool>::new())));
     let overtaken = |stage: &Stage, folder: Folder| {
-        let (graft, overlaps) = (stage.graft().clone(), Arc::clone(&overlaps));
+        let (graft, overlaps) = (stage.graft().owner_handle(), Arc::clone(&overlaps));
         register(stage.graft(), Overtaken { folder, graft, offering: Mutex::default(), overlaps });
     };
     assert_passes(Profile::Notifies, AtTheFolderWith(AtTheFolder(scratch.path().into()), overtaken)).await;

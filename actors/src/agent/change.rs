@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use graft_storage::{
-    Activity, ActivityKind, Agent, AgentId, Approvals, AskFilter, Cards, ConnectionId, Digest, Given, Harness, Health,
-    Label, PersonId, Scope, StandingYes, Timestamp, Tool, ToolId, Tx, random_token,
+use graft_domain::{
+    Activity, ActivityKind, Agent, AgentId, Approvals, Cards, ConnectionId, Digest, Given, Harness, Health, Label,
+    PersonId, Scope, StandingYes, Timestamp, Tool, ToolId, random_token, rule,
 };
+use graft_storage::{AskFilter, Tx};
 
-use super::{AgentActor, Message, working_set};
+use super::message::{AgentChange, AgentMessage};
+use super::promotion;
 use crate::ask::rows;
-use crate::{Error, Graft};
-use graft_domain::rule;
+use crate::error::Error;
+use crate::handles::owner::OwnerHandle;
+use crate::system::System;
 
 #[derive(Clone, Debug, Default)]
 pub struct NewAgent {
@@ -21,39 +24,7 @@ pub struct NewAgent {
     pub scope: Scope,
 }
 
-#[derive(Clone, Debug)]
-pub enum AgentChange {
-    Rename(String),
-    Cards(Cards),
-    Scope(Scope),
-    BuildApproval {
-        connection: ConnectionId,
-        granted: bool,
-    },
-    /// Takes back every yes and no for the tool, so that it asks again.
-    Withdraw(ToolId),
-    /// A standing yes for the tool's current version, before any call asks.
-    YesAhead {
-        tool: ToolId,
-        /// The tool's default connection if absent.
-        connection: Option<ConnectionId>,
-        /// The version that the owner was shown. If the tool has changed since, the yes is refused.
-        digest: Option<Digest>,
-        channel: String,
-    },
-    AskEveryTime {
-        tool: ToolId,
-        on: bool,
-    },
-    Promote(ToolId),
-    Demote(ToolId),
-    /// Made by [`Graft::rotate_token`].
-    Token(Digest),
-    /// Ends its token and closes its asks, for good.
-    Revoke,
-}
-
-impl Graft {
+impl OwnerHandle {
     /// Makes an agent. Its token is returned this once: only a digest is kept.
     pub async fn create_agent(&self, person: PersonId, new: NewAgent) -> Result<(Agent, String), Error> {
         let agent = Agent {
@@ -64,11 +35,11 @@ impl Graft {
             cards: new.cards.unwrap_or(new.harness.default_cards()),
             scope: new.scope,
             build_approvals: BTreeSet::new(),
-            created_at: self.now(),
+            created_at: self.system.now(),
             revoked_at: None,
         };
         let token = random_token(TOKEN_PREFIX);
-        let mut tx = self.store().begin(person).await?;
+        let mut tx = self.system.store.begin(person).await?;
         tx.read().person(person).await?.filter(|person| !person.disabled).ok_or(Error::NotFound("person"))?;
         check_scope(&mut tx, &agent).await?;
         tx.put_agent(&agent).await?;
@@ -78,9 +49,7 @@ impl Graft {
     }
 
     pub async fn change_agent(&self, person: PersonId, agent: AgentId, change: AgentChange) -> Result<Agent, Error> {
-        // Or any id would start an actor.
-        self.store().read().agent(person, agent).await?.ok_or(Error::NotFound("agent"))?;
-        self.agents.call((person, agent), |reply| Message::Change(change.clone(), reply)).await
+        change_agent(&self.system, person, agent, change).await
     }
 
     /// Gives the agent a new token. The old one stops working at once.
@@ -92,33 +61,47 @@ impl Graft {
 
     /// Disables an account, revokes its agents and closes their asks, all or nothing.
     pub async fn disable_person(&self, person: PersonId) -> Result<(), Error> {
-        let mut tx = self.store().begin(person).await?;
+        let mut tx = self.system.store.begin(person).await?;
         let mut account = tx.read().person(person).await?.ok_or(Error::NotFound("person"))?;
         account.disabled = true;
         tx.update_person(&account).await?;
         for mut agent in tx.read().agents(person).await?.into_iter().filter(|agent| agent.revoked_at.is_none()) {
-            apply(&mut tx, &mut agent, AgentChange::Revoke, self.now()).await?;
+            apply(&mut tx, &mut agent, AgentChange::Revoke, self.system.now()).await?;
         }
         Ok(tx.commit().await?)
     }
 }
 
-impl AgentActor {
-    pub(super) async fn change(&self, change: AgentChange) -> Result<Agent, Error> {
-        if matches!(change, AgentChange::Promote(_)) {
-            // A promotion may demote the least recently used tool, whose last use may still be queued.
-            self.graft.store().flush_activity().await;
-        }
-        let mut tx = self.graft.store().begin(self.person).await?;
-        let mut agent = tx.read().agent(self.person, self.id).await?.ok_or(Error::NotFound("agent"))?;
-        match (agent.revoked_at, &change) {
-            (None, _) => apply(&mut tx, &mut agent, change, self.graft.now()).await?,
-            (Some(_), AgentChange::Revoke) => {}
-            (Some(_), _) => return Err(Error::Conflict("This agent is revoked.".to_owned())),
-        }
-        tx.commit().await?;
-        Ok(agent)
+pub(crate) async fn change_agent(
+    system: &System,
+    person: PersonId,
+    agent: AgentId,
+    change: AgentChange,
+) -> Result<Agent, Error> {
+    // An actor starts with its first message, so an id that names no agent is refused before it is sent one.
+    system.store.read().agent(person, agent).await?.ok_or(Error::NotFound("agent"))?;
+    system.agents.call((person, agent), |reply| AgentMessage::Change(change.clone(), reply)).await
+}
+
+pub(super) async fn store_change(
+    system: &System,
+    person: PersonId,
+    id: AgentId,
+    change: AgentChange,
+) -> Result<Agent, Error> {
+    if matches!(change, AgentChange::Promote(_)) {
+        // A promotion may demote the least recently used tool, whose last use may still be queued.
+        system.store.flush_activity().await;
     }
+    let mut tx = system.store.begin(person).await?;
+    let mut agent = tx.read().agent(person, id).await?.ok_or(Error::NotFound("agent"))?;
+    match (agent.revoked_at, &change) {
+        (None, _) => apply(&mut tx, &mut agent, change, system.now()).await?,
+        (Some(_), AgentChange::Revoke) => {}
+        (Some(_), _) => return Err(Error::Conflict("This agent is revoked.".to_owned())),
+    }
+    tx.commit().await?;
+    Ok(agent)
 }
 
 async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timestamp) -> Result<(), Error> {
@@ -151,7 +134,7 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
         }
         AgentChange::Promote(tool) => {
             tx.read().tool(agent.person_id, tool).await?.ok_or(Error::NotFound("tool"))?;
-            return working_set::promote(tx, agent, tool, now).await;
+            return promotion::promote(tx, agent, tool, now).await;
         }
         AgentChange::Demote(tool) => return Ok(tx.demote(agent, tool).await?),
         AgentChange::Token(digest) => return Ok(tx.set_agent_token(agent, Some(&digest)).await?),
@@ -175,7 +158,9 @@ async fn yes_ahead(
     given: Given,
 ) -> Result<(), Error> {
     let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
-    let (version, connection_id, now) = (&tool.current, connection.unwrap_or(tool.connection_id), given.at);
+    let version = &tool.current;
+    let connection_id = connection.unwrap_or(tool.connection_id);
+    let now = given.at;
     check_usable(tx, agent, connection_id, Some(&tool.vendor)).await?;
     let conflict = if shown.is_some_and(|shown| shown != version.digest) {
         "The tool's code has changed since it was shown. Look at it again."

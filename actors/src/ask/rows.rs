@@ -1,13 +1,15 @@
 //! Opening, settling and closing asks, inside the transaction of whatever causes it.
 
-use graft_storage::{
-    Activity, ActivityKind, Agent, Ask, AskFilter, AskId, AskState, Connection, Digest, Failure, Health, PersonId,
-    Question, Reason, Setup, Timestamp, Tx,
-};
+use std::time::Duration;
 
-use crate::{Error, Graft};
-use graft_domain::ask_life::{self, Ending};
-use graft_domain::rule;
+use graft_domain::ask_life::Ending;
+use graft_domain::{
+    Activity, ActivityKind, Agent, Ask, AskId, AskState, Connection, Digest, Failure, Health, PersonId, Question,
+    Reason, Setup, Timestamp, ask_life, rule,
+};
+use graft_storage::{AskFilter, Tx};
+
+use crate::error::Error;
 
 /// An ask that is not stored yet.
 #[derive(Clone)]
@@ -24,8 +26,7 @@ pub(crate) enum About {
 }
 
 impl NewAsk {
-    pub(crate) fn asked_by(self, agent: &Agent, graft: &Graft) -> Ask {
-        let now = graft.now();
+    pub(crate) fn asked_by(self, agent: &Agent, now: Timestamp, ttl: Duration) -> Ask {
         let (connection_id, connection_revision, connection) = match self.about {
             About::Connection(connection) => (Some(connection.id), connection.revision, connection.setup),
             About::Proposal(setup) => (None, 0, setup),
@@ -42,7 +43,7 @@ impl NewAsk {
             key: self.key,
             state: AskState::Open,
             asked_at: now,
-            expires_at: now + graft.settings().ask_ttl,
+            expires_at: now + ttl,
             settlement: None,
             last_attempt: None,
         }

@@ -1,25 +1,14 @@
 //! What an owner does to a connection.
 
-use graft_proxy::{Proposal, check_secrets};
-use graft_storage::{Connection, ConnectionId, Credential, Health, PersonId, Scheme, Secrets, Setup};
+use graft_domain::{Connection, ConnectionId, Credential, Health, PersonId, Scheme, Secrets, Setup};
+use graft_proxy::Proposal;
 
-use super::{ConnectionActor, Message, rows};
-use crate::{Error, Graft};
-
-/// Checked settings, with the credential that the person gave for them.
-#[derive(Clone, Debug)]
-pub struct Grant {
-    pub setup: Setup,
-    pub credential: Credential,
-}
-
-impl Grant {
-    /// For secrets as a person entered them.
-    pub fn of_secrets(setup: Setup, secrets: Secrets) -> Result<Self, Error> {
-        let secrets = check_secrets(&setup.scheme, secrets)?;
-        Ok(Self { setup, credential: Credential { secrets, tokens: None } })
-    }
-}
+use super::grant::Grant;
+use super::message::{CheckedChange, ConnectionMessage};
+use super::rows::{create_connection, edit_connection, replace_credential, revoke_connection};
+use crate::error::Error;
+use crate::handles::owner::OwnerHandle;
+use crate::system::System;
 
 #[derive(Clone)]
 pub enum ConnectionChange {
@@ -39,17 +28,7 @@ pub enum ConnectionChange {
     Revoke,
 }
 
-/// A change whose slow checks are done.
-#[derive(Clone)]
-pub(crate) enum Checked {
-    Rename(String),
-    Edit(Setup, Option<Secrets>),
-    Secrets(Secrets),
-    Granted(u32, Grant),
-    Revoke,
-}
-
-impl Graft {
+impl OwnerHandle {
     /// Makes a connection. One that needs an OAuth consent starts as needing Reconnect.
     pub async fn create_connection(
         &self,
@@ -57,9 +36,9 @@ impl Graft {
         proposal: &Proposal,
         secrets: Secrets,
     ) -> Result<Connection, Error> {
-        let grant = Grant::of_secrets(self.check_proposal(proposal).await?, secrets)?;
-        let mut tx = self.store().begin(person).await?;
-        let connection = rows::create(&mut tx, person, &grant, self.now()).await?;
+        let grant = Grant::of_secrets(check_proposal(&self.system, proposal).await?, secrets)?;
+        let mut tx = self.system.store.begin(person).await?;
+        let connection = create_connection(&mut tx, person, &grant, self.system.now()).await?;
         tx.commit().await?;
         Ok(connection)
     }
@@ -70,79 +49,86 @@ impl Graft {
         id: ConnectionId,
         change: ConnectionChange,
     ) -> Result<Connection, Error> {
-        // Or any id would start an actor.
-        self.store().read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
+        // An actor starts with its first message, so an unknown id is refused before it is sent one.
+        self.system.store.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
         let checked = match change {
-            ConnectionChange::Rename(name) => Checked::Rename(checked_name(&name)?),
+            ConnectionChange::Rename(name) => CheckedChange::Rename(checked_name(&name)?),
             ConnectionChange::Edit { proposal, secrets } => {
-                Checked::Edit(self.check_proposal(&proposal).await?, secrets)
+                CheckedChange::Edit(check_proposal(&self.system, &proposal).await?, secrets)
             }
-            ConnectionChange::Secrets(secrets) => Checked::Secrets(secrets),
-            ConnectionChange::Granted { revision, grant } => Checked::Granted(revision, *grant),
-            ConnectionChange::Revoke => Checked::Revoke,
+            ConnectionChange::Secrets(secrets) => CheckedChange::Secrets(secrets),
+            ConnectionChange::Granted { revision, grant } => CheckedChange::Granted(revision, *grant),
+            ConnectionChange::Revoke => CheckedChange::Revoke,
         };
-        self.connections.call((person, id), |reply| Message::Change(Box::new(checked.clone()), reply)).await
-    }
-
-    /// A proposal in its normal spelling, if its hosts may be reached.
-    pub async fn check_proposal(&self, proposal: &Proposal) -> Result<Setup, graft_proxy::Invalid> {
-        let setup = proposal.check(self.proxy().rules())?;
-        self.proxy().check_addresses(&setup).await?;
-        Ok(setup)
+        self.system
+            .connections
+            .call((person, id), |reply| ConnectionMessage::Change(Box::new(checked.clone()), reply))
+            .await
     }
 }
 
-impl ConnectionActor {
-    pub(super) async fn change(&self, change: Checked) -> Result<Connection, Error> {
-        let (mut tx, now) = (self.graft.store().begin(self.person).await?, self.graft.now());
-        let found = tx.read().connection_with_credential(self.person, self.id).await?;
-        let (mut connection, credential) = found.ok_or(Error::NotFound("connection"))?;
-        let old = Grant { setup: connection.setup.clone(), credential };
-        let (setup, grant) = match change {
-            Checked::Rename(display_name) => (Some(Setup { display_name, ..old.setup.clone() }), None),
-            Checked::Edit(setup, secrets) => {
-                let grant = edited_grant(&connection, &old, setup.clone(), secrets)?;
-                (Some(setup), grant)
-            }
-            Checked::Secrets(_) if matches!(old.setup.scheme, Scheme::Pipedream { .. }) => {
-                return Err(Error::Conflict("This connection signs in through Pipedream: use Reconnect.".to_owned()));
-            }
-            Checked::Secrets(secrets) => (None, Some(Grant::of_secrets(old.setup.clone(), secrets)?)),
-            Checked::Granted(revision, _) if revision != connection.revision => {
-                return Err(Error::Conflict("The connection was changed or revoked during the sign-in.".to_owned()));
-            }
-            Checked::Granted(_, grant) => (None, Some(grant)),
-            Checked::Revoke => {
-                rows::revoke(&mut tx, &mut connection, now).await?;
-                tx.commit().await?;
-                self.release(old);
-                return Ok(connection);
-            }
-        };
-        if let Some(setup) = setup {
-            rows::edit(&mut tx, &mut connection, setup, now).await?;
+pub(super) async fn store_change(
+    system: &System,
+    person: PersonId,
+    id: ConnectionId,
+    change: CheckedChange,
+) -> Result<Connection, Error> {
+    let mut tx = system.store.begin(person).await?;
+    let now = system.now();
+    let found = tx.read().connection_with_credential(person, id).await?;
+    let (mut connection, credential) = found.ok_or(Error::NotFound("connection"))?;
+    let old = Grant { setup: connection.setup.clone(), credential };
+    let (setup, grant) = match change {
+        CheckedChange::Rename(display_name) => (Some(Setup { display_name, ..old.setup.clone() }), None),
+        CheckedChange::Edit(setup, secrets) => {
+            let grant = edited_grant(&connection, &old, setup.clone(), secrets)?;
+            (Some(setup), grant)
         }
-        if let Some(grant) = grant {
-            rows::regrant(&mut tx, &mut connection, &grant, "console", now).await?;
+        CheckedChange::Secrets(_) if matches!(old.setup.scheme, Scheme::Pipedream { .. }) => {
+            return Err(Error::Conflict("This connection signs in through Pipedream: use Reconnect.".to_owned()));
         }
-        tx.commit().await?;
-        if connection.setup.scheme.name() != old.setup.scheme.name() {
-            self.release(old);
+        CheckedChange::Secrets(secrets) => (None, Some(Grant::of_secrets(old.setup.clone(), secrets)?)),
+        CheckedChange::Granted(revision, _) if revision != connection.revision => {
+            return Err(Error::Conflict("The connection was changed or revoked during the sign-in.".to_owned()));
         }
-        Ok(connection)
+        CheckedChange::Granted(_, grant) => (None, Some(grant)),
+        CheckedChange::Revoke => {
+            revoke_connection(&mut tx, &mut connection, now).await?;
+            tx.commit().await?;
+            release(system, person, id, old);
+            return Ok(connection);
+        }
+    };
+    if let Some(setup) = setup {
+        edit_connection(&mut tx, &mut connection, setup, now).await?;
     }
+    if let Some(grant) = grant {
+        replace_credential(&mut tx, &mut connection, &grant, "console", now).await?;
+    }
+    tx.commit().await?;
+    if connection.setup.scheme.name() != old.setup.scheme.name() {
+        release(system, person, id, old);
+    }
+    Ok(connection)
+}
 
-    /// Lets go of what is held elsewhere for a wiped credential. The change holds even if that fails.
-    fn release(&self, old: Grant) {
-        let (graft, person, id) = (self.graft.clone(), self.person, self.id);
-        if !old.credential.secrets.is_empty() {
-            self.graft.tasks.spawn(async move {
-                if let Err(error) = graft.proxy().release(person, &old.setup, &old.credential).await {
-                    tracing::warn!(%error, connection = %id, "a connection's former account was not released");
-                }
-            });
-        }
+/// Lets go of what is held elsewhere for a wiped credential. The change holds even if that fails.
+fn release(system: &System, person: PersonId, id: ConnectionId, old: Grant) {
+    let shared = system.clone();
+    if !old.credential.secrets.is_empty() {
+        system.tasks.spawn(async move {
+            if let Err(error) = shared.proxy.release(person, &old.setup, &old.credential).await {
+                tracing::warn!(%error, connection = %id, "a connection's former account was not released");
+            }
+        });
     }
+}
+
+/// A proposal in its normal spelling, if its hosts may be reached.
+pub(crate) async fn check_proposal(system: &System, proposal: &Proposal) -> Result<Setup, graft_proxy::Invalid> {
+    let setup = proposal.check(system.proxy.rules())?;
+    system.proxy.check_addresses(&setup).await?;
+    Ok(setup)
 }
 
 /// The credential to store with edited settings, or `None` if the old one stays as it is.

@@ -1,9 +1,11 @@
 //! The owner's test of a connection: one GET, by the way that a tool's would go.
 
-use graft_proxy::{CheckedRead, CheckedRequest, Reach, Reply, Request};
-use graft_storage::{Connection, ConnectionId, Failure, PersonId, Reason};
+use graft_domain::{Connection, ConnectionId, Failure, PersonId, Reason};
+use graft_proxy::{CheckedRequest, Reach, Reply, Request};
 
-use crate::{Error, Graft};
+use super::access::send_read;
+use crate::error::Error;
+use crate::handles::owner::OwnerHandle;
 
 /// What a test of a connection found.
 #[derive(Clone, Debug)]
@@ -18,34 +20,22 @@ pub struct Tested {
     pub excerpt: Option<String>,
 }
 
-impl Graft {
+impl OwnerHandle {
     /// Sends a GET for a path under the primary host. The connection's health follows the answer.
     pub async fn test_connection(&self, person: PersonId, id: ConnectionId, path: &str) -> Result<Tested, Error> {
-        let connection = self.store().read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
+        let connection = self.system.store.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
         let reach = Reach::for_reads(&connection);
         let request = Request { method: "GET".to_owned(), path: path.trim().to_owned(), ..Request::default() };
         let Ok(CheckedRequest::Read(request)) = reach.check(request) else {
             return Err(Error::invalid("path", "Give a path alone, such as /user."));
         };
-        let sent = tokio::time::timeout(self.settings().run_timeout, self.send_read(&connection, request)).await;
+        let sent =
+            tokio::time::timeout(self.system.settings.run_timeout, send_read(&self.system, &connection, request)).await;
         Ok(match sent {
             Ok(Ok(reply)) => answered(&reply),
             Ok(Err(failure)) => unanswered(in_owners_words(&connection, failure)),
             Err(_) => unanswered("The vendor did not answer in time.".to_owned()),
         })
-    }
-
-    /// Sends a read with the connection's credential, and once more with a new token if that meets a 401.
-    pub(crate) async fn send_read(&self, connection: &Connection, request: CheckedRead) -> Result<Reply, Failure> {
-        let mut access = self.access(connection, None).await?;
-        let again = access.can_renew().then(|| request.clone());
-        let mut reply = self.proxy().send_read(request, &access.credential).await?;
-        if let Some(request) = again.filter(|_| reply.status == 401) {
-            access = self.access(connection, Some(access.connection.credential_revision)).await?;
-            reply = self.proxy().send_read(request, &access.credential).await?;
-        }
-        self.observe(&access.connection, reply.status).await;
-        Ok(reply)
     }
 }
 

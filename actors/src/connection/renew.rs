@@ -3,50 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use graft_domain::{Connection, Credential, Failure, Health, Reason, Tokens};
 use graft_proxy::RenewError;
-use graft_storage::{Connection, Credential, Failure, Health, Reason, Scheme, StoreError, Timestamp, Tokens};
+use graft_storage::StoreError;
 
-use super::Access;
-use crate::{Graft, Notice};
-
-impl Access {
-    pub(crate) fn can_renew(&self) -> bool {
-        match self.connection.setup.scheme {
-            Scheme::ClientCredentials(_) => true,
-            Scheme::AuthorizationCode(_) => {
-                self.credential.tokens.as_ref().is_some_and(|tokens| tokens.refresh.is_some())
-            }
-            _ => false,
-        }
-    }
-
-    /// Whether the token is missing or near its end: in its last minute, or the last quarter of a shorter life.
-    pub(super) fn is_due(&self, now: Timestamp) -> bool {
-        self.credential.tokens.as_ref().is_none_or(|tokens| {
-            tokens.expires_at.is_some_and(|end| end - AHEAD.min(end.since(tokens.issued_at) / 4) <= now)
-        })
-    }
-
-    pub(super) fn is_live(&self, now: Timestamp) -> bool {
-        self.credential.tokens.as_ref().is_some_and(|tokens| tokens.expires_at.is_none_or(|end| now < end))
-    }
-}
+use super::message::Access;
+use crate::adapter::message::Notice;
+use crate::system::System;
 
 /// Ends well once `old` has been replaced, by this node or another, or has been marked as needing Reconnect.
-pub(super) async fn renew(graft: Graft, old: Arc<Access>) -> Result<(), Failure> {
+pub(super) async fn renew(system: System, old: Arc<Access>) -> Result<(), Failure> {
     let lease = format!("refresh {}", old.connection.id);
     loop {
-        let held = graft.store().take_lease(&lease, graft.now(), LEASE).await?;
+        let held = system.store.take_lease(&lease, system.now(), LEASE).await?;
         // Read after the lease is taken: a rotated refresh token must never be sent twice.
-        let row = graft.store().read().connection(old.connection.person_id, old.connection.id).await;
+        let row = system.store.read().connection(old.connection.person_id, old.connection.id).await;
         let replaced = row.map(|row| row.is_none_or(|row| is_replaced(&row, &old)));
         if held {
             let outcome = match replaced {
                 Ok(true) => Ok(()),
-                Ok(false) => fetch_and_store(&graft, &old).await,
+                Ok(false) => fetch_and_store(&system, &old).await,
                 Err(error) => Err(error.into()),
             };
-            graft.store().release_lease(&lease).await.ok();
+            system.store.release_lease(&lease).await.ok();
             return outcome;
         }
         if replaced? {
@@ -56,8 +35,8 @@ pub(super) async fn renew(graft: Graft, old: Arc<Access>) -> Result<(), Failure>
     }
 }
 
-async fn fetch_and_store(graft: &Graft, old: &Access) -> Result<(), Failure> {
-    let granted = match graft.proxy().renew(&old.connection.setup, &old.credential).await {
+async fn fetch_and_store(system: &System, old: &Access) -> Result<(), Failure> {
+    let granted = match system.proxy.renew(&old.connection.setup, &old.credential).await {
         Ok(tokens) => Ok(tokens),
         Err(RenewError::Refused(why)) => Err(why),
         Err(RenewError::Passing(why)) => {
@@ -68,17 +47,17 @@ async fn fetch_and_store(graft: &Graft, old: &Access) -> Result<(), Failure> {
     };
     // The old refresh token may be spent by now, so a database that is briefly away must not lose the new one.
     for _ in 1..STORE_ATTEMPTS {
-        match store(graft, old, &granted).await {
+        match store(system, old, &granted).await {
             Ok(()) => return Ok(()),
             Err(error) => tracing::warn!(%error, connection = %old.connection.id, "cannot store new tokens yet"),
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
-    Ok(store(graft, old, &granted).await?)
+    Ok(store(system, old, &granted).await?)
 }
 
-async fn store(graft: &Graft, old: &Access, granted: &Result<Tokens, String>) -> Result<(), StoreError> {
-    let mut tx = graft.store().begin(old.connection.person_id).await?;
+async fn store(system: &System, old: &Access, granted: &Result<Tokens, String>) -> Result<(), StoreError> {
+    let mut tx = system.store.begin(old.connection.person_id).await?;
     let row = tx.read().connection(old.connection.person_id, old.connection.id).await?;
     // A revoke raises the revision too, so new tokens cannot undo one.
     let row = row.filter(|row| row.credential_revision == old.connection.credential_revision);
@@ -87,7 +66,8 @@ async fn store(graft: &Graft, old: &Access, granted: &Result<Tokens, String>) ->
         Ok(tokens) => {
             // The lease lapsed, and another node was refused the token that this one had already traded.
             if connection.health == Health::NeedsReconnect {
-                (connection.health, connection.health_note) = (Health::Working, None);
+                connection.health = Health::Working;
+                connection.health_note = None;
             }
             let credential = Credential { secrets: old.credential.secrets.clone(), tokens: Some(tokens.clone()) };
             tx.put_credential(&mut connection, Some(&credential)).await?;
@@ -95,10 +75,11 @@ async fn store(graft: &Graft, old: &Access, granted: &Result<Tokens, String>) ->
         }
         Err(_) if connection.health == Health::NeedsReconnect => Ok(()),
         Err(why) => {
-            (connection.health, connection.health_note) = (Health::NeedsReconnect, Some(why.clone()));
+            connection.health = Health::NeedsReconnect;
+            connection.health_note = Some(why.clone());
             tx.put_connection(&connection).await?;
             tx.commit().await?;
-            graft.notify(&Notice::NeedsReconnect(Arc::new(connection)));
+            system.notify(&Notice::NeedsReconnect(Arc::new(connection)));
             Ok(())
         }
     }
@@ -108,6 +89,5 @@ fn is_replaced(row: &Connection, old: &Access) -> bool {
     row.credential_revision != old.connection.credential_revision || row.health == Health::NeedsReconnect
 }
 
-const AHEAD: Duration = Duration::from_secs(60);
 const LEASE: Duration = Duration::from_secs(60);
 const STORE_ATTEMPTS: usize = 20;

@@ -1,38 +1,43 @@
 //! An agent's way to a working connection. No secret passes through it.
 
-use graft_proxy::Proposal;
-use graft_storage::{
+use graft_domain::{
     Agent, Ask, AskState, Connection, ConnectionId, Digest, Failure, Health, Question, Reason, Scheme, Setup,
 };
+use graft_proxy::Proposal;
 use serde_json::json;
 
+use super::change::check_proposal;
 use super::route::{Route, route};
-use crate::agent::{self, Raised, connection_in_scope, live_agent};
+use crate::agent::lookup::{connection_in_scope, live_agent};
+use crate::agent::message::{AgentMessage, Raised};
 use crate::ask::rows::{About, NewAsk};
-use crate::caller::{self, ROUNDS};
-use crate::{Caller, Graft, Stop};
+use crate::error::Stop;
+use crate::handles::agent::{AgentHandle, ROUNDS, unsettled};
 
 /// What an agent asks for.
-enum Wish {
+enum Wanted {
     Connection { setup: Box<Setup>, new_account: bool },
     Credential { connection: ConnectionId, reason: Option<String> },
 }
 
-enum Step {
+enum NextStep {
     Connected(Connection),
     Ask(About, Question),
 }
 
-impl Graft {
+impl AgentHandle {
     /// A connection that fits the proposal: at once, or after whichever ask it takes.
-    pub async fn request_connection(&self, caller: &Caller, proposal: Proposal) -> Result<Connection, Stop> {
-        self.in_flight(caller, |graft, caller| async move {
-            let setup = graft.check_proposal(&proposal).await.map_err(Failure::from)?;
+    pub async fn request_connection(&self, proposal: Proposal) -> Result<Connection, Stop> {
+        self.in_flight(|caller| async move {
+            let setup = check_proposal(&caller.system, &proposal).await.map_err(Failure::from)?;
             // The docs link is left out, since a model's retry often changes it.
             let key =
                 Digest::of_json(&json!(["connect", Setup { docs_url: None, ..setup.clone() }, proposal.new_account]));
-            graft
-                .pursue(&caller, key, &Wish::Connection { setup: Box::new(setup), new_account: proposal.new_account })
+            caller
+                .obtain_connection(
+                    key,
+                    &Wanted::Connection { setup: Box::new(setup), new_account: proposal.new_account },
+                )
                 .await
         })
         .await
@@ -41,49 +46,48 @@ impl Graft {
     /// Asks the owner to enter a connection's credential again.
     pub async fn request_credential(
         &self,
-        caller: &Caller,
         connection: ConnectionId,
         reason: Option<String>,
     ) -> Result<Connection, Stop> {
         let reason = reason
             .map(|text| text.trim().chars().take(REASON_CHARS).collect())
             .filter(|text: &String| !text.is_empty());
-        self.in_flight(caller, |graft, caller| async move {
+        self.in_flight(|caller| async move {
             let key = Digest::of_parts(["credential", &connection.to_string()]);
-            graft.pursue(&caller, key, &Wish::Credential { connection, reason }).await
+            caller.obtain_connection(key, &Wanted::Credential { connection, reason }).await
         })
         .await
     }
 
-    async fn pursue(&self, caller: &Caller, key: Digest, wish: &Wish) -> Result<Connection, Stop> {
+    async fn obtain_connection(&self, key: Digest, wanted: &Wanted) -> Result<Connection, Stop> {
         let until = self.wait_deadline();
         let mut released = None;
         for _ in 0..ROUNDS {
-            let agent = live_agent(&mut self.store().clone(), caller.agent.person_id, caller.agent.id).await?;
+            let agent = live_agent(&mut self.system.store.clone(), self.agent.person_id, self.agent.id).await?;
             let answered = match released.take() {
                 Some(ask) => Some(ask),
-                None => self.store().read().untold_answer(agent.id, &key, self.now()).await?,
+                None => self.system.store.read().untold_answer(agent.id, &key, self.system.now()).await?,
             };
             if let Some(ask) = answered
-                && let Some(connection) = self.tell(&agent, &ask).await?
+                && let Some(connection) = self.take_answer(&agent, &ask).await?
             {
                 return Ok(connection);
             }
-            let new = match self.next_step(&agent, wish).await? {
-                Step::Connected(connection) => return Ok(connection),
-                Step::Ask(about, question) => NewAsk { key: key.clone(), about, question },
+            let new = match self.next_step(&agent, wanted).await? {
+                NextStep::Connected(connection) => return Ok(connection),
+                NextStep::Ask(about, question) => NewAsk { key: key.clone(), about, question },
             };
-            let raise = |reply| agent::Message::Raise(Box::new(new.clone()), reply);
-            if let Raised::Open(ask) = self.agents.call((agent.person_id, agent.id), raise).await? {
-                released = Some(Ask::clone(&self.wait(caller, *ask, None, until).await?.ask));
+            let raise = |reply| AgentMessage::Raise(Box::new(new.clone()), reply);
+            if let Raised::Open(ask) = self.system.agents.call((agent.person_id, agent.id), raise).await? {
+                released = Some(Ask::clone(&self.wait(*ask, None, until).await?.ask));
             }
         }
-        Err(caller::unsettled().into())
+        Err(unsettled().into())
     }
 
     /// Tells the agent of a settled ask, once. A yes counts only while the connection that it gave is usable.
-    async fn tell(&self, agent: &Agent, ask: &Ask) -> Result<Option<Connection>, Stop> {
-        let mut tx = self.store().begin(agent.person_id).await?;
+    async fn take_answer(&self, agent: &Agent, ask: &Ask) -> Result<Option<Connection>, Stop> {
+        let mut tx = self.system.store.begin(agent.person_id).await?;
         tx.spend_asks(agent.id, &ask.key).await?;
         tx.commit().await?;
         match (ask.state, ask.connection_id) {
@@ -91,42 +95,42 @@ impl Graft {
                 Err(Stop::declined(ask, "The owner declined this request. Do not repeat it unless they say so."))
             }
             (AskState::Approved, Some(id)) if agent.scope.covers(id) => {
-                let connection = self.store().read().connection(agent.person_id, id).await?;
+                let connection = self.system.store.read().connection(agent.person_id, id).await?;
                 Ok(connection.filter(|connection| connection.health == Health::Working))
             }
             _ => Ok(None),
         }
     }
 
-    async fn next_step(&self, agent: &Agent, wish: &Wish) -> Result<Step, Stop> {
+    async fn next_step(&self, agent: &Agent, wanted: &Wanted) -> Result<NextStep, Stop> {
         let about = |connection: &Connection| About::Connection(connection.clone());
-        match wish {
-            Wish::Credential { connection, reason } => {
-                let connection = connection_in_scope(&mut self.store().clone(), agent, *connection).await?;
+        match wanted {
+            Wanted::Credential { connection, reason } => {
+                let connection = connection_in_scope(&mut self.system.store.clone(), agent, *connection).await?;
                 if connection.setup.scheme == Scheme::None && connection.health != Health::Revoked {
                     let message = "This connection is keyless, so it has no credential to enter again. If the vendor needs one, \
                                    call request_connection with its scheme, newAccount and a new displayName.";
                     return Err(Failure::new(Reason::InputInvalid, message).into());
                 }
-                Ok(Step::Ask(
+                Ok(NextStep::Ask(
                     about(&connection),
                     Question::Credential { reason: reason.clone(), added_scopes: Vec::new() },
                 ))
             }
-            Wish::Connection { setup, new_account } => {
-                let owned = self.store().read().connections(agent.person_id).await?;
+            Wanted::Connection { setup, new_account } => {
+                let owned = self.system.store.read().connections(agent.person_id).await?;
                 Ok(match route(setup, *new_account, &agent.scope, &owned) {
-                    Route::Connected(connection) => Step::Connected(connection.clone()),
-                    Route::Scope(connection) => Step::Ask(about(connection), Question::Scope),
+                    Route::Connected(connection) => NextStep::Connected(connection.clone()),
+                    Route::Scope(connection) => NextStep::Ask(about(connection), Question::Scope),
                     Route::Credential { connection, added_scopes } => {
-                        Step::Ask(about(connection), Question::Credential { reason: None, added_scopes })
+                        NextStep::Ask(about(connection), Question::Credential { reason: None, added_scopes })
                     }
                     Route::Widen { connection, added_hosts } => {
-                        Step::Ask(about(connection), Question::Widen { added_hosts })
+                        NextStep::Ask(about(connection), Question::Widen { added_hosts })
                     }
                     Route::Connect => {
-                        let pipedream_app = self.proxy().pipedream_app(setup).await;
-                        Step::Ask(About::Proposal(Setup::clone(setup)), Question::Connect { pipedream_app })
+                        let pipedream_app = self.system.proxy.pipedream_app(setup).await;
+                        NextStep::Ask(About::Proposal(Setup::clone(setup)), Question::Connect { pipedream_app })
                     }
                 })
             }

@@ -1,7 +1,7 @@
 //! What a proposal leads to, given the connections that the owner has.
 
+use graft_domain::{CodeFlow, Connection, Health, Scheme, Scope, Setup};
 use graft_proxy::MAX_HOSTS;
-use graft_storage::{CodeFlow, Connection, Health, Scheme, Scope, Setup};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Route<'a> {
@@ -36,7 +36,8 @@ pub(super) fn route<'a>(proposed: &Setup, new_account: bool, scope: &Scope, owne
 fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> Option<Route<'a>> {
     let lacks = |origin: &&str| !connection.setup.origins().any(|own| own == *origin);
     let added_hosts: Vec<_> = proposed.origins().filter(lacks).map(str::to_owned).collect();
-    let (keyless, wants_a_key) = (connection.setup.scheme == Scheme::None, proposed.scheme != Scheme::None);
+    let keyless = connection.setup.scheme == Scheme::None;
+    let wants_a_key = proposed.scheme != Scheme::None;
     if !added_hosts.is_empty() {
         let has_room = connection.setup.hosts.len() + added_hosts.len() <= MAX_HOSTS;
         let widens = keyless && !wants_a_key && in_scope && has_room && connection.health != Health::Revoked;
@@ -82,7 +83,9 @@ mod tests {
     use super::*;
 
     fn setup(scheme: Scheme, hosts: &[&str]) -> Setup {
-        let (vendor, display_name, primary_host) = ("acme".into(), "Acme".into(), "https://api.acme.example/v1".into());
+        let vendor = "acme".into();
+        let display_name = "Acme".into();
+        let primary_host = "https://api.acme.example/v1".into();
         Setup {
             vendor,
             display_name,
@@ -123,7 +126,8 @@ mod tests {
 
     #[test]
     fn a_connection_that_fits_is_used_or_asked_for() {
-        let (bearer, nothing) = (setup(Scheme::Bearer, &[]), Scope::Only([].into()));
+        let bearer = setup(Scheme::Bearer, &[]);
+        let nothing = Scope::Only([].into());
         let working = owned(setup(Scheme::Bearer, &[FILES]), Health::Working);
         assert_eq!(route(&bearer, false, &Scope::All, &working), Route::Connected(&working[0]));
         assert_eq!(route(&bearer, false, &nothing, &working), Route::Scope(&working[0]));
@@ -147,8 +151,8 @@ mod tests {
 
     #[test]
     fn only_a_keyless_connection_in_scope_is_widened() {
-        let (keyless, keyed) =
-            (owned(setup(Scheme::None, &[]), Health::Working), owned(setup(Scheme::Bearer, &[]), Health::Working));
+        let keyless = owned(setup(Scheme::None, &[]), Health::Working);
+        let keyed = owned(setup(Scheme::Bearer, &[]), Health::Working);
         let wider = setup(Scheme::None, &[FILES]);
         let expected = Route::Widen { connection: &keyless[0], added_hosts: vec![FILES.into()] };
         assert_eq!(route(&wider, false, &Scope::All, &keyless), expected);
@@ -162,7 +166,8 @@ mod tests {
         let hosts: Vec<_> = (0..MAX_HOSTS).map(|n| format!("https://h{n}.acme.example")).collect();
         let with = |count: usize| Setup { hosts: hosts[..count].to_vec(), ..setup(Scheme::None, &[]) };
         let wider = setup(Scheme::None, &[FILES]);
-        let (roomy, full) = (owned(with(MAX_HOSTS - 1), Health::Working), owned(with(MAX_HOSTS), Health::Working));
+        let roomy = owned(with(MAX_HOSTS - 1), Health::Working);
+        let full = owned(with(MAX_HOSTS), Health::Working);
         assert!(matches!(route(&wider, false, &Scope::All, &roomy), Route::Widen { .. }));
         assert_eq!(route(&wider, false, &Scope::All, &full), Route::Connect);
     }

@@ -1,14 +1,19 @@
 //! Changes to a connection's rows, inside the transaction of whatever causes them.
 
-use graft_storage::{AskFilter, Connection, ConnectionId, Health, PersonId, Question, Scheme, Setup, Timestamp, Tx};
-
-use super::Grant;
-use crate::Error;
-use crate::ask::rows::{close_outdated, settle};
 use graft_domain::ask_life::Ending;
-use graft_domain::rule;
+use graft_domain::{Connection, ConnectionId, Health, PersonId, Question, Scheme, Setup, Timestamp, rule};
+use graft_storage::{AskFilter, Tx};
 
-pub(crate) async fn create(tx: &mut Tx, person: PersonId, grant: &Grant, now: Timestamp) -> Result<Connection, Error> {
+use super::grant::Grant;
+use crate::ask::rows::{close_outdated, settle};
+use crate::error::Error;
+
+pub(crate) async fn create_connection(
+    tx: &mut Tx,
+    person: PersonId,
+    grant: &Grant,
+    now: Timestamp,
+) -> Result<Connection, Error> {
     let mut connection = Connection {
         id: ConnectionId::generate(),
         person_id: person,
@@ -25,7 +30,12 @@ pub(crate) async fn create(tx: &mut Tx, person: PersonId, grant: &Grant, now: Ti
 }
 
 /// Stores new settings. Asks that showed the old hosts or scheme are closed.
-pub(crate) async fn edit(tx: &mut Tx, connection: &mut Connection, setup: Setup, now: Timestamp) -> Result<(), Error> {
+pub(crate) async fn edit_connection(
+    tx: &mut Tx,
+    connection: &mut Connection,
+    setup: Setup,
+    now: Timestamp,
+) -> Result<(), Error> {
     let old = std::mem::replace(&mut connection.setup, setup);
     let new = &connection.setup;
     if (old.primary_host, old.hosts, old.scheme) != (new.primary_host.clone(), new.hosts.clone(), new.scheme.clone()) {
@@ -36,7 +46,7 @@ pub(crate) async fn edit(tx: &mut Tx, connection: &mut Connection, setup: Setup,
 }
 
 /// Replaces the credential, which touches no approval. Open asks for just that are thereby answered.
-pub(crate) async fn regrant(
+pub(crate) async fn replace_credential(
     tx: &mut Tx,
     connection: &mut Connection,
     grant: &Grant,
@@ -55,12 +65,13 @@ pub(crate) async fn regrant(
     }
     // A rename does not close an ask, so the name that the ask recorded may be an old one.
     let setup = Setup { display_name: connection.setup.display_name.clone(), ..grant.setup.clone() };
-    edit(tx, connection, setup, now).await
+    edit_connection(tx, connection, setup, now).await
 }
 
 /// Wipes the credential, drops the yeses and build approvals, and closes the asks. All else stays.
-pub(super) async fn revoke(tx: &mut Tx, connection: &mut Connection, now: Timestamp) -> Result<(), Error> {
-    (connection.health, connection.health_note) = (Health::Revoked, None);
+pub(super) async fn revoke_connection(tx: &mut Tx, connection: &mut Connection, now: Timestamp) -> Result<(), Error> {
+    connection.health = Health::Revoked;
+    connection.health_note = None;
     connection.revision += 1;
     tx.put_credential(connection, None).await?;
     // A sign-in under way holds a copy of the client's secret.

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
-use graft_storage::{
-    Change, ConnectionId, Failure, Job, JobId, JobState, PersonId, Reason, Setup, Step, StepKind, TokenUse, Tool, Wish,
+use graft_domain::{
+    ConnectionId, Failure, Job, JobId, JobState, PersonId, Reason, Setup, Step, StepKind, TokenUse, Tool, Wish,
 };
+use graft_storage::Change;
 use url::Url;
 
 use super::work;
-use crate::agent::connection_in_scope;
-use crate::import::on_primary_host;
-use crate::{Caller, Error, Graft, Stop};
+use crate::agent::lookup::connection_in_scope;
+use crate::error::{Error, Stop};
+use crate::handles::agent::AgentHandle;
+use crate::handles::owner::OwnerHandle;
+use crate::services::import::on_primary_host;
 
 const JOBS_AT_ONCE: usize = 4;
 const MAX_GOAL: usize = 2_000;
@@ -32,27 +35,21 @@ pub struct JobNews {
     pub progress: Vec<String>,
 }
 
-impl Graft {
+impl AgentHandle {
     /// Has the model write a tool, after the `acquire` ask if the agent lacks the build approval.
-    pub async fn acquire(
-        &self,
-        caller: &Caller,
-        connection: ConnectionId,
-        wish: Wish,
-        ignore_existing: bool,
-    ) -> Result<Acquired, Stop> {
-        self.in_flight(caller, |graft, caller| async move {
-            let setup = connection_in_scope(&mut graft.store().clone(), &caller.agent, connection).await?.setup;
+    pub async fn acquire(&self, connection: ConnectionId, wish: Wish, ignore_existing: bool) -> Result<Acquired, Stop> {
+        self.in_flight(|caller| async move {
+            let setup = connection_in_scope(&mut caller.system.store.clone(), &caller.agent, connection).await?.setup;
             let wish = checked(wish, &setup)?;
             if !ignore_existing {
-                let mut tools = graft.tools_in_scope(&caller.agent).await?;
+                let mut tools = caller.tools_in_scope().await?;
                 tools.retain(|tool| tool.vendor == setup.vendor);
                 if let Some(tool) = graft_toolbox::resembles(&wish.goal, &tools) {
                     return Ok(Acquired::Existing(Box::new(tool.clone())));
                 }
             }
-            graft.build_approval(&caller, connection, &wish.goal).await?;
-            let Some(model) = graft.model() else { return Ok(Acquired::NoModel) };
+            caller.build_approval(connection, &wish.goal).await?;
+            let Some(model) = caller.system.model.get() else { return Ok(Acquired::NoModel) };
             let job = Job {
                 id: JobId::generate(),
                 person_id: caller.agent.person_id,
@@ -68,22 +65,23 @@ impl Graft {
                 tool: None,
                 version: None,
                 report: None,
-                started_at: graft.now(),
+                started_at: caller.system.now(),
                 ended_at: None,
             };
-            Ok(Acquired::Started(Box::new(graft.news(graft.add_job(job).await?).await?)))
+            Ok(Acquired::Started(Box::new(caller.news(caller.add_job(job).await?).await?)))
         })
         .await
     }
 
     /// The agent's own job, once it has ended or has more than `after` lines of progress, or else after 20 s.
-    pub async fn job_news(&self, caller: &Caller, id: JobId, after: Option<usize>) -> Result<JobNews, Stop> {
-        self.in_flight(caller, |graft, caller| async move {
-            let (mut feed, until) = (graft.store().feed(), tokio::time::Instant::now() + NEWS_WAIT);
+    pub async fn job_news(&self, id: JobId, after: Option<usize>) -> Result<JobNews, Stop> {
+        self.in_flight(|caller| async move {
+            let mut feed = caller.system.store.feed();
+            let until = tokio::time::Instant::now() + NEWS_WAIT;
             loop {
-                let job = graft.store().read().job(caller.agent.person_id, id).await?;
+                let job = caller.system.store.read().job(caller.agent.person_id, id).await?;
                 let job = job.filter(|job| job.agent_id == caller.agent.id).ok_or(Error::NotFound("job"))?;
-                let news = graft.news(job).await?;
+                let news = caller.news(job).await?;
                 if news.job.state != JobState::Running || after.is_some_and(|seen| news.progress.len() > seen) {
                     return Ok(news);
                 }
@@ -93,30 +91,16 @@ impl Graft {
                     () = changed => {}
                     () = tokio::time::sleep_until(until) => return Ok(news),
                     () = caller.cancelled.cancelled() => return Ok(news),
-                    () = graft.closing().cancelled() => return Ok(news),
+                    () = caller.system.closing.cancelled() => return Ok(news),
                 }
             }
         })
         .await
     }
 
-    /// Stops a running job, on whichever node works on it.
-    pub async fn cancel_job(&self, person: PersonId, id: JobId) -> Result<Job, Error> {
-        let mut tx = self.store().begin(person).await?;
-        let mut job = tx.read().job(person, id).await?.ok_or(Error::NotFound("job"))?;
-        match job.state {
-            JobState::Running => {
-                work::end(self, tx, &mut job, JobState::Cancelled, "Cancelled by the owner".to_owned()).await?;
-            }
-            JobState::Cancelled => {}
-            ended => return Err(Error::Conflict(format!("This job has already {ended}."))),
-        }
-        Ok(job)
-    }
-
     /// A call that repeats a running job's wish is most likely a retry, and gets that job.
     async fn add_job(&self, mut job: Job) -> Result<Job, Error> {
-        let mut tx = self.store().begin(job.person_id).await?;
+        let mut tx = self.system.store.begin(job.person_id).await?;
         let mut running = tx.read().running_jobs(Some(job.person_id)).await?;
         running.retain(|other| other.agent_id == job.agent_id);
         if let Some(same) =
@@ -128,17 +112,33 @@ impl Graft {
             let message = format!("This agent has {JOBS_AT_ONCE} jobs running, which is the limit. Let one end.");
             return Err(Failure::new(Reason::RateLimited, message).into());
         }
-        work::append(self, &mut tx, &mut job, Step::new(StepKind::Progress, "Started")).await?;
+        work::append(&self.system, &mut tx, &mut job, Step::new(StepKind::Progress, "Started")).await?;
         tx.commit().await?;
         Ok(job)
     }
 
     async fn news(&self, job: Job) -> Result<JobNews, Error> {
-        let steps = self.store().read().transcript(&job, 0).await?.into_iter().map(|entry| entry.step);
+        let steps = self.system.store.read().transcript(&job, 0).await?.into_iter().map(|entry| entry.step);
         Ok(JobNews {
             job,
             progress: steps.filter(|step| step.kind == StepKind::Progress).map(|step| step.text).collect(),
         })
+    }
+}
+
+impl OwnerHandle {
+    /// Stops a running job, on whichever node works on it.
+    pub async fn cancel_job(&self, person: PersonId, id: JobId) -> Result<Job, Error> {
+        let mut tx = self.system.store.begin(person).await?;
+        let mut job = tx.read().job(person, id).await?.ok_or(Error::NotFound("job"))?;
+        match job.state {
+            JobState::Running => {
+                work::end(&self.system, tx, &mut job, JobState::Cancelled, "Cancelled by the owner".to_owned()).await?;
+            }
+            JobState::Cancelled => {}
+            ended => return Err(Error::Conflict(format!("This job has already {ended}."))),
+        }
+        Ok(job)
     }
 }
 

@@ -4,16 +4,20 @@ use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures_util::FutureExt;
-use graft_storage::{Failure, Job, JobState, Reason, Step, StepKind, Tool, TranscriptEntry, Tx};
-use graft_toolbox::author::{self, Author, Page, Rehearsal, Workshop};
-use graft_toolbox::{BuildError, Draft};
+use graft_domain::{Failure, Job, JobState, Reason, Step, StepKind, Tool, TranscriptEntry, wire_name};
+use graft_storage::Tx;
+use graft_toolbox::author::{Author, Page, Rehearsal, Workshop};
+use graft_toolbox::{BuildError, Draft, author};
 use serde_json::Value;
 
-use crate::{BuildApproval, Error, Graft, Stop};
+use crate::error::{Error, Stop};
+use crate::services::import::fetch_docs;
+use crate::services::publish::approval::{BuildApproval, standing_build_approval};
+use crate::system::System;
 
 /// Works until the job ends. If its end cannot be stored, the job stays running and is taken up again.
-pub(super) async fn run(graft: Graft, job: Job) {
-    let work = Work { entries: AtomicU32::new(job.entries), graft, job };
+pub(super) async fn run(system: System, job: Job) {
+    let work = Work { entries: AtomicU32::new(job.entries), system, job };
     let outcome = AssertUnwindSafe(work.author()).catch_unwind().await;
     let outcome = outcome.unwrap_or_else(|_| Err(Failure::internal("a job panicked").into()));
     if let Err(error) = work.finish(outcome).await {
@@ -22,14 +26,21 @@ pub(super) async fn run(graft: Graft, job: Job) {
 }
 
 /// Ends a job, with a last line of progress.
-pub(super) async fn end(graft: &Graft, mut tx: Tx, job: &mut Job, state: JobState, line: String) -> Result<(), Error> {
-    (job.state, job.ended_at) = (state, Some(graft.now()));
-    append(graft, &mut tx, job, Step::new(StepKind::Progress, line)).await?;
+pub(super) async fn end(
+    system: &System,
+    mut tx: Tx,
+    job: &mut Job,
+    state: JobState,
+    line: String,
+) -> Result<(), Error> {
+    job.state = state;
+    job.ended_at = Some(system.now());
+    append(system, &mut tx, job, Step::new(StepKind::Progress, line)).await?;
     Ok(tx.commit().await?)
 }
 
 /// Stores a step, and the job as that leaves it.
-pub(super) async fn append(graft: &Graft, tx: &mut Tx, job: &mut Job, step: Step) -> Result<(), Error> {
+pub(super) async fn append(system: &System, tx: &mut Tx, job: &mut Job, step: Step) -> Result<(), Error> {
     job.entries += 1;
     job.tokens += step.tokens;
     match step.kind {
@@ -38,11 +49,11 @@ pub(super) async fn append(graft: &Graft, tx: &mut Tx, job: &mut Job, step: Step
         StepKind::Docs | StepKind::Reply | StepKind::CutOffReply => {}
     }
     tx.put_job(job).await?;
-    Ok(tx.add_to_transcript(job.id, &TranscriptEntry { number: job.entries, at: graft.now(), step }).await?)
+    Ok(tx.add_to_transcript(job.id, &TranscriptEntry { number: job.entries, at: system.now(), step }).await?)
 }
 
 struct Work {
-    graft: Graft,
+    system: System,
     /// As it stood when this work began.
     job: Job,
     /// The transcript's length as this work knows it. Any other means that the job is no longer its own.
@@ -52,9 +63,9 @@ struct Work {
 impl Work {
     async fn author(&self) -> Result<Tool, author::Stop> {
         let no_model = || Failure::new(Reason::AcquireFailed, "Graft was started again without a model.");
-        let model = self.graft.model().ok_or_else(no_model)?;
+        let model = self.system.model.get().ok_or_else(no_model)?;
         let approval = self.approval().await?;
-        let transcript = self.graft.store().read().transcript(&self.job, 0).await.map_err(Failure::from)?;
+        let transcript = self.system.store.read().transcript(&self.job, 0).await.map_err(Failure::from)?;
         let steps = transcript.into_iter().map(|entry| entry.step).collect();
         Author { model, workshop: self, wish: &self.job.wish, connection: &approval.connection().setup, steps }
             .run()
@@ -66,7 +77,8 @@ impl Work {
         let (state, line) = match outcome {
             Ok(tool) => {
                 job.attempts += 1;
-                (job.tool, job.version) = (Some(tool.wire_name()), Some(tool.current.number));
+                job.tool = Some(tool.wire_name());
+                job.version = Some(tool.current.number);
                 (JobState::Succeeded, format!("Published {}", tool.wire_name()))
             }
             Err(stop) => {
@@ -74,12 +86,12 @@ impl Work {
                 (JobState::Failed, "Ended without a tool".to_owned())
             }
         };
-        end(&self.graft, tx, &mut job, state, line).await
+        end(&self.system, tx, &mut job, state, line).await
     }
 
     /// Fails once the job was cancelled, or another node wrote to it after this one lost the lease.
     async fn begin(&self) -> Result<(Tx, Job), Error> {
-        let mut tx = self.graft.store().begin(self.job.person_id).await?;
+        let mut tx = self.system.store.begin(self.job.person_id).await?;
         match tx.read().job(self.job.person_id, self.job.id).await? {
             Some(job) if job.entries == self.entries.load(Ordering::Relaxed) => Ok((tx, job)),
             _ => Err(Failure::new(Reason::Cancelled, "The job was cancelled or taken over.").into()),
@@ -89,7 +101,14 @@ impl Work {
     /// Read anew for each step, so that a revoke or a withdrawal ends the job.
     async fn approval(&self) -> Result<BuildApproval, Failure> {
         let Job { person_id, agent_id, connection_id, .. } = self.job;
-        Ok(self.graft.standing_build_approval(person_id, Some(agent_id), connection_id).await?)
+        Ok(standing_build_approval(
+            &self.system,
+            &mut self.system.store.clone(),
+            person_id,
+            Some(agent_id),
+            connection_id,
+        )
+        .await?)
     }
 
     /// The draft under a name that no tool has, and the tools that hold the names before it. A model that has read
@@ -97,12 +116,8 @@ impl Work {
     async fn with_free_name(&self, mut draft: Draft) -> Result<(Draft, Vec<Tool>), Failure> {
         let stem: String = draft.name.chars().take(46usize.saturating_sub(draft.vendor.len())).collect();
         let mut holders = Vec::new();
-        while let Some(holder) = self
-            .graft
-            .store()
-            .read()
-            .tool_named(self.job.person_id, &format!("{}__{}", draft.vendor, draft.name))
-            .await?
+        while let Some(holder) =
+            self.system.store.read().tool_named(self.job.person_id, &wire_name(&draft.vendor, &draft.name)).await?
         {
             holders.push(holder);
             draft.name = format!("{}_{}", stem.trim_end_matches(['_', '-']), holders.len() + 1);
@@ -115,19 +130,20 @@ impl Workshop for Work {
     type Published = Tool;
 
     async fn fetch(&self, url: &str) -> Result<Page, Failure> {
-        let _turn = self.graft.documents.acquire().await.map_err(Failure::internal)?;
-        self.graft.fetch_docs(url).await
+        let _turn = self.system.documents.acquire().await.map_err(Failure::internal)?;
+        fetch_docs(&self.system, url).await
     }
 
     async fn rehearse(&self, draft: &Draft, input: &Value) -> Result<Rehearsal, Failure> {
-        let (approval, (draft, _)) = (self.approval().await?, self.with_free_name(draft.clone()).await?);
+        let approval = self.approval().await?;
+        let (draft, _) = self.with_free_name(draft.clone()).await?;
         let name = draft.name.clone();
-        let staged = match self.graft.stage(&approval, draft).await {
+        let staged = match approval.stage(draft).await {
             Ok(staged) => staged,
             Err(BuildError::Refused(refusals)) => return Ok(Rehearsal::Refused(refusals)),
             Err(BuildError::Failed(failure)) => return Err(failure),
         };
-        let run = match self.graft.dry_run_staged(&approval, &name, &staged, input).await {
+        let run = match approval.dry_run_staged(&name, &staged, input).await {
             Ok(run) => run,
             Err(Stop::Failed(failure)) => return Err(failure),
             Err(Stop::Declined { .. } | Stop::Awaiting { .. }) => {
@@ -142,9 +158,11 @@ impl Workshop for Work {
     }
 
     async fn publish(&self, draft: Draft) -> Result<Tool, Failure> {
-        let (approval, (draft, holders)) = (self.approval().await?, self.with_free_name(draft).await?);
-        let (name, agent) = (draft.name.clone(), [self.job.agent_id]);
-        let staged = self.graft.stage(&approval, draft).await.map_err(|error| match error {
+        let approval = self.approval().await?;
+        let (draft, holders) = self.with_free_name(draft).await?;
+        let name = draft.name.clone();
+        let agent = [self.job.agent_id];
+        let staged = approval.stage(draft).await.map_err(|error| match error {
             BuildError::Failed(failure) => failure,
             BuildError::Refused(refusals) => {
                 Failure::internal(format!("a module that passed was refused: {refusals:?}"))
@@ -154,14 +172,14 @@ impl Workshop for Work {
         let is_same =
             |tool: &Tool| tool.current.digest == *staged.digest() && tool.connection_id == self.job.connection_id;
         match holders.into_iter().find(is_same) {
-            Some(tool) => Ok(self.graft.keep(tool, &agent).await?),
-            None => Ok(self.graft.publish_staged(&approval, &name, staged, &agent).await?),
+            Some(tool) => Ok(approval.promote_unchanged(tool, &agent).await?),
+            None => Ok(approval.publish_staged(&name, staged, &agent).await?),
         }
     }
 
     async fn record(&self, step: Step) -> Result<(), Failure> {
         let (mut tx, mut job) = self.begin().await?;
-        append(&self.graft, &mut tx, &mut job, step).await?;
+        append(&self.system, &mut tx, &mut job, step).await?;
         tx.commit().await?;
         self.entries.store(job.entries, Ordering::Relaxed);
         self.approval().await.map(drop)

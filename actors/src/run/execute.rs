@@ -2,17 +2,22 @@
 
 use std::time::Duration;
 
-use graft_storage::{Failure, PlannedWrite, Reason, RequestLine, random_token};
+use futures_util::future::OptionFuture;
+use graft_domain::rule::{OwnersNo, Permit};
+use graft_domain::{AgentId, Failure, PlannedWrite, Reason, RequestLine, random_token, rule};
 use graft_toolbox::Loaded;
 use graft_toolbox::sandbox::Run;
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::Ran;
+use super::outcome::{DryRun, Ran};
 use super::outlet::{Log, RunOutlet};
-use crate::agent::live_agent;
-use crate::{Error, Graft, connection};
-use graft_domain::rule::{self, Permit};
+use crate::agent::limits::AgentLimits;
+use crate::agent::lookup::live_agent;
+use crate::connection::message::ConnectionMessage;
+use crate::connection::unusable::revoked;
+use crate::error::{Error, Stop};
+use crate::system::System;
 
 /// A run that has ended.
 pub(crate) struct Execution {
@@ -23,69 +28,69 @@ pub(crate) struct Execution {
     requests: Vec<RequestLine>,
 }
 
-/// A run whose reads went out and whose writes were stopped.
-#[derive(Clone, Debug)]
-pub struct DryRun {
-    /// The module's value as JSON. After a stopped write, it rests on a stand-in reply.
-    pub result: Result<String, Failure>,
-    pub writes: Vec<PlannedWrite>,
-    pub requests: Vec<RequestLine>,
-    pub note: Option<String>,
+pub(crate) async fn execute(
+    system: &System,
+    limits: Option<&AgentLimits>,
+    permit: Permit,
+    loaded: &Loaded,
+    input: &Value,
+    timeout: Duration,
+) -> Execution {
+    let tool = permit.tool();
+    let connection = permit.connection();
+    let started = system.now();
+    let stopwatch = Instant::now();
+    let run = Run {
+        code: loaded.code(),
+        digest: tool.current.digest.clone(),
+        agent: permit.agent(),
+        connection: connection.id,
+        origins: connection.setup.origins().map(str::to_owned).collect(),
+        primary_host: connection.setup.primary_host.clone(),
+        proxy_key: random_token("graft_run_"),
+        input: loaded.input(input),
+        timeout,
+    };
+    let outlet = RunOutlet::new(system, &permit, run.proxy_key.clone(), input, started);
+    let result = match system.connections.call((connection.person_id, connection.id), ConnectionMessage::Runs).await {
+        Ok(until_revoked) => {
+            let run = async {
+                let _place = OptionFuture::from(limits.map(AgentLimits::await_run)).await;
+                system.sandbox.run(run, &outlet).await
+            };
+            let finished = until_revoked.run_until_cancelled(run).await;
+            finished.unwrap_or_else(|| Err(revoked(connection)))
+        }
+        Err(error) => Err(error.into()),
+    };
+
+    let mut log = outlet.into_log();
+    let note = log.note(connection);
+    let result = judge(result, &log, note.as_deref());
+    log.row.outcome = result.as_ref().map_or_else(|failure| failure.reason.to_string(), |_| "ok".to_owned());
+    log.row.duration_ms = u64::try_from(system.now().since(started).as_millis()).ok();
+    system.metrics.count_run(stopwatch.elapsed());
+    tracing::debug!(activity = %log.row.id, outcome = log.row.outcome, ms = log.row.duration_ms, "ran a tool");
+    let requests = if permit.is_dry_run() { log.row.requests.clone() } else { Vec::new() };
+    system.store.queue_activity(log.row, (!permit.is_dry_run()).then_some(tool.id));
+    if permit.spent_yes().is_some() {
+        let shared = system.clone();
+        // Off the call's way. If it fails, the yes stays spent, and is dropped once it has lapsed.
+        system.tasks.spawn(async move { forget_spent(&shared, &permit).await.ok() });
+    }
+    Execution { result, note, planned: log.planned, requests }
 }
 
-impl Graft {
-    pub(crate) async fn execute(&self, permit: Permit, loaded: &Loaded, input: &Value, timeout: Duration) -> Execution {
-        let (tool, connection, started) = (permit.tool(), permit.connection(), self.now());
-        let stopwatch = Instant::now();
-        let run = Run {
-            code: loaded.code(),
-            digest: tool.current.digest.clone(),
-            agent: permit.agent(),
-            connection: connection.id,
-            origins: connection.setup.origins().map(str::to_owned).collect(),
-            primary_host: connection.setup.primary_host.clone(),
-            proxy_key: random_token("graft_run_"),
-            input: loaded.input(input),
-            timeout,
-        };
-        let outlet = RunOutlet::new(self, &permit, run.proxy_key.clone(), input, started);
-        let result = match self.connections.call((connection.person_id, connection.id), connection::Message::Runs).await
-        {
-            Ok(revoked) => {
-                let finished = revoked.run_until_cancelled(self.sandbox().run(run, &outlet)).await;
-                finished.unwrap_or_else(|| Err(connection::revoked(connection)))
-            }
-            Err(error) => Err(error.into()),
-        };
-
-        let mut log = outlet.into_log();
-        let note = log.note(connection);
-        let result = judge(result, &log, note.as_deref());
-        log.row.outcome = result.as_ref().map_or_else(|failure| failure.reason.to_string(), |_| "ok".to_owned());
-        log.row.duration_ms = u64::try_from(self.now().since(started).as_millis()).ok();
-        self.metrics().count_run(stopwatch.elapsed());
-        tracing::debug!(activity = %log.row.id, outcome = log.row.outcome, ms = log.row.duration_ms, "ran a tool");
-        let requests = if permit.is_dry_run() { log.row.requests.clone() } else { Vec::new() };
-        self.store().queue_activity(log.row, (!permit.is_dry_run()).then_some(tool.id));
-        if permit.spent_yes().is_some() {
-            let graft = self.clone();
-            // Off the call's way. If it fails, the yes stays spent, and is dropped once it has lapsed.
-            self.tasks.spawn(async move { graft.forget_spent(&permit).await.ok() });
-        }
-        Execution { result, note, planned: log.planned, requests }
-    }
-
-    async fn forget_spent(&self, permit: &Permit) -> Result<(), Error> {
-        let (Some(agent), Some(given), tool) = (permit.agent(), permit.spent_yes(), permit.tool()) else {
-            return Ok(());
-        };
-        let mut tx = self.store().begin(tool.person_id).await?;
-        let agent = live_agent(&mut tx, tool.person_id, agent).await?;
-        let mut approvals = tx.read().approvals(agent.id, tool.id).await?;
-        rule::forget_spent(&mut approvals, given);
-        tx.put_approvals(&agent, tool.id, &approvals).await?;
-        Ok(tx.commit().await?)
-    }
+async fn forget_spent(system: &System, permit: &Permit) -> Result<(), Error> {
+    let (Some(agent), Some(given), tool) = (permit.agent(), permit.spent_yes(), permit.tool()) else {
+        return Ok(());
+    };
+    let mut tx = system.store.begin(tool.person_id).await?;
+    let agent = live_agent(&mut tx, tool.person_id, agent).await?;
+    let mut approvals = tx.read().approvals(agent.id, tool.id).await?;
+    rule::forget_spent(&mut approvals, given);
+    tx.put_approvals(&agent, tool.id, &approvals).await?;
+    Ok(tx.commit().await?)
 }
 
 /// The result as the agent must know it, given what left for the vendor.
@@ -122,23 +127,13 @@ impl Execution {
     }
 }
 
-impl DryRun {
-    /// What is wrong with the module, if the run shows anything. A throw after a stopped write shows nothing, since
-    /// the stand-in reply lacks the vendor's fields.
-    pub fn fault(&self) -> Option<&Failure> {
-        self.result.as_ref().err().filter(|failure| failure.reason != Reason::ToolThrew || self.writes.is_empty())
-    }
-
-    pub(super) fn into_ran(self) -> Result<Ran, Failure> {
-        if let Some(fault) = self.fault() {
-            return Err(fault.clone().with("writes", json!(self.writes)));
+pub(crate) fn declined(system: &System, agent: AgentId, refusal: OwnersNo) -> Stop {
+    let message = match refusal.standing {
+        true => {
+            "The owner declined this tool for this agent, and nothing ran. That holds until they withdraw it at the url."
         }
-        let (json, note) = match self.result {
-            Ok(json) => (json, self.note),
-            Err(threw) => {
-                ("null".to_owned(), Some(format!("After a write's stand-in reply, the module threw: {threw}")))
-            }
-        };
-        Ok(Ran { json: json.into(), note, planned: Some(self.writes) })
-    }
+        false => "The owner declined this call, and nothing ran.",
+    };
+    let url = refusal.standing.then(|| system.url(&format!("/agents/{agent}")));
+    Stop::Declined { message: message.to_owned(), note: refusal.note, url }
 }

@@ -3,21 +3,22 @@
 use std::sync::{Mutex, PoisonError};
 
 use futures_util::future::BoxFuture;
-use graft_proxy::{CheckedRequest, CheckedWrite, Reach, Reply, Request};
-use graft_storage::{
+use graft_domain::rule::{Permit, WritePermit};
+use graft_domain::{
     Activity, ActivityKind, Connection, Digest, Failure, PlannedWrite, Reason, RequestLine, Timestamp, is_write,
-    run_key,
 };
+use graft_proxy::{CheckedRequest, CheckedWrite, Reach, Reply, Request};
+use graft_storage::run_key;
 use graft_toolbox::sandbox::{Fetch, Fetched, Outlet};
 use serde_json::Value;
 
-use crate::Graft;
-use crate::agent::live_agent;
+use crate::agent::lookup::live_agent;
+use crate::connection::access::{credential_for, report_status, send_read};
 use crate::supervisor::lock;
-use graft_domain::rule::{Permit, WritePermit};
+use crate::system::System;
 
 pub(super) struct RunOutlet<'a> {
-    graft: &'a Graft,
+    system: &'a System,
     permit: &'a Permit,
     reach: Reach,
     input: &'a Value,
@@ -44,13 +45,14 @@ enum Advice {
 
 impl<'a> RunOutlet<'a> {
     pub(super) fn new(
-        graft: &'a Graft,
+        system: &'a System,
         permit: &'a Permit,
         proxy_key: String,
         input: &'a Value,
         now: Timestamp,
     ) -> Self {
-        let (tool, connection) = (permit.tool(), permit.connection());
+        let tool = permit.tool();
+        let connection = permit.connection();
         let row = Activity {
             agent_id: permit.agent(),
             connection_id: Some(connection.id),
@@ -63,7 +65,7 @@ impl<'a> RunOutlet<'a> {
         };
 
         let log = Log { row, planned: Vec::new(), unanswered: Vec::new(), cut_off: false, advice: None };
-        Self { graft, permit, reach: Reach::of_run(permit, proxy_key), input, log: log.into() }
+        Self { system, permit, reach: Reach::of_run(permit, proxy_key), input, log: log.into() }
     }
 
     pub(super) fn into_log(self) -> Log {
@@ -80,42 +82,43 @@ impl<'a> RunOutlet<'a> {
                 return Ok(reply);
             }
             CheckedRequest::Write(write) => self.write(write, place).await?,
-            CheckedRequest::Read(read) => self.graft.send_read(self.permit.connection(), read).await?,
+            CheckedRequest::Read(read) => send_read(self.system, self.permit.connection(), read).await?,
         };
         lock(&self.log).answered(place, &reply);
         Ok(reply)
     }
 
     async fn write(&self, request: CheckedWrite, place: usize) -> Result<Reply, Failure> {
-        let access = self.graft.access(self.permit.connection(), None).await?;
+        let access = credential_for(self.system, self.permit.connection(), None).await?;
         let write_permit = self.record_write().await?;
         lock(&self.log).unanswered.push(place);
-        let sent = self.graft.proxy().send_write(request, write_permit, &access.credential).await;
+        let sent = self.system.proxy.send_write(request, write_permit, &access.credential).await;
         lock(&self.log).write_ended(place, &sent);
         let reply = sent?;
         // The token is renewed for the next call. This write is never sent again.
         let rejected = Some(access.connection.credential_revision);
         if reply.status == 401
             && access.can_renew()
-            && self.graft.access(self.permit.connection(), rejected).await.is_ok()
+            && credential_for(self.system, self.permit.connection(), rejected).await.is_ok()
         {
             lock(&self.log).advice = Some(Advice::TokenRenewed);
         } else {
-            self.graft.observe(&access.connection, reply.status).await;
+            report_status(self.system, &access.connection, reply.status).await;
         }
         Ok(reply)
     }
 
     /// Commits the run's row before a write leaves, if the agent, its scope, the connection and the yes still stand.
     async fn record_write(&self) -> Result<WritePermit, Failure> {
-        let (tool, connection) = (self.permit.tool(), self.permit.connection());
+        let tool = self.permit.tool();
+        let connection = self.permit.connection();
         let withdrawn = || {
             Failure::new(
                 Reason::ApprovalWithdrawn,
                 "The approval for this run no longer stands, so its write was not sent.",
             )
         };
-        let mut tx = self.graft.store().begin(connection.person_id).await?;
+        let mut tx = self.system.store.begin(connection.person_id).await?;
         let agent = live_agent(&mut tx, connection.person_id, self.permit.agent().ok_or_else(withdrawn)?).await?;
         let revision = tx.read().connection(connection.person_id, connection.id).await?.map(|row| row.revision);
         let approvals = tx.read().approvals(agent.id, tool.id).await?;

@@ -1,3 +1,7 @@
-//! Services that are not actors: they have no mailbox, and run in the task of their caller.
+//! Work that needs no actor of its own, because all its state is rows.
 
 pub mod accounts;
+pub(crate) mod channels;
+pub(crate) mod consent;
+pub(crate) mod import;
+pub(crate) mod publish;

@@ -4,13 +4,15 @@ use std::collections::HashMap;
 use std::process::Stdio;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use graft_storage::{AskId, ChosenAgents};
+use graft_domain::{AskId, ChosenAgents};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
 
-use super::{FarEnd, Seen, Stage};
-use crate::remote::{Remote, socket_url};
-use crate::{ChannelError, channels, register};
+use super::far_end::{FarEnd, Seen};
+use super::stage::Stage;
+use crate::actor::register;
+use crate::adapter::ChannelError;
+use crate::channels::remote::{Remote, socket_url};
 
 /// A program that connects to `GRAFT_REMOTE_URL` with `GRAFT_REMOTE_TOKEN`.
 ///
@@ -32,9 +34,10 @@ impl FarEnd for RemoteCommand {
     async fn attach(&mut self, stage: &Stage) -> Result<(), ChannelError> {
         let remote = Remote::default();
         register(stage.graft(), remote.clone());
-        stage.serve(remote.router(stage.graft().clone(), stage.allowed_hosts()?)).await?;
+        stage.serve(remote.router(stage.graft().channel_handle(), stage.allowed_hosts()?)).await?;
         if self.child.is_none() {
-            let (_, token) = channels::create_remote(stage.graft(), stage.person(), "Kit", ChosenAgents::All).await?;
+            let (_, token) =
+                stage.graft().owner_handle().create_remote(stage.person(), "Kit", ChosenAgents::All).await?;
             self.command.env("GRAFT_REMOTE_URL", socket_url(stage.url())).env("GRAFT_REMOTE_TOKEN", token);
             let spawned = self.command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn();
             let program = self.command.as_std().get_program().display();

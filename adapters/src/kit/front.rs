@@ -9,6 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
+use url::Url;
 
 pub(super) struct Front {
     pub(super) address: SocketAddr,
@@ -38,9 +39,14 @@ impl Served {
 
 impl Front {
     pub(super) async fn open() -> io::Result<Self> {
-        let (listener, (state, changes)) = (TcpListener::bind(LOOPBACK).await?, watch::channel(State::default()));
+        let listener = TcpListener::bind(LOOPBACK).await?;
+        let (state, changes) = watch::channel(State::default());
         let address = listener.local_addr()?;
         Ok(Self { address, state, _task: AbortOnDropHandle::new(tokio::spawn(relay(listener, changes))) })
+    }
+
+    pub(super) fn url(&self) -> Result<Url, url::ParseError> {
+        Url::parse(&format!("http://{}", self.address))
     }
 
     /// Like every change, it cuts the open connections.

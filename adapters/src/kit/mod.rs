@@ -3,6 +3,7 @@
 //! An author implements [`FarEnd`], which stands for the person at the other end of the channel, and runs [`Kit`].
 
 mod command;
+mod far_end;
 mod front;
 mod scenarios;
 mod stage;
@@ -11,56 +12,11 @@ use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use graft_storage::AskId;
-
 pub use self::command::RemoteCommand;
-use self::scenarios::{SCENARIOS, Trial};
+pub use self::far_end::{FarEnd, Profile, Seen};
 pub use self::stage::{Raised, Stage};
-use crate::ChannelError;
-
-/// The person's end of a channel, as the kit works it.
-pub trait FarEnd {
-    /// Registers a new adapter on the stage's Graft, for the asks of the stage's person alone. It is called at the
-    /// start and after each restart; what the person has seen must outlast that.
-    fn attach(&mut self, stage: &Stage) -> impl Future<Output = Result<(), ChannelError>>;
-
-    /// What the person now sees of this ask. The kit asks again and again.
-    fn sees(&mut self, ask: AskId) -> impl Future<Output = Seen>;
-
-    /// Answers as the person would. It must reach the adapter even for an ask that is settled, or was never shown.
-    /// It is not called under [`Profile::Notifies`].
-    fn press(&mut self, _ask: AskId, _allow: bool) -> impl Future<Output = Result<(), ChannelError>> {
-        async { Err("this far end cannot answer".into()) }
-    }
-
-    /// Breaks the channel, or mends it. The kit cuts all connections to [`Stage::url`] itself.
-    fn set_down(&mut self, _down: bool) -> impl Future<Output = Result<(), ChannelError>> {
-        async { Ok(()) }
-    }
-
-    /// For a channel that runs through the agent's harness: makes the call of this ask through it, without waiting.
-    fn call(&mut self, _stage: &Stage, _raised: &Raised) -> impl Future<Output = Result<(), ChannelError>> {
-        async { Ok(()) }
-    }
-}
-
-/// What a person sees of an ask.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Seen {
-    #[default]
-    Nothing,
-    Open,
-    Settled,
-}
-
-/// What is expected of an adapter.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Profile {
-    /// It shows asks and takes answers.
-    Answers,
-    /// It only shows them.
-    Notifies,
-}
+use crate::adapter::ChannelError;
+use crate::kit::scenarios::{SCENARIOS, Trial};
 
 /// How the kit runs.
 #[derive(Clone, Debug)]
@@ -91,7 +47,8 @@ impl Kit {
     ) -> Result<Report, ChannelError> {
         let stage = Stage::set(&self.program).await?;
         far_end.attach(&stage).await?;
-        let (mut trial, mut findings) = (Trial { kit: self, stage, far_end }, Vec::new());
+        let mut trial = Trial { profile: self.profile, patience: self.patience, stage, far_end };
+        let mut findings = Vec::new();
         for &(scenario, name, needs) in SCENARIOS {
             if needs == Profile::Notifies || self.profile == Profile::Answers {
                 let finding = Finding { name, fault: trial.run(scenario).await.err().map(|fault| fault.to_string()) };

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use graft_storage::AskState;
+use graft_domain::AskState;
 use tokio::time::{Instant, sleep};
 
-use super::stage::{Cue, ELSEWHERE};
-use super::{FarEnd, Kit, Profile, Raised, Seen, Stage};
-use crate::ChannelError;
+use super::far_end::{FarEnd, Profile, Seen};
+use super::stage::{AskToRaise, ELSEWHERE, Raised, Stage};
+use crate::adapter::ChannelError;
 
 #[derive(Clone, Copy)]
 pub(super) enum Scenario {
@@ -41,16 +41,17 @@ pub(super) const SCENARIOS: &[(Scenario, &str, Profile)] = &[
     (Scenario::Expiry, "an expired ask is taken down", Profile::Notifies),
 ];
 
-pub(super) struct Trial<'a, F> {
-    pub(super) kit: &'a Kit,
+pub(super) struct Trial<F> {
+    pub(super) profile: Profile,
+    pub(super) patience: Duration,
     pub(super) stage: Stage,
     pub(super) far_end: F,
 }
 
-type Checked<T = ()> = Result<T, ChannelError>;
+type StepResult<T = ()> = Result<T, ChannelError>;
 
-impl<F: FarEnd> Trial<'_, F> {
-    pub(super) async fn run(&mut self, scenario: Scenario) -> Checked {
+impl<F: FarEnd> Trial<F> {
+    pub(super) async fn run(&mut self, scenario: Scenario) -> StepResult {
         match scenario {
             Scenario::Offer => self.offer().await,
             Scenario::Yes => self.yes().await,
@@ -65,14 +66,15 @@ impl<F: FarEnd> Trial<'_, F> {
         }
     }
 
-    async fn offer(&mut self) -> Checked {
+    async fn offer(&mut self) -> StepResult {
         let first = self.shown().await?;
         self.shown().await?;
         self.still(&first, AskState::Open).await
     }
 
-    async fn yes(&mut self) -> Checked {
-        let (before, deadline) = (self.stage.writes(), self.deadline());
+    async fn yes(&mut self) -> StepResult {
+        let before = self.stage.writes();
+        let deadline = self.deadline();
         self.shown_and_answered(true).await?;
         while self.stage.writes() == before {
             pause(deadline, || "the waiting call did not run".to_owned()).await?;
@@ -80,26 +82,26 @@ impl<F: FarEnd> Trial<'_, F> {
         Ok(())
     }
 
-    async fn repeated(&mut self) -> Checked {
+    async fn repeated(&mut self) -> StepResult {
         let raised = self.shown_and_answered(true).await?;
         self.press_in_vain(&raised, false, AskState::Approved).await
     }
 
-    async fn elsewhere(&mut self) -> Checked {
+    async fn elsewhere(&mut self) -> StepResult {
         let raised = self.shown().await?;
         self.stage.decline_in_console(&raised).await?;
         self.comes_to_see(&raised, Seen::Settled).await?;
         self.press_in_vain(&raised, true, AskState::Declined).await
     }
 
-    async fn kind(&mut self) -> Checked {
-        let raised = self.stage.raise(Cue::Credential).await?;
+    async fn kind(&mut self) -> StepResult {
+        let raised = self.stage.raise(AskToRaise::Credential).await?;
         self.far_end.call(&self.stage, &raised).await?;
         self.press_in_vain(&raised, false, AskState::Open).await
     }
 
-    async fn stranger(&mut self) -> Checked {
-        let raised = self.stage.raise(Cue::StrangersRun).await?;
+    async fn stranger(&mut self) -> StepResult {
+        let raised = self.stage.raise(AskToRaise::StrangersRun).await?;
         self.shown().await?;
         if self.far_end.sees(raised.ask.id).await != Seen::Nothing {
             return Err("it was shown: check whose an ask is in `applies`".into());
@@ -107,12 +109,12 @@ impl<F: FarEnd> Trial<'_, F> {
         self.press_in_vain(&raised, true, AskState::Open).await
     }
 
-    async fn down(&mut self) -> Checked {
+    async fn down(&mut self) -> StepResult {
         let earlier = self.shown().await?;
         self.set_down(true).await?;
         let meanwhile = async {
             self.stage.decline_in_console(&earlier).await?;
-            self.stage.raise(Cue::Run).await
+            self.stage.raise(AskToRaise::Run).await
         };
         let meanwhile = meanwhile.await;
         // Long enough for the adapter to try, and fail.
@@ -126,10 +128,10 @@ impl<F: FarEnd> Trial<'_, F> {
         self.answered(&meanwhile, true).await
     }
 
-    async fn restart(&mut self) -> Checked {
+    async fn restart(&mut self) -> StepResult {
         let earlier = self.shown().await?;
-        self.stage.restart(self.stage.graft().now()).await?;
-        let unseen = self.stage.raise(Cue::Run).await?;
+        self.stage.restart(self.stage.graft().owner_handle().now()).await?;
+        let unseen = self.stage.raise(AskToRaise::Run).await?;
         self.far_end.attach(&self.stage).await?;
         self.far_end.call(&self.stage, &earlier).await?;
         self.far_end.call(&self.stage, &unseen).await?;
@@ -138,7 +140,7 @@ impl<F: FarEnd> Trial<'_, F> {
         self.answered(&earlier, true).await
     }
 
-    async fn expiry(&mut self) -> Checked {
+    async fn expiry(&mut self) -> StepResult {
         let raised = self.shown().await?;
         self.stage.restart(raised.ask.expires_at - Duration::from_secs(2)).await?;
         self.far_end.attach(&self.stage).await?;
@@ -148,22 +150,22 @@ impl<F: FarEnd> Trial<'_, F> {
     }
 
     /// A new ask that the person has seen.
-    async fn shown(&mut self) -> Checked<Raised> {
-        let raised = self.stage.raise(Cue::Run).await?;
+    async fn shown(&mut self) -> StepResult<Raised> {
+        let raised = self.stage.raise(AskToRaise::Run).await?;
         self.far_end.call(&self.stage, &raised).await?;
         self.comes_to_see(&raised, Seen::Open).await?;
         Ok(raised)
     }
 
-    async fn shown_and_answered(&mut self, allow: bool) -> Checked<Raised> {
+    async fn shown_and_answered(&mut self, allow: bool) -> StepResult<Raised> {
         let raised = self.shown().await?;
         self.answered(&raised, allow).await?;
         Ok(raised)
     }
 
     /// The person answers, where the profile lets them. It is recorded as this channel's, and they see that.
-    async fn answered(&mut self, raised: &Raised, allow: bool) -> Checked {
-        if self.kit.profile == Profile::Notifies {
+    async fn answered(&mut self, raised: &Raised, allow: bool) -> StepResult {
+        if self.profile == Profile::Notifies {
             return Ok(());
         }
         self.far_end.press(raised.ask.id, allow).await?;
@@ -179,22 +181,22 @@ impl<F: FarEnd> Trial<'_, F> {
     }
 
     /// An answer that must change nothing. A later one that does shows that it was handled, and broke nothing.
-    async fn press_in_vain(&mut self, raised: &Raised, allow: bool, state: AskState) -> Checked {
-        if self.kit.profile == Profile::Answers {
+    async fn press_in_vain(&mut self, raised: &Raised, allow: bool, state: AskState) -> StepResult {
+        if self.profile == Profile::Answers {
             self.far_end.press(raised.ask.id, allow).await?;
             self.shown_and_answered(true).await.map_err(|fault| format!("with the next ask, {fault}"))?;
         }
         self.still(raised, state).await
     }
 
-    async fn still(&self, raised: &Raised, expected: AskState) -> Checked {
+    async fn still(&self, raised: &Raised, expected: AskState) -> StepResult {
         match self.stage.ask(raised).await?.state {
             state if state == expected => Ok(()),
             state => Err(format!("the ask is {state}, and should be {expected}").into()),
         }
     }
 
-    async fn comes_to_see(&mut self, raised: &Raised, expected: Seen) -> Checked {
+    async fn comes_to_see(&mut self, raised: &Raised, expected: Seen) -> StepResult {
         let deadline = self.deadline();
         loop {
             match self.far_end.sees(raised.ask.id).await {
@@ -204,17 +206,17 @@ impl<F: FarEnd> Trial<'_, F> {
         }
     }
 
-    async fn set_down(&mut self, down: bool) -> Checked {
+    async fn set_down(&mut self, down: bool) -> StepResult {
         self.stage.front.set_down(down);
         self.far_end.set_down(down).await
     }
 
     fn deadline(&self) -> Instant {
-        Instant::now() + self.kit.patience
+        Instant::now() + self.patience
     }
 }
 
-async fn pause(deadline: Instant, fault: impl FnOnce() -> String) -> Checked {
+async fn pause(deadline: Instant, fault: impl FnOnce() -> String) -> StepResult {
     if Instant::now() >= deadline {
         return Err(fault().into());
     }

@@ -7,22 +7,25 @@ use std::time::Duration;
 
 use axum::Router;
 use axum::routing::post;
-use graft_actors::{Answer, Call, Caller, Choices, Graft, NewAgent, Parts, Publication, Published, Settings};
+use graft_actors::{Answer, Call, Choices, Graft, NewAgent, OwnerHandle, Parts, Publication, Published, Settings};
+use graft_domain::{Ask, Cards, ConnectionId, Person, PersonId, Secrets, Timestamp};
 use graft_proxy::{HostRules, Proposal, Proxy, ProxyConfig};
-use graft_storage::{Ask, Cards, Clock, ConnectionId, Database, Keyring, Person, PersonId, Secrets, Store, Timestamp};
+use graft_storage::{Clock, Database, Keyring, Store};
 use graft_toolbox::sandbox::{Sandbox, SandboxConfig};
 use graft_toolbox::{Draft, SourceFile, Toolbox};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio_util::sync::CancellationToken;
 use url::Url;
 
 use super::front::{Front, Served};
-use crate::{AllowedHosts, ChannelError};
+use crate::adapter::ChannelError;
+use crate::hosts::AllowedHosts;
 
 /// What an adapter is tried on.
 pub struct Stage {
     graft: Graft,
+    store: Store,
+    url: Url,
     owner: Account,
     stranger: Account,
     writes: Arc<AtomicUsize>,
@@ -45,7 +48,7 @@ pub struct Raised {
 
 /// Which ask to raise.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Cue {
+pub(super) enum AskToRaise {
     Run,
     StrangersRun,
     Credential,
@@ -70,7 +73,7 @@ impl Stage {
 
     /// Where [`Self::serve`] serves. It stays the same.
     pub fn url(&self) -> &Url {
-        &self.graft.settings().public_url
+        &self.url
     }
 
     pub fn allowed_hosts(&self) -> Result<AllowedHosts, ChannelError> {
@@ -84,46 +87,61 @@ impl Stage {
     }
 
     pub(super) async fn set(program: &Path) -> Result<Self, ChannelError> {
-        let (folder, front, writes) = (TempDir::new()?, Front::open().await?, Arc::<AtomicUsize>::default());
+        let folder = TempDir::new()?;
+        let front = Front::open().await?;
+        let writes = Arc::<AtomicUsize>::default();
         let counted = Arc::clone(&writes);
         let count = async move || counted.fetch_add(1, Ordering::SeqCst).to_string();
         let vendor = Served::start(Router::new().route("/orders", post(count))).await?;
         let database = Database::Sqlite(folder.path().join("graft.db"));
         let store = Store::open(&database, &Keyring::File(folder.path().join("key"))).await?;
-        let graft = start(store, &front, folder.path(), program, Clock::system()).await?;
+        let graft = start(store.clone(), &front, folder.path(), program, Clock::system()).await?;
         let host = format!("http://{}", vendor.address);
-        let (owner, stranger) = (account(&graft, "owner", &host).await?, account(&graft, "stranger", &host).await?);
-        Ok(Self { graft, owner, stranger, writes, front, program: program.to_owned(), folder, _vendor: vendor })
+        let owner = account(&graft.owner_handle(), &store, "owner", &host).await?;
+        let stranger = account(&graft.owner_handle(), &store, "stranger", &host).await?;
+        Ok(Self {
+            graft,
+            store,
+            url: front.url()?,
+            owner,
+            stranger,
+            writes,
+            front,
+            program: program.to_owned(),
+            folder,
+            _vendor: vendor,
+        })
     }
 
     /// Stops Graft and starts it again with no adapter, with its clock at `at`.
     pub(super) async fn restart(&mut self, at: Timestamp) -> Result<(), ChannelError> {
         self.front.put_behind(None);
         self.graft.drain().await;
-        let (store, clock) = (self.graft.store().clone(), Clock::starting_at(at));
+        let store = self.store.clone();
+        let clock = Clock::starting_at(at);
         self.graft = start(store, &self.front, self.folder.path(), &self.program, clock).await?;
         Ok(())
     }
 
-    pub(super) async fn raise(&self, cue: Cue) -> Result<Raised, ChannelError> {
-        let Account { person, connection } = if cue == Cue::StrangersRun { self.stranger } else { self.owner };
+    pub(super) async fn raise(&self, which: AskToRaise) -> Result<Raised, ChannelError> {
+        let Account { person, connection } = if which == AskToRaise::StrangersRun { self.stranger } else { self.owner };
         let new = NewAgent { name: "Kit".to_owned(), cards: Some(Cards::All), ..NewAgent::default() };
-        let ((agent, token), mut feed) = (self.graft.create_agent(person, new).await?, self.graft.store().feed());
-        let (graft, id) = (self.graft.clone(), agent.id);
-        let caller = Caller::new(Arc::new(agent), CancellationToken::new(), Arc::new(()));
-        let (tool, arguments) = match cue {
-            Cue::Credential => ("request_credential", json!({"connectionId": connection})),
-            Cue::Run | Cue::StrangersRun => ("acme__create-order", json!({"item": "tea"})),
+        let (agent, token) = self.graft.owner_handle().create_agent(person, new).await?;
+        let mut feed = self.store.feed();
+        let caller = self.graft.agent_door().authenticate(&token).await?.ok_or("the kit's own token was refused")?;
+        let (tool, arguments) = match which {
+            AskToRaise::Credential => ("request_credential", json!({"connectionId": connection})),
+            AskToRaise::Run | AskToRaise::StrangersRun => ("acme__create-order", json!({"item": "tea"})),
         };
         let call = Call { tool: tool.to_owned(), input: arguments.clone(), connection: None, dry_run: false };
         let mut waiting = tokio::spawn(async move {
-            match cue {
-                Cue::Credential => graft.request_credential(&caller, connection, None).await.err(),
-                Cue::Run | Cue::StrangersRun => graft.run(&caller, call).await.err(),
+            match which {
+                AskToRaise::Credential => caller.request_credential(connection, None).await.err(),
+                AskToRaise::Run | AskToRaise::StrangersRun => caller.run(call).await.err(),
             }
         });
         loop {
-            if let Some(ask) = self.graft.store().read().open_asks_of_agent(id, None).await?.pop() {
+            if let Some(ask) = self.store.read().open_asks_of_agent(agent.id, None).await?.pop() {
                 return Ok(Raised { ask, token, tool, arguments });
             }
             tokio::select! {
@@ -135,13 +153,14 @@ impl Stage {
 
     /// The ask as it now stands.
     pub(super) async fn ask(&self, raised: &Raised) -> Result<Ask, ChannelError> {
-        Ok(self.graft.store().read().any_ask(raised.ask.id).await?.ok_or("the ask is gone")?)
+        Ok(self.store.read().any_ask(raised.ask.id).await?.ok_or("the ask is gone")?)
     }
 
     pub(super) async fn decline_in_console(&self, raised: &Raised) -> Result<(), ChannelError> {
-        let (person, ask) = (raised.ask.person_id, raised.ask.id);
+        let person = raised.ask.person_id;
+        let ask = raised.ask.id;
         let answer = Answer { person, ask, channel: ELSEWHERE.to_owned(), allow: false, note: None };
-        Ok(self.graft.answer_as_owner(answer, Choices::default()).await.map(drop)?)
+        Ok(self.graft.owner_handle().answer_as_owner(answer, Choices::default()).await.map(drop)?)
     }
 
     pub(super) fn writes(&self) -> usize {
@@ -156,7 +175,7 @@ async fn start(
     program: &Path,
     clock: Clock,
 ) -> Result<Graft, ChannelError> {
-    let public_url = Url::parse(&format!("http://{}", front.address))?;
+    let public_url = front.url()?;
     let rules = HostRules::new("127.0.0.1", front.address, &public_url)?;
     let parts = Parts {
         store,
@@ -170,9 +189,10 @@ async fn start(
 }
 
 /// A person with one connection and one tool that writes.
-async fn account(graft: &Graft, name: &str, host: &str) -> Result<Account, ChannelError> {
-    let (person, email) = (PersonId::generate(), format!("{name}@example.com"));
-    let mut tx = graft.store().begin_for_all().await?;
+async fn account(graft: &OwnerHandle, store: &Store, name: &str, host: &str) -> Result<Account, ChannelError> {
+    let person = PersonId::generate();
+    let email = format!("{name}@example.com");
+    let mut tx = store.begin_for_all().await?;
     tx.insert_person(&Person { id: person, email, admin: false, disabled: false, created_at: graft.now() }, "").await?;
     tx.commit().await?;
 

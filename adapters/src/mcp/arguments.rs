@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use graft_storage::{Failure, Reason};
+use graft_domain::{Failure, Reason, wire_name};
 use serde_json::{Map, Value};
 
 use super::envelope::embedded;
@@ -66,8 +66,8 @@ impl Arguments {
         // A harness puts its own prefix before a listed tool's name.
         let mut parts = name.rsplitn(3, "__");
         Ok(match (parts.next(), parts.next()) {
-            (Some(name), Some(vendor)) => format!("{vendor}__{name}"),
-            _ => format!("{}__{name}", required("vendor", self.text("vendor")?)?),
+            (Some(name), Some(vendor)) => wire_name(vendor, name),
+            _ => wire_name(&required("vendor", self.text("vendor")?)?, &name),
         })
     }
 }

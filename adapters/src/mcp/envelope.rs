@@ -77,7 +77,9 @@ pub(super) fn embedded(text: &str) -> Result<Option<Value>, String> {
 
 /// Refuses JSON that nests too deep, or holds an integer that parsing would round.
 fn check_limits(json: &str) -> Result<(), String> {
-    let (bytes, mut at, mut depth) = (json.as_bytes(), 0, 0usize);
+    let bytes = json.as_bytes();
+    let mut at = 0;
+    let mut depth = 0usize;
     while let Some(&byte) = bytes.get(at) {
         let start = at;
         at += 1;

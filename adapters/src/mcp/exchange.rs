@@ -1,5 +1,6 @@
 //! One POST, from its body to its response: plain JSON, or a stream once something must go out before the result.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, to_bytes};
@@ -11,57 +12,54 @@ use futures_util::{FutureExt, StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::request::Parts;
 use http::{HeaderValue, Request, StatusCode};
+use rmcp::transport::streamable_http_server::StreamableHttpService;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::card_replies::take_reply;
+use super::client::{Client, Context, SESSION};
 use super::envelope::Envelope;
-use super::intake::Room;
+use super::handler::Handler;
+use super::intake::{ReservedBytes, read_body};
 use super::listen::Baseline;
+use super::refusal::HttpRefusal;
 use super::sessions::declares_forms;
 use super::signals::Listening;
-use super::{Client, Refusal, SESSION, cards, sse};
+use super::sse;
 
-/// What the handler knows of the request beyond its message.
-#[derive(Clone)]
-pub(super) struct Context {
-    pub(super) client: Client,
-    /// Cancelled when the client cancels the call or drops its connection, and when the response is complete.
-    pub(super) over: CancellationToken,
-    /// Messages that go out before the result. Absent for a client that takes no stream.
-    pub(super) outbox: Option<mpsc::UnboundedSender<Event>>,
-    /// The request's, with its id. rmcp runs the handler in a task of its own.
-    pub(super) span: tracing::Span,
-}
+/// The service that speaks the protocol.
+pub(super) type Rmcp = Arc<StreamableHttpService<Handler, NeverSessionManager>>;
 
-pub(super) async fn post(client: Client, mut parts: Parts, body: Body) -> Result<Response, Refusal> {
-    let (body, room) = client.endpoint.intake.read(client.agent.id, body).await?;
+pub(super) async fn post(rmcp: Rmcp, client: Client, mut parts: Parts, body: Body) -> Result<Response, HttpRefusal> {
+    let (body, room) = read_body(&client.handle, body).await?;
     let envelope = Envelope::read(&body);
     if envelope.method.as_deref() == Some("initialize") {
         let capabilities = envelope.params.as_ref().and_then(|params| params.capabilities.as_ref());
-        return Ok(initialize(client, parts, body.clone(), capabilities.is_some_and(declares_forms)).await);
+        return Ok(initialize(rmcp, client, parts, body.clone(), capabilities.is_some_and(declares_forms)).await);
     }
     let client = client.in_session(&parts.headers).await?;
     match (envelope.method.as_deref(), &envelope.id) {
-        (None, Some(id)) if envelope.is_reply() => cards::take_reply(&client, id, envelope.result.as_ref()).await?,
+        (None, Some(id)) if envelope.is_reply() => take_reply(&client, id, envelope.result.as_ref()).await?,
         (Some("notifications/cancelled"), None) => cancel(&client, &envelope).await,
         (Some("tools/call"), Some(id)) => {
-            let body = envelope.mended(&body).map_err(|limit| Refusal::Arguments { request: id.clone(), limit })?;
-            let exchange = Exchange { _room: Some(room), ..Exchange::begin(client, parts, body, Some(id)) };
+            let body = envelope.mended(&body).map_err(|limit| HttpRefusal::Arguments { request: id.clone(), limit })?;
+            let exchange = Exchange { _room: Some(room), ..Exchange::begin(rmcp, client, parts, body, Some(id)) };
             return Ok(exchange.respond().await);
         }
         (Some("subscriptions/listen"), Some(_)) => {
-            parts.extensions.insert(Baseline::of(&client).await.ok_or(Refusal::Internal)?);
-            return Ok(Exchange::begin(client, parts, body.clone(), None).finish().await);
+            parts.extensions.insert(Baseline::of(&client).await.ok_or(HttpRefusal::Internal)?);
+            return Ok(Exchange::begin(rmcp, client, parts, body.clone(), None).finish().await);
         }
-        _ => return Ok(Exchange::begin(client, parts, body.clone(), None).finish().await),
+        _ => return Ok(Exchange::begin(rmcp, client, parts, body.clone(), None).finish().await),
     }
     Ok(StatusCode::ACCEPTED.into_response())
 }
 
-async fn initialize(client: Client, parts: Parts, body: Bytes, shows_forms: bool) -> Response {
-    let session = client.endpoint.sessions.begin(client.agent.id, shows_forms);
-    let response = Exchange::begin(client, parts, body, None).finish().await;
+async fn initialize(rmcp: Rmcp, client: Client, parts: Parts, body: Bytes, shows_forms: bool) -> Response {
+    let session = client.endpoint.sessions.begin(client.agent_id(), shows_forms);
+    let response = Exchange::begin(rmcp, client, parts, body, None).finish().await;
     if response.status().is_success() { ([(SESSION, session)], response).into_response() } else { response }
 }
 
@@ -79,11 +77,11 @@ struct Exchange {
     streams: bool,
     _cancel: (DropGuard, Option<Listening>),
     /// A call's stream outlives [`post`], and its body with it.
-    _room: Option<Room>,
+    _room: Option<ReservedBytes>,
 }
 
 impl Exchange {
-    fn begin(client: Client, mut parts: Parts, body: Bytes, call: Option<&Value>) -> Self {
+    fn begin(rmcp: Rmcp, client: Client, mut parts: Parts, body: Bytes, call: Option<&Value>) -> Self {
         let endpoint = client.endpoint.clone();
         let cancel = client.session.as_ref().zip(call).map(|(session, id)| session.cancel_signal(id));
         let cancel = cancel.map(|signal| endpoint.signals.listen(signal));
@@ -94,7 +92,7 @@ impl Exchange {
         let span = tracing::Span::current();
         parts.extensions.insert(Context { client, over: over.clone(), outbox: streams.then_some(sender), span });
         let request = Request::from_parts(parts, Body::from(body));
-        let reply = async move { endpoint.rmcp.handle(request).await.map(Body::new) }.boxed();
+        let reply = async move { rmcp.handle(request).await.map(Body::new) }.boxed();
         Self { reply, outbox, streams, _cancel: (over.drop_guard(), cancel), _room: None }
     }
 

@@ -1,9 +1,10 @@
 //! What rmcp calls: the tool list, a tool call with its card, and a subscription.
 
+use std::env;
 use std::sync::Arc;
 
-use graft_actors::{Caller, Stop};
-use graft_storage::{AskState, Digest, Failure};
+use graft_actors::Stop;
+use graft_domain::{AskState, Digest, Failure};
 use http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, InputRequiredResult, ListToolsResult,
@@ -15,13 +16,14 @@ use serde_json::{Value, json};
 use tracing::Instrument as _;
 
 use super::arguments::Arguments;
-use super::cards::{self, Card};
-use super::exchange::Context;
-use super::line::{Line, Route, Shown};
+use super::call_stream::{CallStream, Route};
+use super::card_replies::{declined, withdraw};
+use super::cards::{Card, ShownCard};
+use super::client::{Client, Context, FIRST_STATELESS};
 use super::listen::{Baseline, ToolWatch};
 use super::sessions::declares_forms;
-use super::tools::{self, ToolCall};
-use super::{Client, FIRST_STATELESS, results};
+use super::tools::ToolCall;
+use super::{cards, results, tools};
 
 pub(super) struct Handler;
 
@@ -38,7 +40,7 @@ impl ServerHandler for Handler {
         request: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let client = &attached::<Context>(&request)?.client;
-        let promoted = tools::listed(client.graft(), &client.agent).await.map_err(internal)?;
+        let promoted = tools::listed(&client.handle).await.map_err(internal)?;
         Ok(ListToolsResult::with_all_items(tools::META.iter().cloned().chain(promoted).collect()))
     }
 
@@ -48,7 +50,8 @@ impl ServerHandler for Handler {
         request: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let context = attached::<Context>(&request)?;
-        let (client, mut route) = (&context.client, route(context, &request));
+        let client = &context.client;
+        let mut route = route(context, &request);
         let call = if route == Route::InputRequest { fingerprint(&params) } else { String::new() };
         if route == Route::InputRequest {
             route = match take_input(client, &params, &call).await? {
@@ -57,16 +60,16 @@ impl ServerHandler for Handler {
             };
         }
         let progress = request.meta.get_progress_token().map(|token| json!(token));
-        let line = Arc::new(Line::new(context.clone(), route, json!(request.id), progress));
-        let caller = Caller::new(Arc::clone(&client.agent), context.over.clone(), line.clone());
+        let stream = Arc::new(CallStream::new(context.clone(), route, json!(request.id), progress));
+        let caller = client.handle.for_call(context.over.clone(), stream.clone());
         let arguments = Arguments(params.arguments.unwrap_or_default());
-        let tool_call = ToolCall { graft: client.graft(), caller, line: &line };
+        let tool_call = ToolCall { caller, stream: &stream };
         let outcome = tool_call.dispatch(&params.name, arguments).instrument(context.span.clone()).await;
-        client.graft().metrics().count_call(&outcome);
+        client.door().metrics().count_call(&outcome);
         if route == Route::Request {
-            cards::withdraw(client, &line).await;
+            withdraw(client, &stream).await;
         } else if let Err(Stop::Awaiting { ask, .. }) = &outcome
-            && let Some(card) = line.take_shown().into_iter().find(|card| card.ask == ask.id)
+            && let Some(card) = stream.take_shown().into_iter().find(|card| card.ask == ask.id)
         {
             return Ok(input_required(client, &card, &call).map_err(internal)?.into());
         }
@@ -79,7 +82,8 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
         let request = subscription.request_context();
-        let (client, baseline) = (attached::<Context>(request)?.client.clone(), attached::<Baseline>(request)?);
+        let client = attached::<Context>(request)?.client.clone();
+        let baseline = attached::<Baseline>(request)?;
         let follow = async {
             let mut watch = ToolWatch::begin(client).await?;
             let mut missed = watch.differs_from(baseline);
@@ -129,16 +133,16 @@ async fn take_input(
     Ok(match card.reply(client, reply, true).await {
         Ok(ask) if ask.state == AskState::Open => Ok(Route::LinkAtOnce),
         // A no to `acquire` is not kept, so the call would only ask again.
-        Ok(ask) if ask.state == AskState::Declined && ask.run().is_none() => Err(cards::declined(client, &ask)),
+        Ok(ask) if ask.state == AskState::Declined && ask.run().is_none() => Err(declined(client, &ask)),
         Ok(_) => Ok(Route::InputRequest),
         Err(error) => Err(error.into()),
     })
 }
 
-fn input_required(client: &Client, card: &Shown, call: &str) -> Result<InputRequiredResult, Failure> {
+fn input_required(client: &Client, card: &ShownCard, call: &str) -> Result<InputRequiredResult, Failure> {
     let requests: Value = json!({ INPUT: cards::elicitation(&card.text) });
     let requests = serde_json::from_value(requests).map_err(Failure::internal)?;
-    Ok(InputRequiredResult::new(Some(requests), Some(cards::issue(client, card.ask, call)?)))
+    Ok(InputRequiredResult::new(Some(requests), Some(cards::issue(client, card.channel, card.ask, call)?)))
 }
 
 fn internal(failure: Failure) -> ErrorData {

@@ -5,21 +5,27 @@ use std::time::Duration;
 use axum::response::Response;
 use axum::response::sse::Event;
 use futures_util::{StreamExt, stream};
-use graft_storage::{Change, Digest, Feed};
+use graft_domain::Digest;
+use graft_storage::{Change, Feed};
 use http::HeaderMap;
 use secrecy::ExposeSecret;
 
-use super::{Client, Refusal, VERSION, cards, header, sse, tools};
+use super::card_replies::resume;
+use super::client::{Client, VERSION};
+use super::refusal::HttpRefusal;
+use super::{sse, tools};
+use crate::headers::header;
 
-pub(super) async fn get(client: Client, headers: &HeaderMap) -> Result<Response, Refusal> {
-    let session = client.session.clone().ok_or(Refusal::Method)?;
+pub(super) async fn get(client: Client, headers: &HeaderMap) -> Result<Response, HttpRefusal> {
+    let session = client.session.clone().ok_or(HttpRefusal::Method)?;
     let last_event = header(headers, "last-event-id");
-    if let Some(result) = cards::resume(&client, last_event.unwrap_or_default()).await? {
+    if let Some(result) = resume(&client, last_event.unwrap_or_default()).await? {
         return Ok(sse::respond(stream::iter([result])));
     }
     let signals = client.endpoint.signals.clone();
-    let (end, open) = (signals.listen(session.end_signal()), signals.listen(session.stream_signal()));
-    let watch = ToolWatch::begin(client).await.ok_or(Refusal::Internal)?;
+    let end = signals.listen(session.end_signal());
+    let open = signals.listen(session.stream_signal());
+    let watch = ToolWatch::begin(client).await.ok_or(HttpRefusal::Internal)?;
     // An event's id is the digest of the list, so a client that comes back is told of what it missed.
     let first = match last_event {
         Some(last) if last != watch.listed.as_str() => watch.mark(sse::tools_changed()),
@@ -56,7 +62,7 @@ pub(super) struct ToolWatch {
 
 impl ToolWatch {
     pub(super) async fn begin(client: Client) -> Option<Self> {
-        let feed = client.graft().store().feed();
+        let feed = client.door().feed();
         Some(Self { listed: digest(&client).await?, client, feed })
     }
 
@@ -69,7 +75,7 @@ impl ToolWatch {
         loop {
             let change = tokio::select! {
                 change = self.feed.next() => change?,
-                () = self.client.graft().closing().cancelled() => return None,
+                () = self.client.door().closing().cancelled() => return None,
             };
             if self.may_alter_list(change) {
                 let listed = digest(&self.client).await?;
@@ -82,9 +88,9 @@ impl ToolWatch {
 
     fn may_alter_list(&self, change: Change) -> bool {
         match change {
-            Change::Agent(_, agent) | Change::WorkingSet(_, agent) => agent == self.client.agent.id,
+            Change::Agent(_, agent) | Change::WorkingSet(_, agent) => agent == self.client.agent_id(),
             Change::Person(person) | Change::Tools(person) | Change::Connection(person, _) => {
-                person == self.client.agent.person_id
+                person == self.client.handle.agent().person_id
             }
             Change::Missed => true,
             _ => false,
@@ -97,8 +103,8 @@ impl ToolWatch {
 }
 
 async fn digest(client: &Client) -> Option<Digest> {
-    let agent = client.graft().authenticate(client.token.expose_secret()).await.ok()??;
-    let listed = tools::listed(client.graft(), &agent).await.ok()?;
+    let agent = client.door().authenticate(client.token.expose_secret()).await.ok()??;
+    let listed = tools::listed(&agent).await.ok()?;
     Some(Digest::of_parts(serde_json::to_vec(&listed)))
 }
 

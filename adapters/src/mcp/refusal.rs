@@ -2,14 +2,14 @@
 
 use axum::Json;
 use axum::response::{IntoResponse, Response};
-use graft_storage::Failure;
+use graft_domain::Failure;
 use http::StatusCode;
 use http::header::{ALLOW, WWW_AUTHENTICATE};
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
-/// No message here may say "connection closed", "unknown session" or the like: Hermes repeats a call that fails so.
-pub(super) enum Refusal {
+/// No message here may say "connection closed", "unknown session" or the like: some clients repeat a call that fails so.
+pub(super) enum HttpRefusal {
     Host(String),
     Token,
     Method,
@@ -21,7 +21,7 @@ pub(super) enum Refusal {
     Internal,
 }
 
-impl<E: Into<Failure>> From<E> for Refusal {
+impl<E: Into<Failure>> From<E> for HttpRefusal {
     fn from(error: E) -> Self {
         // Making it a failure logs the cause.
         drop(error.into());
@@ -29,7 +29,7 @@ impl<E: Into<Failure>> From<E> for Refusal {
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for HttpRefusal {
     fn into_response(self) -> Response {
         let plain = |status, message: &str| error(status, Value::Null, ErrorCode::INVALID_REQUEST, message);
         match self {

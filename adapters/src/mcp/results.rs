@@ -1,13 +1,11 @@
 //! The one place that turns an outcome into a tool's result.
 
 use graft_actors::Stop;
-use graft_storage::Failure;
+use graft_domain::Failure;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
-use crate::openclaw;
-
-/// The longest result, in characters. OpenClaw cuts at 64,000.
+/// The longest result, in characters. A common harness cuts at 64,000.
 pub(super) const MOST_CHARS: usize = 60_000;
 
 /// What a tool answers: compact JSON, and perhaps a note for the agent.
@@ -32,13 +30,13 @@ pub(super) fn result(outcome: Result<Output, Stop>) -> CallToolResult {
     let Output { json, note } = match outcome {
         Ok(output) => output,
         Err(Stop::Failed(failure)) => return CallToolResult::error(vec![ContentBlock::text(failed(failure))]),
-        Err(Stop::Awaiting { ask, url, replayable }) => Output::from(json!({
+        Err(Stop::Awaiting { ask, url, message }) => Output::from(json!({
             "status": "awaiting_approval",
             "kind": ask.question.kind(),
             "pendingActionId": ask.id,
             "url": url,
             "expiresAt": ask.expires_at,
-            "message": openclaw::message(&ask, &url, replayable),
+            "message": message,
         })),
         Err(Stop::Declined { message, note, url }) => declined(message, note, url),
     };
@@ -102,7 +100,7 @@ pub(super) fn head(text: &str, room: usize) -> &str {
     &text[..text.find(overflows).unwrap_or(text.len())]
 }
 
-/// Room for the fields around a long text.
+/// ReservedBytes for the fields around a long text.
 pub(super) const FRAME: usize = 500;
 /// What a note may add to the longest result.
 const NOTE_ROOM: usize = 3000;

@@ -6,13 +6,15 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use graft_storage::{AgentId, Signal, Store, StoreError, Timestamp, random_token};
+use graft_actors::AgentDoor;
+use graft_domain::{AgentId, random_token};
+use graft_storage::{Signal, StoreError};
 use serde_json::Value;
 
 use super::signals::{Listening, Signals};
 
 pub(super) struct Sessions {
-    store: Store,
+    door: AgentDoor,
     signals: Signals,
     /// Sessions lately found alive, each listening for its end, so that a call need not read the database.
     alive: Mutex<HashMap<Signal, Listening>>,
@@ -25,29 +27,29 @@ pub(super) struct Session {
 }
 
 impl Sessions {
-    pub(super) fn new(store: Store, signals: Signals) -> Self {
-        Self { store, signals, alive: Mutex::default() }
+    pub(super) fn new(door: AgentDoor, signals: Signals) -> Self {
+        Self { door, signals, alive: Mutex::default() }
     }
 
     /// A new `Mcp-Session-Id`.
     pub(super) fn begin(&self, agent: AgentId, shows_forms: bool) -> String {
         let facts = format!("{}-{}", random_token(""), u8::from(shows_forms));
-        format!("{facts}-{}", self.store.vault().sign(PURPOSE, &format!("{agent} {facts}")))
+        format!("{facts}-{}", self.door.sign_session(agent, &facts))
     }
 
     /// The session, if `id` was given to this agent and has not been ended.
     pub(super) async fn find(&self, agent: AgentId, id: &str) -> Result<Option<Session>, StoreError> {
         let Some(session) = self.verify(agent, id) else { return Ok(None) };
         // Word from another node may be late or lost, so there the row decides.
-        if self.store.generation().is_none() {
-            return Ok((!self.store.read().session_has_ended(&session.nonce).await?).then_some(session));
+        if self.door.is_shared_by_nodes() {
+            return Ok((!self.door.session_has_ended(&session.nonce).await?).then_some(session));
         }
         let end = session.end_signal();
         if self.alive().get(&end).is_some_and(|end| !end.was_heard()) {
             return Ok(Some(session));
         }
         let listening = self.signals.listen(end);
-        if self.store.read().session_has_ended(&session.nonce).await? {
+        if self.door.session_has_ended(&session.nonce).await? {
             return Ok(None);
         }
         let mut alive = self.alive();
@@ -58,8 +60,8 @@ impl Sessions {
         Ok(Some(session))
     }
 
-    pub(super) async fn end(&self, session: &Session, now: Timestamp) -> Result<(), StoreError> {
-        self.store.end_session(&session.nonce, now).await?;
+    pub(super) async fn end(&self, session: &Session) -> Result<(), StoreError> {
+        self.door.end_session(&session.nonce).await?;
         self.signals.send(session.end_signal()).await;
         Ok(())
     }
@@ -67,7 +69,7 @@ impl Sessions {
     fn verify(&self, agent: AgentId, id: &str) -> Option<Session> {
         let (facts, signature) = id.rsplit_once('-')?;
         let (nonce, forms) = facts.split_once('-')?;
-        let genuine = self.store.vault().verify(PURPOSE, &format!("{agent} {facts}"), signature);
+        let genuine = self.door.verify_session(agent, facts, signature);
         genuine.then(|| Session { nonce: nonce.to_owned(), shows_forms: forms == "1" })
     }
 
@@ -97,7 +99,6 @@ pub(super) fn declares_forms(capabilities: &Value) -> bool {
     capabilities["elicitation"].is_object() && (declared("form") || !declared("url"))
 }
 
-const PURPOSE: &str = "mcp session";
 const MOST_REMEMBERED: usize = 4096;
 
 #[cfg(test)]

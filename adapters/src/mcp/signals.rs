@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use graft_storage::{Change, Signal, Store};
+use graft_actors::AgentDoor;
+use graft_storage::{Change, Signal};
 use tokio_util::sync::CancellationToken;
 
 /// Who on this node listens for which signal.
 #[derive(Clone)]
 pub(super) struct Signals {
-    store: Store,
+    door: AgentDoor,
     listeners: Listeners,
 }
 
@@ -22,8 +23,9 @@ struct Listener {
 }
 
 impl Signals {
-    pub(super) fn new(store: Store) -> Self {
-        let (listeners, mut feed) = (Listeners::default(), store.feed());
+    pub(super) fn new(door: AgentDoor) -> Self {
+        let listeners = Listeners::default();
+        let mut feed = door.feed();
         let relay = Arc::clone(&listeners);
         tokio::spawn(async move {
             while let Some(change) = feed.next().await {
@@ -32,7 +34,7 @@ impl Signals {
                 }
             }
         });
-        Self { store, listeners }
+        Self { door, listeners }
     }
 
     /// Listens until the value is dropped.
@@ -49,7 +51,7 @@ impl Signals {
 
     pub(super) async fn send(&self, signal: Signal) {
         fire(&self.listeners, signal);
-        if let Err(error) = self.store.signal_other_nodes(signal).await {
+        if let Err(error) = self.door.signal_other_nodes(signal).await {
             tracing::warn!(%error, "the other nodes could not be signalled");
         }
     }

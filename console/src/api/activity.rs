@@ -43,5 +43,5 @@ async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<
         tool,
         before: query.cursor,
     };
-    Ok(Json(me.app.graft.store().activity(me.person(), &filter, page_size(query.limit)?).await?.into()))
+    Ok(Json(me.app.graft.activity(me.person(), &filter, page_size(query.limit)?).await?.into()))
 }

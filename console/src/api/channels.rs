@@ -2,7 +2,6 @@
 
 use axum::Json;
 use axum::response::NoContent;
-use graft_adapters::{Webhooks, channels};
 use graft_storage::{ChannelId, ChosenAgents, WebhookFormat};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
@@ -44,7 +43,7 @@ async fn list_channels(me: Operator) -> Reply<List<ListedChannel>> {
 /// Remove a webhook or a remote adapter
 #[utoipa::path(delete, path = "/channels/{id}", tag = "channels", responses((status = 204)))]
 async fn remove_channel(me: Operator, PathParams(id): PathParams<ChannelId>) -> EmptyReply {
-    channels::remove(&me.app.graft, me.person(), id).await?;
+    me.app.graft.remove_channel(me.person(), id).await?;
     Ok(NoContent)
 }
 
@@ -78,21 +77,21 @@ struct IssuedWebhook {
 #[utoipa::path(post, path = "/webhooks", tag = "channels", request_body = NewWebhook,
     responses((status = 201, body = IssuedWebhook)))]
 async fn create_webhook(me: Operator, JsonBody(new): JsonBody<NewWebhook>) -> Created<IssuedWebhook> {
-    let new = channels::NewWebhook {
+    let new = graft_actors::NewWebhook {
         name: new.name.unwrap_or_default(),
         url: new.url,
         format: new.format.unwrap_or_default(),
         token: new.token,
         agents: new.agents.unwrap_or_default(),
     };
-    let (channel, secret) = channels::create_webhook(&me.app.graft, me.person(), new).await?;
+    let (channel, secret) = me.app.graft.create_webhook(me.person(), new).await?;
     created(IssuedWebhook { channel: channel.into(), secret: secret.map(|secret| secret.expose_secret().to_owned()) })
 }
 
 /// Send a webhook a test notice
 #[utoipa::path(post, path = "/webhooks/{id}/test", tag = "channels", responses((status = 200, body = Delivery)))]
 async fn test_webhook(me: Operator, PathParams(id): PathParams<ChannelId>) -> Reply<Delivery> {
-    Ok(Json(Webhooks::new(me.app.graft.clone()).test(me.person(), id).await?.into()))
+    Ok(Json(me.app.webhooks.test(me.person(), id).await?.into()))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -116,6 +115,6 @@ struct IssuedRemote {
 #[utoipa::path(post, path = "/remotes", tag = "channels", request_body = NewRemote,
     responses((status = 201, body = IssuedRemote)))]
 async fn create_remote(me: Operator, JsonBody(new): JsonBody<NewRemote>) -> Created<IssuedRemote> {
-    let (channel, token) = channels::create_remote(&me.app.graft, me.person(), &new.name, new.agents).await?;
+    let (channel, token) = me.app.graft.create_remote(me.person(), &new.name, new.agents).await?;
     created(IssuedRemote { channel: channel.into(), token })
 }

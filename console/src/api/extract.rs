@@ -27,7 +27,7 @@ impl Operator {
 
     /// Returns a reader for one query of the store.
     pub fn read(&self) -> Reader<'_> {
-        self.app.graft.store().read()
+        self.app.graft.read()
     }
 
     pub async fn agent(&self, id: AgentId) -> Result<Agent, Problem> {

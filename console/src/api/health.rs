@@ -11,8 +11,8 @@ use crate::App;
 
 /// Answers 200 while this node can serve, even if some actors are parked, and 503 otherwise.
 pub(super) async fn health(State(App { graft, .. }): State<App>) -> (StatusCode, Json<Value>) {
-    let ping = tokio::time::timeout(Duration::from_secs(5), graft.store().ping());
-    let (ping, confinement) = tokio::join!(ping, graft.sandbox().confinement());
+    let ping = tokio::time::timeout(Duration::from_secs(5), graft.ping());
+    let (ping, confinement) = tokio::join!(ping, graft.confinement());
     let has_database = matches!(ping, Ok(Ok(())));
     let parked = graft.parked();
     let (code, status) = if graft.closing().is_cancelled() {

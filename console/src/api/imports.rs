@@ -56,7 +56,7 @@ async fn search_document(
     let source = document_source(search.url, search.document)?;
     let query = search.query.unwrap_or_default();
     let limit = page_size(search.limit)?;
-    let found = me.app.graft.search_openapi(&approval, source, query, limit).await?;
+    let found = approval.search_openapi(source, query, limit).await?;
     Ok(Json(FoundOperations { operations: found.operations, total: found.total }))
 }
 
@@ -90,7 +90,7 @@ async fn import_operations(me: Operator, BodyWithDocument(new): BodyWithDocument
     let approval = build_approval(&me, new.connection_id).await?;
     let source = document_source(new.url, new.document)?;
     let agents = new.promote_for.unwrap_or_default();
-    let imported = me.app.graft.import_openapi(&approval, source, new.operations, &agents).await?;
+    let imported = approval.import_openapi(source, new.operations, &agents).await?;
     Ok(Json(ImportedTools { tools: imported.tools.iter().map(Into::into).collect(), skipped: each(imported.skipped) }))
 }
 
@@ -124,7 +124,7 @@ impl<T: DeserializeOwned> FromRequest<App> for BodyWithDocument<T> {
 }
 
 async fn build_approval(me: &Operator, connection: ConnectionId) -> Result<BuildApproval, Problem> {
-    Ok(me.app.graft.standing_build_approval(me.person(), None, connection).await?)
+    Ok(me.app.graft.build_approval(me.person(), connection).await?)
 }
 
 fn document_source(url: Option<String>, document: Option<String>) -> Result<DocumentSource, Problem> {

@@ -5,8 +5,7 @@ use axum::Router;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use graft_actors::Error;
-use graft_adapters::Webhooks;
-use graft_adapters::channels::{self, NewWebhook};
+use graft_actors::NewWebhook;
 use graft_adapters::remote::socket_url;
 use graft_storage::{Agent, Channel, ChannelId, ChannelKind, ChosenAgents, Delivery, WebhookFormat};
 use http::StatusCode;
@@ -99,7 +98,7 @@ async fn add_webhook(viewer: Viewer, form: Fields) -> Result<Response, PageError
         token: form.optional("token").filter(|_| format == WebhookFormat::Ntfy).map(SecretString::from),
         agents: chosen_agents(&form)?,
     };
-    match channels::create_webhook(&viewer.app.graft, viewer.id, new).await {
+    match viewer.app.graft.create_webhook(viewer.id, new).await {
         Ok((_, Some(secret))) => {
             Ok((StatusCode::CREATED, show(&viewer, Outcome::Secret(secret)).await?).into_response())
         }
@@ -109,19 +108,19 @@ async fn add_webhook(viewer: Viewer, form: Fields) -> Result<Response, PageError
 }
 
 async fn add_remote(viewer: Viewer, form: Fields) -> Result<Response, PageError> {
-    match channels::create_remote(&viewer.app.graft, viewer.id, form.text("name"), chosen_agents(&form)?).await {
+    match viewer.app.graft.create_remote(viewer.id, form.text("name"), chosen_agents(&form)?).await {
         Ok((_, token)) => Ok((StatusCode::CREATED, show(&viewer, Outcome::Token(token)).await?).into_response()),
         Err(error) => refuse(&viewer, "remote", &form, error).await,
     }
 }
 
 async fn test(viewer: Viewer, At(id): At<ChannelId>) -> Result<Response, PageError> {
-    let delivery = Webhooks::new(viewer.app.graft.clone()).test(viewer.id, id).await?;
+    let delivery = viewer.app.webhooks.test(viewer.id, id).await?;
     Ok(done("/channels", if delivery.delivered { "The test notice was delivered." } else { "The test notice failed." }))
 }
 
 async fn remove(viewer: Viewer, At(id): At<ChannelId>) -> Result<Response, PageError> {
-    channels::remove(&viewer.app.graft, viewer.id, id).await?;
+    viewer.app.graft.remove_channel(viewer.id, id).await?;
     Ok(done("/channels", "Removed."))
 }
 

@@ -33,7 +33,7 @@ pub(super) fn read_notice(request: &HeaderMap) -> Option<String> {
 
 /// Cookies know no ports, so each store has a name of its own: two servers on one host keep their sign-ins apart.
 fn sign_in_name(app: &App) -> String {
-    format!("graft_{:.8}", app.graft.store().vault().sign("cookie name", ""))
+    format!("graft_{:.8}", app.graft.instance_name())
 }
 
 fn set(name: &str, value: &str, lasts: Duration) -> String {

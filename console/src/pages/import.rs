@@ -61,7 +61,7 @@ async fn large_form(request: Request) -> Result<Fields, PageError> {
 
 async fn act(viewer: &Viewer, form: &Fields) -> Result<Outcome, PageError> {
     let graft = &viewer.app.graft;
-    let approval = graft.standing_build_approval(viewer.id, None, form.required("connection")?).await?;
+    let approval = graft.build_approval(viewer.id, form.required("connection")?).await?;
     let source = match (form.raw("document"), form.optional("url")) {
         ("", Some(url)) => DocumentSource::Url(url.to_owned()),
         ("", None) => return Err(PageError::invalid("Enter the document’s URL, or choose a file that is not empty.")),
@@ -69,11 +69,11 @@ async fn act(viewer: &Viewer, form: &Fields) -> Result<Outcome, PageError> {
     };
     let operations: Vec<String> = form.all("operation").map(str::to_owned).collect();
     if form.text("do") != "import" || operations.is_empty() {
-        return Ok(Outcome::Found(graft.search_openapi(&approval, source, form.text("q").into(), MAX_IMPORTED).await?));
+        return Ok(Outcome::Found(approval.search_openapi(source, form.text("q").into(), MAX_IMPORTED).await?));
     }
     let agents: Vec<AgentId> =
         form.all("agent").map(str::parse).collect::<Result<_, _>>().map_err(PageError::invalid)?;
-    Ok(Outcome::Imported(graft.import_openapi(&approval, source, operations, &agents).await?))
+    Ok(Outcome::Imported(approval.import_openapi(source, operations, &agents).await?))
 }
 
 async fn page(viewer: &Viewer, form: &Fields, outcome: Outcome) -> Result<Response, PageError> {

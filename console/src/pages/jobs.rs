@@ -44,7 +44,7 @@ async fn list(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
         jobs: found.items,
         next: found.next,
         is_later_page: before.is_some(),
-        has_model: viewer.app.graft.model().is_some(),
+        has_model: viewer.app.graft.has_model(),
         names: Names::of(&viewer).await?,
     };
     viewer.page(Section::Jobs, "Jobs", &page).await

@@ -82,7 +82,7 @@ async fn list(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
 }
 
 async fn start(viewer: &Viewer) -> Result<Option<Start>, PageError> {
-    if !viewer.app.graft.store().activity(viewer.id, &ActivityFilter::default(), 1).await?.items.is_empty() {
+    if !viewer.app.graft.activity(viewer.id, &ActivityFilter::default(), 1).await?.items.is_empty() {
         return Ok(None);
     }
     let agents = viewer.read().agents(viewer.id).await?;

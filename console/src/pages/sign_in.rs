@@ -48,7 +48,7 @@ async fn show_sign_in(
     if viewer.is_ok() {
         return Ok(Redirect::to(&next).into_response());
     }
-    let has_people = app.graft.store().read().has_people().await?;
+    let has_people = app.graft.read().has_people().await?;
     bare_page("Sign in", &SignInPage { email: "", next, has_people, problem: None })
 }
 

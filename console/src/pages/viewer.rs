@@ -26,7 +26,7 @@ pub struct Viewer {
 impl Viewer {
     /// One read of the store.
     pub fn read(&self) -> Reader<'_> {
-        self.app.graft.store().read()
+        self.app.graft.read()
     }
 
     /// The present time.

@@ -87,7 +87,7 @@ impl Question {
     }
 
     /// Whether it can be answered outside the console and the operator API.
-    pub fn travels(&self) -> bool {
+    pub fn is_answerable_by_channel(&self) -> bool {
         matches!(self, Self::Run(_) | Self::Acquire { .. })
     }
 }

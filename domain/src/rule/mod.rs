@@ -105,13 +105,15 @@ pub fn decide_dry_run(
 /// What calls that share one open ask have in common.
 pub fn question_key(inputs: &DecisionInputs, input: &Digest) -> Digest {
     let input = if inputs.approvals.ask_every_time { input.as_str() } else { "" };
-    let (tool, connection) = (inputs.tool.id.to_string(), inputs.connection.id.to_string());
+    let tool = inputs.tool.id.to_string();
+    let connection = inputs.connection.id.to_string();
     Digest::of_parts(["run", &tool, &connection, inputs.tool.current.digest.as_str(), input])
 }
 
 impl Permit {
     fn on(inputs: &DecisionInputs, cover: Cover) -> Self {
-        let (tool, connection) = (Arc::clone(&inputs.tool), Arc::clone(&inputs.connection));
+        let tool = Arc::clone(&inputs.tool);
+        let connection = Arc::clone(&inputs.connection);
         Self { agent: Some(inputs.agent.id), tool, connection, cover }
     }
 
@@ -184,7 +186,9 @@ pub fn answer(approvals: &mut Approvals, ask: &Ask, run: &RunFacts, connection_i
     }
     if approvals.ask_every_time {
         approvals.one_call.retain(|old| (old.allow || !old.spent) && given.at < old.lapses_at + KEPT_PAST_LAPSE);
-        let (digest, input, lapses_at) = (run.digest.clone(), Digest::of_json(&run.input), ask.expires_at);
+        let digest = run.digest.clone();
+        let input = Digest::of_json(&run.input);
+        let lapses_at = ask.expires_at;
         approvals.one_call.push(OneCallAnswer {
             allow,
             connection_id,

@@ -17,7 +17,8 @@ struct World {
 
 impl World {
     fn new(methods: &[&str]) -> Self {
-        let (person, now) = (PersonId::generate(), Timestamp::from_millis(1_800_000_000_000));
+        let person = PersonId::generate();
+        let now = Timestamp::from_millis(1_800_000_000_000);
         let connections = [ConnectionId::generate(), ConnectionId::generate()];
         let agent = json!({
             "id": AgentId::generate(), "personId": person, "name": "agent", "harness": "other", "cards": "off",
@@ -37,7 +38,8 @@ impl World {
             published_by: None,
             published_at: now,
         };
-        let (vendor, name) = ("acme".into(), "act".into());
+        let vendor = "acme".into();
+        let name = "act".into();
         let tool =
             Tool { id: ToolId::generate(), person_id: person, vendor, name, connection_id: connections[0], current };
         let inputs = DecisionInputs {
@@ -183,7 +185,9 @@ proptest! {
     #[test]
     fn no_write_runs_without_a_yes_that_covers_it(steps in prop::collection::vec(step(), 1..60)) {
         let mut world = World::new(&["POST"]);
-        let (mut asks, mut yeses, mut every_time) = (Vec::<Ask>::new(), Vec::<Ask>::new(), false);
+        let mut asks = Vec::<Ask>::new();
+        let mut yeses = Vec::<Ask>::new();
+        let mut every_time = false;
         for step in steps {
             match step {
                 Step::Call { connection, input } => match world.call(connection, input) {
@@ -206,7 +210,8 @@ proptest! {
                 Step::Answer { ask, allow, switch } if !asks.is_empty() => {
                     let ask = ask.get_mut(&mut asks);
                     let was_open = ask.is_open(world.now);
-                    let (tool, approvals) = (&world.inputs.tool, &world.inputs.approvals);
+                    let tool = &world.inputs.tool;
+                    let approvals = &world.inputs.approvals;
                     let ending = match outdated(ask.run().unwrap(), ask.connection_id.unwrap(), tool, approvals) {
                         Some(why) => Ending::Closed { why },
                         None => Ending::Answered { allow, channel: String::new(), note: None, one_call: false, call_waiting: false },

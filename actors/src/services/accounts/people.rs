@@ -5,7 +5,7 @@ use secrecy::SecretString;
 
 use super::limits::INVITE_LIFETIME;
 use super::{AccountError, Accounts, AuthenticatedPerson, TokenWithSecret, check_email};
-use crate::Graft;
+use crate::OwnerHandle;
 
 /// Where the first-account link and invites lead, with their token as `?t=`.
 pub const JOIN_PATH: &str = "/join";
@@ -116,7 +116,7 @@ impl Accounts {
     }
 
     /// Ends a person's sign-ins, tokens, agents and asks. Their data stays, and nobody sees it.
-    pub async fn disable(&self, _: AdminProof, graft: &Graft, id: PersonId) -> Result<(), AccountError> {
+    pub async fn disable(&self, _: AdminProof, graft: &OwnerHandle, id: PersonId) -> Result<(), AccountError> {
         if self.store.read().person(id).await?.ok_or(AccountError::NotFound("person"))?.admin {
             return Err(AccountError::CannotDisableAdmin);
         }

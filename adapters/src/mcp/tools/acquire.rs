@@ -1,12 +1,12 @@
 //! Getting a tool that the toolbox lacks: from Graft's model, or from an OpenAPI document.
 
-use graft_actors::{Acquired, DocumentSource, Graft, Imported, JobNews, Matches};
-use graft_storage::{Failure, Job, JobState, Reason, Tool, Wish};
+use graft_actors::{Acquired, Imported, JobNews, Matches};
+use graft_domain::{ConnectionId, Failure, Job, JobState, Reason, Tool, Wish};
 use graft_toolbox::author::GUIDE;
 use serde_json::{Value, json};
 
+use super::call::{Outcome, ToolCall};
 use super::find::found;
-use super::{Outcome, ToolCall};
 use crate::mcp::arguments::{Arguments, CONNECTION_ID, invalid, required};
 use crate::mcp::results::{MOST_CHARS, Output};
 
@@ -20,11 +20,11 @@ impl ToolCall<'_> {
                 .map(|hints| hints.as_str().map_or_else(|| hints.to_string(), str::to_owned)),
             docs_url: arguments.text("docsUrl")?,
         };
-        match self.graft.acquire(&self.caller, connection, wish, arguments.flag("ignoreExisting")?).await? {
+        match self.caller.acquire(connection, wish, arguments.flag("ignoreExisting")?).await? {
             Acquired::Started(news) => self.status(*news, 0).await,
             Acquired::NoModel => Ok(json!({"status": "no_model", "message": NO_MODEL, "guide": GUIDE}).into()),
             Acquired::Existing(tool) => {
-                let promoted = self.graft.working_set(self.agent()).await?.iter().any(|other| other.id == tool.id);
+                let promoted = self.caller.working_set().await?.iter().any(|other| other.id == tool.id);
                 let mut existing = found(&tool, promoted);
                 existing["status"] = "exists".into();
                 existing["message"] = format!(
@@ -40,29 +40,18 @@ impl ToolCall<'_> {
     pub(super) async fn acquire_status(&self, arguments: &Arguments) -> Outcome {
         let id = required("jobId", arguments.parsed("jobId", "the jobId that acquire gave")?)?;
         let after = arguments.parsed("after", "the `after` of the last answer")?;
-        self.status(self.graft.job_news(&self.caller, id, after).await?, after.unwrap_or(0)).await
+        self.status(self.caller.job_news(id, after).await?, after.unwrap_or(0)).await
     }
 
     pub(super) async fn import_openapi(&self, arguments: &Arguments) -> Outcome {
         let connection = required("connectionId", arguments.parsed("connectionId", CONNECTION_ID)?)?;
         let url = required("url", arguments.text("url")?)?;
-        let (query, operations) = (arguments.text("query")?.unwrap_or_default(), operations(arguments)?);
-        // One goal for the search and the import, so that they share an ask.
-        let goal = format!("Import tools from the OpenAPI document at {url}");
-        let source = DocumentSource::Url(url);
+        let query = arguments.text("query")?.unwrap_or_default();
+        let operations = operations(arguments)?;
         if operations.is_empty() {
-            let search = |graft: Graft, caller| async move {
-                let approval = graft.build_approval(&caller, connection, &goal).await?;
-                Ok(graft.search_openapi(&approval, source, query, MOST_OPERATIONS).await?)
-            };
-            return Ok(matches(self.graft.in_flight(&self.caller, search).await?));
+            return Ok(matches(self.caller.search_openapi(connection, url, query, MOST_OPERATIONS).await?));
         }
-        let agent = [self.agent().id];
-        let import = |graft: Graft, caller| async move {
-            let approval = graft.build_approval(&caller, connection, &goal).await?;
-            Ok(graft.import_openapi(&approval, source, operations, &agent).await?)
-        };
-        self.imported(self.graft.in_flight(&self.caller, import).await?).await
+        self.imported(self.caller.import_openapi(connection, url, operations).await?).await
     }
 
     async fn imported(&self, Imported { tools, skipped }: Imported) -> Outcome {
@@ -70,9 +59,11 @@ impl ToolCall<'_> {
             let message = "None of the operations became a tool. `skipped` says why.";
             return Err(Failure::new(Reason::AcquireFailed, message).with("skipped", json!(skipped)).into());
         };
-        self.line.tools_changed();
-        let promoted = self.graft.working_set(self.agent()).await?;
-        let (mut note, mut used, mut shown) = (how_to_run(first, None), 0, Vec::new());
+        self.stream.tools_changed();
+        let promoted = self.caller.working_set().await?;
+        let mut note = how_to_run(first, None);
+        let mut used = 0;
+        let mut shown = Vec::new();
         for tool in &tools {
             let mut entry = found(tool, promoted.iter().any(|other| other.id == tool.id));
             used += entry.to_string().len();
@@ -95,8 +86,8 @@ impl ToolCall<'_> {
             JobState::Cancelled => status["message"] = "Your owner cancelled this job. Do not start it again.".into(),
             JobState::Failed => return Err(failure(job, unseen).into()),
             JobState::Succeeded => {
-                let tool = self.graft.tool_in_scope(self.agent(), job.tool.as_deref().unwrap_or_default()).await?;
-                self.line.tools_changed();
+                let tool = self.caller.tool_in_scope(job.tool.as_deref().unwrap_or_default()).await?;
+                self.stream.tools_changed();
                 status["result"] = json!({
                     "tool": tool.wire_name(),
                     "version": tool.current.number,
@@ -128,9 +119,11 @@ fn matches(matches: Matches) -> Output {
     Output::from(json!(matches)).with_note(note)
 }
 
-fn how_to_run(tool: &Tool, other_connection: Option<graft_storage::ConnectionId>) -> String {
+fn how_to_run(tool: &Tool, other_connection: Option<ConnectionId>) -> String {
     let connection = other_connection.map(|id| format!(", connectionId \"{id}\"")).unwrap_or_default();
-    let (wire_name, vendor, name) = (tool.wire_name(), &tool.vendor, &tool.name);
+    let wire_name = tool.wire_name();
+    let vendor = &tool.vendor;
+    let name = &tool.name;
     format!("To run {wire_name} now, call run_tool with vendor {vendor:?}, name {name:?}{connection} and its input.")
 }
 

@@ -1,22 +1,22 @@
 //! Asking for a connection, or for its credential again.
 
+use graft_domain::{Connection, Failure};
 use graft_proxy::Proposal;
-use graft_storage::{Connection, Failure};
 use serde_json::{Value, json};
 
-use super::{Outcome, ToolCall};
+use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::{Arguments, CONNECTION_ID, required};
 use crate::mcp::results::Output;
 
 impl ToolCall<'_> {
     pub(super) async fn request_connection(&self, arguments: &Arguments) -> Outcome {
         let proposal = Proposal::from_json(&Value::Object(arguments.0.clone())).map_err(Failure::from)?;
-        Ok(connected(&self.graft.request_connection(&self.caller, proposal).await?))
+        Ok(connected(&self.caller.request_connection(proposal).await?))
     }
 
     pub(super) async fn request_credential(&self, arguments: &Arguments) -> Outcome {
         let connection = required("connectionId", arguments.parsed("connectionId", CONNECTION_ID)?)?;
-        Ok(connected(&self.graft.request_credential(&self.caller, connection, arguments.text("reason")?).await?))
+        Ok(connected(&self.caller.request_credential(connection, arguments.text("reason")?).await?))
     }
 }
 

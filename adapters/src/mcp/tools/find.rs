@@ -1,20 +1,21 @@
 //! Finding tools, and choosing which are listed.
 
-use graft_storage::{Connection, Tool};
+use graft_domain::{Connection, Tool};
 use serde_json::{Value, json};
 
-use super::{Outcome, ToolCall};
+use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::Arguments;
 use crate::mcp::results::{MOST_CHARS, Output};
 
 impl ToolCall<'_> {
     pub(super) async fn find_tool(&self, arguments: &Arguments) -> Outcome {
         let query = arguments.text("query")?.unwrap_or_default();
-        let tools = self.graft.tools_in_scope(self.agent()).await?;
-        let promoted = self.graft.working_set(self.agent()).await?;
-        let connections: Value = self.graft.connections_in_scope(self.agent()).await?.iter().map(connection).collect();
+        let tools = self.caller.tools_in_scope().await?;
+        let promoted = self.caller.working_set().await?;
+        let connections: Value = self.caller.connections_in_scope().await?.iter().map(connection).collect();
         let hits = graft_toolbox::rank(&query, &tools);
-        let (mut used, mut shown) = (connections.to_string().len(), Vec::new());
+        let mut used = connections.to_string().len();
+        let mut shown = Vec::new();
         for tool in hits.iter().take(MOST_HITS) {
             let entry = found(tool, promoted.iter().any(|promoted| promoted.id == tool.id));
             used += entry.to_string().len();
@@ -33,14 +34,14 @@ impl ToolCall<'_> {
     }
 
     pub(super) async fn promote(&self, arguments: &Arguments) -> Outcome {
-        let tool = self.graft.promote(self.agent(), &arguments.wire_name()?).await?;
-        self.line.tools_changed();
+        let tool = self.caller.promote(&arguments.wire_name()?).await?;
+        self.stream.tools_changed();
         Ok(json!({"tool": tool.wire_name(), "promoted": true}).into())
     }
 
     pub(super) async fn demote(&self, arguments: &Arguments) -> Outcome {
-        let tool = self.graft.demote(self.agent(), &arguments.wire_name()?).await?;
-        self.line.tools_changed();
+        let tool = self.caller.demote(&arguments.wire_name()?).await?;
+        self.stream.tools_changed();
         Ok(json!({"tool": tool.wire_name(), "promoted": false}).into())
     }
 }

@@ -1,6 +1,7 @@
 //! The meta-tools, which `list.json` describes, and an agent's own tools.
 
 mod acquire;
+mod call;
 mod connect;
 mod find;
 mod run;
@@ -8,27 +9,20 @@ mod source;
 
 use std::sync::LazyLock;
 
-use graft_actors::{Caller, Graft, Stop};
-use graft_storage::{Agent, Failure, Reason, Tool};
-use rmcp::model::{self, ToolAnnotations};
+use graft_actors::{AgentHandle, Stop};
+use graft_domain::{Failure, Reason, Tool};
+use rmcp::model;
+use rmcp::model::ToolAnnotations;
 use serde_json::Value;
 
-use super::arguments::Arguments;
-use super::line::Line;
-use super::results::Output;
+use crate::mcp::arguments::Arguments;
+use crate::mcp::tools::call::Outcome;
+
+pub(super) use self::call::ToolCall;
 
 /// The meta-tools as they are listed.
 pub(super) static META: LazyLock<Vec<model::Tool>> =
     LazyLock::new(|| serde_json::from_str(include_str!("list.json")).expect("list.json is a list of tools"));
-
-/// One `tools/call`.
-pub(super) struct ToolCall<'a> {
-    pub(super) graft: &'a Graft,
-    pub(super) caller: Caller,
-    pub(super) line: &'a Line,
-}
-
-type Outcome = Result<Output, Stop>;
 
 impl ToolCall<'_> {
     pub(super) async fn dispatch(&self, name: &str, arguments: Arguments) -> Outcome {
@@ -57,15 +51,11 @@ impl ToolCall<'_> {
             _ => Err(Failure::internal(format!("{name} is listed but has no code")).into()),
         }
     }
-
-    fn agent(&self) -> &Agent {
-        &self.caller.agent
-    }
 }
 
 /// An agent's working set as it is listed.
-pub(super) async fn listed(graft: &Graft, agent: &Agent) -> Result<Vec<model::Tool>, Failure> {
-    Ok(graft.working_set(agent).await?.into_iter().map(listing).collect())
+pub(super) async fn listed(agent: &AgentHandle) -> Result<Vec<model::Tool>, Failure> {
+    Ok(agent.working_set().await?.into_iter().map(listing).collect())
 }
 
 fn listing(tool: Tool) -> model::Tool {

@@ -1,17 +1,17 @@
 //! Running a tool, by its own name or through `run_tool`.
 
 use graft_actors::{Call, Ran};
-use graft_storage::{AskId, Digest, Failure, tool_key};
+use graft_domain::{AskId, Digest, Failure, tool_key};
 use serde_json::{Value, json};
 
-use super::{Outcome, ToolCall};
+use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::{Arguments, CONNECTION_ID, invalid};
 use crate::mcp::results::Output;
 
 impl ToolCall<'_> {
     pub(super) async fn run_listed(&self, name: &str, input: Value) -> Outcome {
         let call = Call { tool: name.to_owned(), input, connection: None, dry_run: false };
-        Ok(output(self.graft.run(&self.caller, call).await?))
+        Ok(output(self.caller.run(call).await?))
     }
 
     pub(super) async fn run_tool(&self, arguments: &Arguments) -> Outcome {
@@ -23,7 +23,7 @@ impl ToolCall<'_> {
         }
         if let Some(ask) = arguments.parsed("pendingActionId", "the id from an awaiting_approval result")? {
             self.check_agrees(ask, arguments).await?;
-            return Ok(output(self.graft.run_stored(&self.caller, ask).await?));
+            return Ok(output(self.caller.run_stored(ask).await?));
         }
         let call = Call {
             tool: arguments.wire_name()?,
@@ -31,13 +31,12 @@ impl ToolCall<'_> {
             connection: arguments.parsed("connectionId", CONNECTION_ID)?,
             dry_run: arguments.flag("dryRun")?,
         };
-        Ok(output(self.graft.run(&self.caller, call).await?))
+        Ok(output(self.caller.run(call).await?))
     }
 
     /// Models send the call again beside its `pendingActionId`. That is fine while it is the same call.
     async fn check_agrees(&self, ask: AskId, arguments: &Arguments) -> Result<(), Failure> {
-        let ask = self.graft.store().read().ask(self.agent().person_id, ask).await?;
-        let Some(ask) = ask.filter(|ask| ask.agent_id == self.agent().id) else { return Ok(()) };
+        let Some(ask) = self.caller.ask(ask).await? else { return Ok(()) };
         let Some(run) = ask.run() else { return Ok(()) };
         let input = arguments.json("input")?.filter(|input| *input != json!({}));
         let agrees = !arguments.flag("dryRun")?

@@ -1,19 +1,19 @@
 //! The advanced set: reading, checking and publishing a tool's code.
 
 use graft_actors::{Publication, Published};
-use graft_storage::{Failure, Reason, Tool};
+use graft_domain::{Failure, Reason, Tool, wire_name};
 use graft_toolbox::author::GUIDE;
 use graft_toolbox::{Draft, SourceFile, files_from};
 use serde_json::{Value, json};
 
-use super::{Outcome, ToolCall};
+use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::{Arguments, CONNECTION_ID, invalid, required};
 use crate::mcp::results::{FRAME, MOST_CHARS, Output, fits, head};
 
 impl ToolCall<'_> {
     pub(super) async fn read_tool_source(&self, arguments: &Arguments) -> Outcome {
-        let tool = self.graft.tool_in_scope(self.agent(), &arguments.wire_name()?).await?;
-        let files = self.graft.toolbox().source(&tool, tool.current.number).await?;
+        let tool = self.caller.tool_in_scope(&arguments.wire_name()?).await?;
+        let files = self.caller.tool_source(&tool).await?;
         let mut source = version(&tool);
         source["files"] = json!(files);
         if !fits(&source.to_string()) {
@@ -32,11 +32,8 @@ impl ToolCall<'_> {
         let (name, number, file) = split_path(&path).ok_or_else(|| {
             Failure::new(Reason::NotFound, "There is no such file. A path is like tools/<vendor>/<name>/v1/index.ts.")
         })?;
-        let tool = self.graft.tool_in_scope(self.agent(), &name).await?;
-        if self.graft.store().read().version(&tool, number).await?.is_none() {
-            return Err(Failure::new(Reason::NotFound, format!("{} has no version {number}.", tool.wire_name())).into());
-        }
-        let (page, next) = self.graft.toolbox().read_file(&tool, number, file, offset).await?;
+        let tool = self.caller.tool_in_scope(&name).await?;
+        let (page, next) = self.caller.read_tool_file(&tool, number, file, offset).await?;
         // Control characters grow sixfold in JSON.
         let content = head(&page, MOST_CHARS - FRAME);
         Ok(match if content.len() < page.len() { Some(offset + content.len()) } else { next } {
@@ -46,10 +43,9 @@ impl ToolCall<'_> {
     }
 
     pub(super) async fn check_tool(&self, arguments: &Arguments) -> Outcome {
-        let (files, schema) = (files(arguments)?, arguments.json("inputSchema")?);
-        let check =
-            |graft: graft_actors::Graft, _| async move { Ok(graft.toolbox().check(files, schema.as_ref()).await?) };
-        let report = self.graft.in_flight(&self.caller, check).await?;
+        let files = files(arguments)?;
+        let schema = arguments.json("inputSchema")?;
+        let report = self.caller.check_tool(files, schema).await?;
         Ok(Output::from(json!({
             "ok": report.refusals.is_empty(),
             "refusals": report.refusals,
@@ -64,19 +60,21 @@ impl ToolCall<'_> {
             connection: required("connectionId", arguments.parsed("connectionId", CONNECTION_ID)?)?,
             test_input: arguments.json("testInput")?,
         };
-        let (tool, advice, test) = match self.graft.publish(&self.caller, publication).await? {
+        let (tool, advice, test) = match self.caller.publish(publication).await? {
             Published::Done { tool, advice, test } => (tool, advice, test),
             Published::Refused(refusals) => {
                 return Ok(Output::from(json!({"ok": false, "refusals": refusals})).with_note(GUIDE));
             }
         };
-        self.line.tools_changed();
+        self.stream.tools_changed();
         let mut published = version(&tool);
-        (published["ok"], published["advice"]) = (json!(true), json!(advice));
+        published["ok"] = json!(true);
+        published["advice"] = json!(advice);
         let mut note = format!("To run it now, call run_tool with vendor {:?} and name {:?}.", tool.vendor, tool.name);
         if let Some(test) = test {
             let returned = test.result.unwrap_or_else(|threw| format!("a throw after a stand-in reply: {threw}"));
-            let (returned, writes) = (head(&returned, 2000), json!(test.writes));
+            let returned = head(&returned, 2000);
+            let writes = json!(test.writes);
             note += &format!(" Its dry run gave {returned}. The writes that it would have sent: {writes}");
         }
         Ok(Output::from(published).with_note(note))
@@ -93,10 +91,11 @@ fn version(tool: &Tool) -> Value {
 }
 
 fn draft(arguments: &Arguments) -> Result<Draft, Failure> {
-    let (vendor, name) = (required("vendor", arguments.text("vendor")?)?, required("name", arguments.text("name")?)?);
+    let vendor = required("vendor", arguments.text("vendor")?)?;
+    let name = required("name", arguments.text("name")?)?;
     let vendor = vendor.to_ascii_lowercase();
     Ok(Draft {
-        name: name.strip_prefix(&format!("{vendor}__")).unwrap_or(&name).to_owned(),
+        name: name.strip_prefix(&wire_name(&vendor, "")).unwrap_or(&name).to_owned(),
         vendor,
         description: required("description", arguments.text("description")?)?,
         input_schema: required("inputSchema", arguments.json("inputSchema")?)?,
@@ -112,6 +111,6 @@ fn files(arguments: &Arguments) -> Result<Vec<SourceFile>, Failure> {
 /// The wire name, version and file in `tools/<vendor>/<name>/v<N>/<file>`.
 fn split_path(path: &str) -> Option<(String, u32, &str)> {
     let mut parts = path.trim_start_matches("./").trim_start_matches('/').strip_prefix("tools/")?.splitn(4, '/');
-    let name = format!("{}__{}", parts.next()?, parts.next()?);
+    let name = wire_name(parts.next()?, parts.next()?);
     Some((name, parts.next()?.strip_prefix('v')?.parse().ok()?, parts.next()?))
 }

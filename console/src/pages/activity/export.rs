@@ -44,12 +44,12 @@ fn rows(
     head: String,
     write: impl Fn(&[Activity]) -> io::Result<Vec<u8>> + Send + 'static,
 ) -> Body {
-    let (store, person) = (viewer.app.graft.store().clone(), viewer.id);
-    let pages = stream::try_unfold((store, Some(filter)), move |(store, filter)| async move {
+    let (graft, person) = (viewer.app.graft.clone(), viewer.id);
+    let pages = stream::try_unfold((graft, Some(filter)), move |(graft, filter)| async move {
         let Some(filter) = filter else { return io::Result::Ok(None) };
-        let page = store.activity(person, &filter, 500).await.map_err(io::Error::other)?;
+        let page = graft.activity(person, &filter, 500).await.map_err(io::Error::other)?;
         let rest = page.next.map(|next| ActivityFilter { before: Some(next), ..filter });
-        Ok(Some((page.items, (store, rest))))
+        Ok(Some((page.items, (graft, rest))))
     });
     let written = pages.map(move |rows| write(&rows?));
     let whole = stream::iter([Ok(head.into_bytes())]).chain(written);

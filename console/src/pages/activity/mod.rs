@@ -34,7 +34,7 @@ struct ActivityPage {
 
 async fn list(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
     let filter = filter(&fields)?;
-    let page = viewer.app.graft.store().activity(viewer.id, &filter, PAGE).await?;
+    let page = viewer.app.graft.activity(viewer.id, &filter, PAGE).await?;
     let given = ["kind", "agent", "connection", "tool"].map(|name| fields.optional(name).map(|value| (name, value)));
     let query = Serializer::new(String::new()).extend_pairs(given.into_iter().flatten()).finish();
     let tools = viewer.read().tools(viewer.id).await?.iter().map(|tool| tool.wire_name()).collect();

@@ -37,7 +37,7 @@ struct SetupPage<'a> {
 pub(super) async fn page(viewer: &Viewer, agent: &Agent, token: Option<&str>) -> Result<Response, PageError> {
     let url = viewer.app.graft.url("/mcp");
     let filter = ActivityFilter { agent: Some(agent.id), ..ActivityFilter::default() };
-    let recent = viewer.app.graft.store().activity(viewer.id, &filter, 20).await?.items;
+    let recent = viewer.app.graft.activity(viewer.id, &filter, 20).await?.items;
     let page = SetupPage {
         agent,
         token,

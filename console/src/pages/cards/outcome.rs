@@ -41,14 +41,14 @@ pub(super) async fn render(app: &App, ask: &Ask, state: AskState) -> Result<Html
             _ => false,
         },
         may_build: state == AskState::Approved && may_build(app, ask).await?,
-        agent_must_go_on: found_no_call && !app.graft.store().read().is_spent(ask.id).await?,
+        agent_must_go_on: found_no_call && !app.graft.read().is_spent(ask.id).await?,
     })?)
 }
 
 async fn may_build(app: &App, ask: &Ask) -> Result<bool, PageError> {
     let had_choice = matches!(ask.question, Question::Connect { .. } | Question::Widen { .. } | Question::Scope);
     let Some(connection) = ask.connection_id.filter(|_| had_choice) else { return Ok(false) };
-    let agent = app.graft.store().read().agent(ask.person_id, ask.agent_id).await?;
+    let agent = app.graft.read().agent(ask.person_id, ask.agent_id).await?;
     Ok(agent.is_some_and(|agent| agent.build_approvals.contains(&connection)))
 }
 

@@ -50,7 +50,7 @@ pub(super) async fn body(app: &App, ask: &Ask, run: &RunFacts, open: bool) -> Re
         input: cutter.input(&run.input),
         failure: run.preview.failure.as_deref().map(|failure| cutter.text(failure)),
         is_cut: cutter.has_cut,
-        ask_every_time: open && app.graft.store().read().approvals(ask.agent_id, run.tool_id).await?.ask_every_time,
+        ask_every_time: open && app.graft.read().approvals(ask.agent_id, run.tool_id).await?.ask_every_time,
         ask,
         run,
         open,

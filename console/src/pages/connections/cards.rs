@@ -67,7 +67,7 @@ fn form_body(app: &App, ask: &Ask) -> Result<Body, PageError> {
 async fn credential_body(app: &App, mut card: Card<'_>) -> Result<Body, PageError> {
     let (ask, scheme) = (card.ask, &card.ask.connection.scheme);
     let id = ask.connection_id.ok_or(PageError::NotFound)?;
-    let connection = app.graft.store().read().connection(ask.person_id, id).await?.ok_or(PageError::NotFound)?;
+    let connection = app.graft.read().connection(ask.person_id, id).await?.ok_or(PageError::NotFound)?;
     card.is_revoked = connection.health == Health::Revoked;
     card.parts =
         vec![HostList::html(Ok(&ask.connection))?, super::secret_fields(app, &ask.id.to_string(), &connection)?];

@@ -143,7 +143,7 @@ pub(super) fn preview(app: &App, form: &Fields) -> Result<Html, PageError> {
     let checked = proposal(form).and_then(|typed| {
         // What is still to be typed must not hold the list back, if no host depends on it.
         let scheme = if typed.scheme.starts_with("api_key") { "bearer".to_owned() } else { typed.scheme.clone() };
-        Proposal { vendor: "any".to_owned(), display_name: None, scheme, ..typed }.check(app.graft.proxy().rules())
+        Proposal { vendor: "any".to_owned(), display_name: None, scheme, ..typed }.check(app.graft.host_rules())
     });
     let checked = checked.map_err(|invalid| in_form_words(&invalid.message));
     HostList::html(checked.as_ref().map_err(String::as_str))

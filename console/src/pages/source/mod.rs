@@ -62,9 +62,9 @@ pub(super) async fn card_diff(
     from: u32,
     to: u32,
 ) -> Result<Option<Html>, PageError> {
-    let store = app.graft.store();
-    let Some(tool) = store.read().tool(person, tool).await? else { return Ok(None) };
-    match (store.read().version(&tool, from).await?, store.read().version(&tool, to).await?) {
+    let graft = &app.graft;
+    let Some(tool) = graft.read().tool(person, tool).await? else { return Ok(None) };
+    match (graft.read().version(&tool, from).await?, graft.read().version(&tool, to).await?) {
         (Some(from), Some(to)) => changes(app, &tool, [&from, &to], LINES_ON_A_CARD).await.map(Some),
         _ => Ok(None),
     }

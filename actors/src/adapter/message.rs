@@ -1,0 +1,121 @@
+//! The messages between ask actors and adapter actors.
+
+use std::any::Any;
+use std::sync::Arc;
+use std::time::Duration;
+
+use graft_domain::{Agent, Ask, AskId, Connection, PersonId};
+use serde_json::Value;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::supervisor::Reply;
+
+pub(crate) enum AdapterMessage {
+    Notice(Notice),
+    /// Asks for the words that go with a link. An adapter that has none drops the sender.
+    WordLink(Arc<Link>, mpsc::Sender<String>),
+    /// The sender is told, or dropped, once the reply has been judged and any answer stored.
+    ClientReply(ClientReply, Reply<()>),
+}
+
+/// What every adapter is told. After a failure somewhere, any of these may come twice.
+#[derive(Clone)]
+pub enum Notice {
+    /// The adapter has just started, or notices were lost. Asks that are open already will not be offered again:
+    /// read them from the store.
+    CatchUp,
+    Offer(OfferedAsk),
+    /// An open ask shows something new: why a sign-in at the vendor failed.
+    Changed(Arc<Ask>),
+    Settled(Settled),
+    /// A connection's grant was refused, and only its owner can renew it.
+    NeedsReconnect(Arc<Connection>),
+}
+
+/// An open ask. It is offered once without a call, and once more for each call that waits on it.
+#[derive(Clone)]
+pub struct OfferedAsk {
+    pub ask: Arc<Ask>,
+    pub call: Option<WaitingCall>,
+}
+
+/// An ask that is no longer open. Its state says why.
+#[derive(Clone)]
+pub struct Settled {
+    pub ask: Arc<Ask>,
+}
+
+/// A person's yes or no.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    pub person: PersonId,
+    pub ask: AskId,
+    /// The channel's name, as the card and the activity show it.
+    pub channel: String,
+    pub allow: bool,
+    /// Kept on a decline, for the agent.
+    pub note: Option<String>,
+}
+
+/// A call that waits for an answer.
+#[derive(Clone)]
+pub struct WaitingCall {
+    pub agent: Arc<Agent>,
+    /// Its input, if it shares a run ask that an earlier call opened with another.
+    pub other_input: Option<Arc<Value>>,
+    /// The channel that holds the call, to take the answer through the call's own client.
+    pub held_by: Option<&'static str>,
+    pub(crate) handle: Arc<dyn ReplyHandle>,
+    pub(crate) ended: CancellationToken,
+}
+
+impl WaitingCall {
+    /// The handle that the call came with, if it is a `T`.
+    pub fn handle<T: ReplyHandle>(&self) -> Option<Arc<T>> {
+        (Arc::clone(&self.handle) as Arc<dyn Any + Send + Sync>).downcast().ok()
+    }
+
+    /// Ends the wait now. The ask stays open, and the call returns its link.
+    pub fn end(&self) {
+        self.ended.cancel();
+    }
+
+    /// Whether the call has stopped waiting, for any reason.
+    pub fn has_ended(&self) -> bool {
+        self.ended.is_cancelled()
+    }
+}
+
+/// The way back to a call's client. Only the adapters know what it is.
+pub trait ReplyHandle: Any + Send + Sync {
+    /// How long the call waits on this ask, from now, where its client needs another wait than the usual one.
+    fn patience(&self, _ask: &Ask) -> Option<Duration> {
+        None
+    }
+}
+
+/// For a call with no way back but its result.
+impl ReplyHandle for () {}
+
+/// The link that a call returns when its wait has ended without an answer.
+#[derive(Debug)]
+pub struct Link {
+    pub ask: Arc<Ask>,
+    pub url: String,
+    /// Whether `run_tool` with the ask's id would run this call's input. A shared ask stores only its first call's.
+    pub replayable: bool,
+}
+
+/// What an agent's client replied to a form. It is no answer until the channel that showed the form judges it one.
+#[derive(Clone, Debug)]
+pub struct ClientReply {
+    pub agent: Arc<Agent>,
+    pub ask: Arc<Ask>,
+    /// The client's result, as it came.
+    pub result: Value,
+    /// The time from when the form left until the reply came.
+    pub after: Duration,
+    /// The reply came together with a new try of the call.
+    pub with_call: bool,
+}

@@ -1,0 +1,37 @@
+//! From a token to an agent's handle.
+
+use std::sync::Arc;
+
+use graft_domain::Digest;
+use tokio_util::sync::CancellationToken;
+
+use super::message::AgentMessage;
+use crate::error::Error;
+use crate::handles::agent::AgentHandle;
+use crate::handles::door::AgentDoor;
+
+impl AgentDoor {
+    /// The agent that holds this token.
+    pub async fn authenticate(&self, token: &str) -> Result<Option<AgentHandle>, Error> {
+        let system = &self.system;
+        let token = Digest::of_token(token);
+        let generation = system.store.generation();
+        let (agent, limits) = match system.known_tokens.get(&token, generation) {
+            Some(known) => known,
+            None => {
+                let Some(agent) = system.store.read().agent_by_token(&token).await? else { return Ok(None) };
+                let limits = system.agents.call((agent.person_id, agent.id), AgentMessage::Limits).await?;
+                let known = (Arc::new(agent), limits);
+                system.known_tokens.insert(token, generation, known.clone());
+                known
+            }
+        };
+        Ok(Some(AgentHandle {
+            system: system.clone(),
+            agent,
+            limits,
+            cancelled: CancellationToken::new(),
+            reply: Arc::new(()),
+        }))
+    }
+}

@@ -1,0 +1,88 @@
+//! Stores an answer with all that it grants. This is where a yes is recorded.
+
+use graft_domain::ask_life::Ending;
+use graft_domain::rule::RunAnswer;
+use graft_domain::{Agent, Ask, AskState, Given, Question, Timestamp, rule};
+use graft_storage::{AskFilter, Tx};
+
+use super::message::Prepared;
+use super::rows;
+use crate::adapter::message::Answer;
+use crate::connection::rows::{create_connection, edit_connection, replace_credential};
+use crate::error::Error;
+use crate::system::System;
+
+/// One transaction: the facts are checked, the answer wins or loses, and what it grants is stored.
+pub(super) async fn store_answer(system: &System, prepared: &Prepared, call_waiting: bool) -> Result<Ask, Error> {
+    let Answer { person, ask, channel, allow, note } = prepared.answer.clone();
+    let mut tx = system.store.begin(person).await?;
+    let now = system.now();
+    let mut ask = tx.read().ask(person, ask).await?.ok_or(Error::NotFound("ask"))?;
+    if !ask.is_open(now) {
+        return Err(too_late(ask));
+    }
+    if let Some(why) = rows::outdated(&mut tx, &ask).await? {
+        let closed = rows::settle(&mut tx, &ask, Ending::Closed { why }, now).await?;
+        tx.commit().await?;
+        return Err(too_late(closed.unwrap_or(ask)));
+    }
+
+    let agent = tx.read().agent(person, ask.agent_id).await?.ok_or(Error::NotFound("agent"))?;
+    let mut one_call = false;
+    if let (Some(run), Some(connection)) = (ask.run(), ask.connection_id) {
+        let given = Given { ask_id: Some(ask.id), channel: channel.clone(), at: now };
+        let verdict = RunAnswer { allow, note: note.clone(), ask_every_time: prepared.ask_every_time, given };
+        let mut approvals = tx.read().approvals(agent.id, run.tool_id).await?;
+        rule::answer(&mut approvals, &ask, run, connection, verdict);
+        tx.put_approvals(&agent, run.tool_id, &approvals).await?;
+        one_call = approvals.ask_every_time;
+    } else if let (Question::Connect { .. }, Some(grant)) = (&ask.question, &prepared.grant) {
+        let made = create_connection(&mut tx, person, grant, now).await?;
+        ask.connection_id = Some(made.id);
+        ask.connection = made.setup;
+    }
+
+    let call_waiting = call_waiting || tx.read().is_awaited_elsewhere(ask.id, now).await?;
+    let ending = Ending::Answered { allow, channel, note, one_call, call_waiting };
+    let Some(settled) = rows::settle(&mut tx, &ask, ending, now).await? else { return Err(too_late(ask)) };
+    if allow && settled.run().is_none() {
+        grant(&mut tx, &settled, agent, prepared, now).await?;
+    }
+    // What the answer changed may have answered the agent's other asks, or made them untrue.
+    let affected =
+        AskFilter { agent: Some(ask.agent_id), tool: ask.run().map(|run| run.tool_id), ..AskFilter::default() };
+    rows::close_outdated(&mut tx, person, affected, now).await?;
+    tx.commit().await?;
+    system.metrics.count_answer(&prepared.answer.channel, allow);
+    Ok(settled)
+}
+
+/// Stores what a yes to any kind but `run` grants.
+async fn grant(tx: &mut Tx, ask: &Ask, mut agent: Agent, prepared: &Prepared, now: Timestamp) -> Result<(), Error> {
+    let id = ask.connection_id.ok_or(Error::NotFound("connection"))?;
+    let mut connection = tx.read().connection(ask.person_id, id).await?.ok_or(Error::NotFound("connection"))?;
+    match (&ask.question, &prepared.grant) {
+        (Question::Credential { .. }, Some(grant)) => {
+            return replace_credential(tx, &mut connection, grant, &prepared.answer.channel, now).await;
+        }
+        (Question::Widen { added_hosts }, _) => {
+            let mut setup = connection.setup.clone();
+            setup.hosts.extend(added_hosts.iter().cloned());
+            setup.hosts.sort();
+            edit_connection(tx, &mut connection, setup, now).await?;
+        }
+        (Question::Connect { .. } | Question::Scope, _) => agent.scope.add(id),
+        _ => {}
+    }
+    if prepared.approve_build || matches!(ask.question, Question::Acquire { .. }) {
+        agent.build_approvals.insert(id);
+    }
+    Ok(tx.put_agent(&agent).await?)
+}
+
+pub(super) fn too_late(ask: Ask) -> Error {
+    match ask.state {
+        AskState::Open | AskState::Expired => Error::Expired,
+        AskState::Approved | AskState::Declined | AskState::Closed => Error::Settled(Box::new(ask)),
+    }
+}

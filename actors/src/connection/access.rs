@@ -1,0 +1,54 @@
+//! Gets a credential from its connection's actor, and reports back what the vendor made of it.
+
+use std::sync::Arc;
+
+use graft_domain::{Connection, Failure, Health, Reason};
+use graft_proxy::{CheckedRead, Reply};
+
+use super::message::{Access, ConnectionMessage};
+use crate::system::System;
+
+/// The credential for a run that was permitted against `connection`, and so for those hosts alone.
+pub(crate) async fn credential_for(
+    system: &System,
+    connection: &Connection,
+    rejected: Option<u32>,
+) -> Result<Arc<Access>, Failure> {
+    let key = (connection.person_id, connection.id);
+    let access = system.connections.call(key, |reply| ConnectionMessage::Access { rejected, reply }).await?;
+    if access.connection.revision != connection.revision {
+        return Err(Failure::new(Reason::ApprovalWithdrawn, "The connection was changed while the tool ran."));
+    }
+    Ok(access)
+}
+
+/// Keeps the connection's health in step with what the vendor says of its credential.
+pub(crate) async fn report_status(system: &System, connection: &Connection, status: u16) {
+    let rejected = match (connection.health, status) {
+        (Health::Working, 401) => true,
+        (Health::Rejected, 200..300) => false,
+        _ => return,
+    };
+    let credential_revision = connection.credential_revision;
+    let observed = |reply| ConnectionMessage::Observed { credential_revision, rejected, reply };
+    if let Err(error) = system.connections.call((connection.person_id, connection.id), observed).await {
+        tracing::warn!(%error, connection = %connection.id, "cannot store a connection's health");
+    }
+}
+
+/// Sends a read with the connection's credential, and once more with a new token if that meets a 401.
+pub(crate) async fn send_read(
+    system: &System,
+    connection: &Connection,
+    request: CheckedRead,
+) -> Result<Reply, Failure> {
+    let mut access = credential_for(system, connection, None).await?;
+    let again = access.can_renew().then(|| request.clone());
+    let mut reply = system.proxy.send_read(request, &access.credential).await?;
+    if let Some(request) = again.filter(|_| reply.status == 401) {
+        access = credential_for(system, connection, Some(access.connection.credential_revision)).await?;
+        reply = system.proxy.send_read(request, &access.credential).await?;
+    }
+    report_status(system, &access.connection, reply.status).await;
+    Ok(reply)
+}

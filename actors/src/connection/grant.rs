@@ -1,0 +1,21 @@
+//! A credential together with the settings that it was given for.
+
+use graft_domain::{Credential, Secrets, Setup};
+use graft_proxy::check_secrets;
+
+use crate::error::Error;
+
+/// CheckedChange settings, with the credential that the person gave for them.
+#[derive(Clone, Debug)]
+pub struct Grant {
+    pub setup: Setup,
+    pub credential: Credential,
+}
+
+impl Grant {
+    /// For secrets as a person entered them.
+    pub fn of_secrets(setup: Setup, secrets: Secrets) -> Result<Self, Error> {
+        let secrets = check_secrets(&setup.scheme, secrets)?;
+        Ok(Self { setup, credential: Credential { secrets, tokens: None } })
+    }
+}

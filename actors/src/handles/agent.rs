@@ -1,0 +1,157 @@
+//! What one authenticated agent can do.
+
+use std::sync::Arc;
+
+use graft_domain::{Agent, AgentId, Ask, AskId, Failure, PersonId, Reason, Tool};
+use graft_storage::StoreError;
+use graft_toolbox::{Report, SourceFile};
+use serde_json::Value;
+use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::sync::CancellationToken;
+use tracing::Instrument as _;
+
+use crate::adapter::message::ReplyHandle;
+use crate::agent::limits::AgentLimits;
+use crate::error::Stop;
+use crate::system::System;
+
+/// One authenticated agent. Its operations end in a value or a [`Stop`].
+///
+/// It runs tools, and the rule decides whether they write:
+///
+/// ```no_run
+/// # async fn example(agent: graft_actors::AgentHandle, call: graft_actors::Call) {
+/// agent.run(call).await.ok();
+/// # }
+/// ```
+///
+/// It cannot answer an ask:
+///
+/// ```compile_fail,E0599
+/// # async fn example(agent: graft_actors::AgentHandle, answer: graft_actors::Answer) {
+/// agent.answer(answer).await.ok();
+/// # }
+/// ```
+///
+/// It leads to no other handle, nor to the store or the proxy:
+///
+/// ```compile_fail,E0616
+/// # fn example(agent: graft_actors::AgentHandle) {
+/// let _ = &agent.system;
+/// # }
+/// ```
+///
+/// Even with the proxy and a credential, a write cannot be sent as a read:
+///
+/// ```compile_fail,E0308
+/// # async fn example(proxy: graft_proxy::Proxy, write: graft_proxy::CheckedWrite, key: graft_domain::Credential) {
+/// proxy.send_read(write, &key).await.ok();
+/// # }
+/// ```
+///
+/// And nothing but the rule makes the permit that a write needs:
+///
+/// ```compile_fail,E0451
+/// # fn example(connection: graft_domain::ConnectionId) {
+/// let _ = graft_domain::rule::WritePermit { connection };
+/// # }
+/// ```
+#[derive(Clone)]
+pub struct AgentHandle {
+    pub(crate) system: System,
+    pub(crate) agent: Arc<Agent>,
+    pub(crate) limits: Arc<AgentLimits>,
+    pub(crate) cancelled: CancellationToken,
+    pub(crate) reply: Arc<dyn ReplyHandle>,
+}
+
+impl AgentHandle {
+    /// The agent's record, as it stood when its token was checked.
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    /// The same agent, for one call whose client is reached through `reply`.
+    ///
+    /// Once `cancelled` fires, or the operation's future is dropped, the call starts no run. One that began finishes.
+    pub fn for_call(&self, cancelled: CancellationToken, reply: Arc<dyn ReplyHandle>) -> Self {
+        Self { cancelled, reply, ..self.clone() }
+    }
+
+    /// Counts `bytes` of a request against the agent's share of memory, until the permit is dropped.
+    pub fn reserve_request_bytes(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
+        self.limits.reserve_request_bytes(bytes)
+    }
+
+    /// One of the agent's own asks.
+    pub async fn ask(&self, id: AskId) -> Result<Option<Ask>, StoreError> {
+        let ask = self.system.store.read().ask(self.agent.person_id, id).await?;
+        Ok(ask.filter(|ask| ask.agent_id == self.agent.id))
+    }
+
+    /// Whether the ask's input has run.
+    pub async fn has_run(&self, ask: &Ask) -> Result<bool, StoreError> {
+        self.system.store.read().is_spent(ask.id).await
+    }
+
+    /// The files of a tool's current version.
+    pub async fn tool_source(&self, tool: &Tool) -> Result<Vec<SourceFile>, Failure> {
+        self.system.toolbox.source(tool, tool.current.number).await
+    }
+
+    /// One page of a version's file, and the offset of the next page if there is one.
+    pub async fn read_tool_file(
+        &self,
+        tool: &Tool,
+        version: u32,
+        file: &str,
+        offset: usize,
+    ) -> Result<(String, Option<usize>), Failure> {
+        if self.system.store.read().version(tool, version).await?.is_none() {
+            return Err(Failure::new(Reason::NotFound, format!("{} has no version {version}.", tool.wire_name())));
+        }
+        self.system.toolbox.read_file(tool, version, file, offset).await
+    }
+
+    /// Checks a module without publishing it.
+    pub async fn check_tool(&self, files: Vec<SourceFile>, schema: Option<Value>) -> Result<Report, Stop> {
+        self.in_flight(|caller| async move { Ok(caller.system.toolbox.check(files, schema.as_ref()).await?) }).await
+    }
+
+    /// The key of the agent's actor.
+    pub(crate) fn key(&self) -> (PersonId, AgentId) {
+        (self.agent.person_id, self.agent.id)
+    }
+
+    /// Runs a call in a task of its own, within the agent's limit: a client that hangs up must not cut off a write.
+    pub(crate) async fn in_flight<T, F>(&self, call: impl FnOnce(Self) -> F) -> Result<T, Stop>
+    where
+        T: Send + 'static,
+        F: Future<Output = Result<T, Stop>> + Send + 'static,
+    {
+        let place = self.limits.admit_call()?;
+        let caller = Self { cancelled: self.cancelled.child_token(), ..self.clone() };
+        let _cancel_if_dropped = caller.cancelled.clone().drop_guard();
+        let call = Box::pin(call(caller).in_current_span());
+        let task = self.system.tasks.spawn(async move {
+            let _place = place;
+            call.await
+        });
+        task.await.map_err(Failure::internal)?
+    }
+}
+
+pub(crate) fn cancelled() -> Failure {
+    Failure::new(Reason::Cancelled, "The call was cancelled before it ran.")
+}
+
+/// For a call whose facts changed under it in every round.
+pub(crate) fn unsettled() -> Failure {
+    Failure::new(
+        Reason::RateLimited,
+        "The tool or its connection kept changing during this call. Nothing ran; call again.",
+    )
+}
+
+/// How often one call goes back to the rule after its ask closed or its facts changed.
+pub(crate) const ROUNDS: usize = 8;

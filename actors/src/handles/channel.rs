@@ -1,0 +1,76 @@
+//! What the adapters hold.
+
+use std::time::Duration;
+
+use graft_domain::{ChannelId, Delivery, Failure, Timestamp};
+use graft_storage::{Feed, NoticeTurn, Reader, StoreError};
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use crate::system::System;
+
+/// Reads asks, records answers to the kinds that a channel may answer, and delivers webhook notices.
+#[derive(Clone)]
+pub struct ChannelHandle {
+    pub(crate) system: System,
+}
+
+impl ChannelHandle {
+    /// One read of committed rows.
+    pub fn read(&self) -> Reader<'_> {
+        self.system.store.read()
+    }
+
+    /// The changes committed from now on.
+    pub fn feed(&self) -> Feed {
+        self.system.store.feed()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.system.now()
+    }
+
+    /// The public URL of a path that starts with `/`.
+    pub fn url(&self, path: &str) -> String {
+        self.system.url(path)
+    }
+
+    /// Cancelled when Graft begins to stop. Streams end on it.
+    pub fn closing(&self) -> &CancellationToken {
+        &self.system.closing
+    }
+
+    /// Runs short work that must not be cut off halfway. A stop waits for it.
+    pub fn spawn_to_completion<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
+        self.system.tasks.spawn(work)
+    }
+
+    /// Takes the next try of a notice if it is due, and keeps other nodes off it for `lease`.
+    pub async fn take_notice(
+        &self,
+        webhook: ChannelId,
+        topic: &str,
+        lease: Duration,
+    ) -> Result<NoticeTurn, StoreError> {
+        self.system.store.take_notice(webhook, topic, self.now(), lease).await
+    }
+
+    /// Posts to a webhook under the host rules, without any connection's credential, and gives the status.
+    pub async fn post_notice(&self, url: &str, headers: Vec<(String, String)>, body: String) -> Result<u16, Failure> {
+        self.system.proxy.post_notice(url, headers, body.into()).await
+    }
+
+    /// Stores how a try ended, and when the next is due if there is to be one.
+    pub async fn end_try(
+        &self,
+        webhook: ChannelId,
+        topic: &str,
+        delivery: &Delivery,
+        next: Option<Timestamp>,
+    ) -> Result<(), StoreError> {
+        self.system.store.end_try(webhook, topic, delivery, next).await
+    }
+}

@@ -1,0 +1,103 @@
+//! What the console and the operator API hold.
+
+use graft_domain::{Activity, ActivityId, PersonId, Timestamp};
+use graft_proxy::HostRules;
+use graft_storage::{ActivityFilter, Feed, Page, Reader, StoreError};
+use graft_toolbox::Toolbox;
+use tokio_util::sync::CancellationToken;
+
+use crate::metrics::Metrics;
+use crate::settings::Settings;
+use crate::supervisor::Parked;
+use crate::system::System;
+
+/// Acts for signed-in people. Each operation takes the person, finds only what is theirs, and ends in a value or an
+/// [`Error`](crate::Error).
+#[derive(Clone)]
+pub struct OwnerHandle {
+    pub(crate) system: System,
+}
+
+impl OwnerHandle {
+    /// One read of committed rows.
+    pub fn read(&self) -> Reader<'_> {
+        self.system.store.read()
+    }
+
+    /// The changes committed from now on.
+    pub fn feed(&self) -> Feed {
+        self.system.store.feed()
+    }
+
+    pub fn now(&self) -> Timestamp {
+        self.system.now()
+    }
+
+    /// The public URL of a path that starts with `/`.
+    pub fn url(&self, path: &str) -> String {
+        self.system.url(path)
+    }
+
+    /// Cancelled when Graft begins to stop. Streams end on it.
+    pub fn closing(&self) -> &CancellationToken {
+        &self.system.closing
+    }
+
+    /// A page of a person's activity.
+    pub async fn activity(
+        &self,
+        person: PersonId,
+        filter: &ActivityFilter,
+        limit: usize,
+    ) -> Result<Page<Activity, ActivityId>, StoreError> {
+        self.system.store.activity(person, filter, limit).await
+    }
+
+    /// For showing and checking a tool's code.
+    pub fn toolbox(&self) -> &Toolbox {
+        &self.system.toolbox
+    }
+
+    pub fn settings(&self) -> &Settings {
+        &self.system.settings
+    }
+
+    pub fn host_rules(&self) -> &HostRules {
+        self.system.proxy.rules()
+    }
+
+    /// Whether a model is set that writes tools.
+    pub fn has_model(&self) -> bool {
+        self.system.model.get().is_some()
+    }
+
+    /// A name for this store that tells nothing about it, so that two Grafts on one host use different cookies.
+    pub fn instance_name(&self) -> String {
+        self.system.store.vault().sign("cookie name", "")
+    }
+
+    /// Checks that the database answers.
+    pub async fn ping(&self) -> Result<(), StoreError> {
+        self.system.store.ping().await
+    }
+
+    /// The actors that keep failing.
+    pub fn parked(&self) -> Vec<Parked> {
+        self.system.parked()
+    }
+
+    /// What this node has done since it started.
+    pub fn metrics(&self) -> &Metrics {
+        &self.system.metrics
+    }
+
+    /// How many workers are running, and how many are idle.
+    pub fn workers(&self) -> (usize, usize) {
+        self.system.sandbox.workers()
+    }
+
+    /// The layers that confine a worker on this machine.
+    pub async fn confinement(&self) -> Vec<&'static str> {
+        self.system.sandbox.confinement().await
+    }
+}

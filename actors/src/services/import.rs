@@ -1,0 +1,207 @@
+//! Tools from an OpenAPI document, and the fetching of documents and docs pages.
+
+use graft_domain::{AgentId, ConnectionId, Failure, Reason, Setup, Tool, wire_name};
+use graft_toolbox::author::Page;
+use graft_toolbox::openapi::{Document, Listing, MAX_DOCUMENT_BYTES};
+use graft_toolbox::{BuildError, Draft};
+use serde::Serialize;
+
+use super::publish::approval::BuildApproval;
+use crate::agent::change::change_agent;
+use crate::agent::message::AgentChange;
+use crate::error::{Error, Stop};
+use crate::handles::agent::AgentHandle;
+use crate::system::System;
+
+/// The most operations in one import.
+pub const MAX_IMPORTED: usize = 50;
+
+/// Where an OpenAPI document is.
+pub enum DocumentSource {
+    /// One that starts with `/` is on the connection's primary host, from its root.
+    Url(String),
+    Text(String),
+}
+
+/// What a search of a document found.
+#[derive(Serialize)]
+pub struct Matches {
+    /// The best first.
+    pub operations: Vec<Listing>,
+    /// How many match in all.
+    pub total: usize,
+}
+
+/// What came of the chosen operations.
+#[derive(Default)]
+pub struct Imported {
+    pub tools: Vec<Tool>,
+    pub skipped: Vec<Skipped>,
+}
+
+/// An operation that became no tool.
+#[derive(Serialize)]
+pub struct Skipped {
+    pub operation: String,
+    pub reason: String,
+}
+
+impl AgentHandle {
+    /// Searches the OpenAPI document at `url`, after the `acquire` ask if the agent lacks the build approval.
+    pub async fn search_openapi(
+        &self,
+        connection: ConnectionId,
+        url: String,
+        query: String,
+        limit: usize,
+    ) -> Result<Matches, Stop> {
+        self.in_flight(|caller| async move {
+            let approval = caller.build_approval(connection, &import_goal(&url)).await?;
+            Ok(approval.search_openapi(DocumentSource::Url(url), query, limit).await?)
+        })
+        .await
+    }
+
+    /// Imports operations from that document in the same way, and promotes the tools.
+    pub async fn import_openapi(
+        &self,
+        connection: ConnectionId,
+        url: String,
+        operations: Vec<String>,
+    ) -> Result<Imported, Stop> {
+        self.in_flight(|caller| async move {
+            let approval = caller.build_approval(connection, &import_goal(&url)).await?;
+            Ok(approval.import_openapi(DocumentSource::Url(url), operations, &[caller.agent.id]).await?)
+        })
+        .await
+    }
+}
+
+/// The search and the import have one goal, so that they share an ask.
+fn import_goal(url: &str) -> String {
+    format!("Import tools from the OpenAPI document at {url}")
+}
+
+impl BuildApproval {
+    /// The best `limit` operations for some words.
+    pub async fn search_openapi(&self, source: DocumentSource, query: String, limit: usize) -> Result<Matches, Error> {
+        let search = move |document: &Document| {
+            let found = document.search(&query[..query.floor_char_boundary(1_000)]);
+            Matches { total: found.len(), operations: found.iter().take(limit).map(|it| it.listing()).collect() }
+        };
+        self.with_document(&self.connection().setup, source, search).await
+    }
+
+    /// Publishes a tool for each operation that can be one. A tool that would not change gets no new version.
+    pub async fn import_openapi(
+        &self,
+        source: DocumentSource,
+        operations: Vec<String>,
+        promote_for: &[AgentId],
+    ) -> Result<Imported, Error> {
+        if operations.len() > MAX_IMPORTED {
+            return Err(Error::invalid("operations", format!("One import takes {MAX_IMPORTED} operations at most.")));
+        }
+        for &agent in promote_for {
+            let found = self.system.store.read().agent(self.connection().person_id, agent).await?;
+            let live = found.filter(|agent| agent.revoked_at.is_none());
+            live.ok_or_else(|| Error::invalid("promoteFor", format!("There is no agent {agent}.")))?;
+        }
+        let setup = self.connection().setup.clone();
+        let write = move |document: &Document| {
+            operations.into_iter().map(|wanted| (draft(document, &wanted, &setup), wanted)).collect::<Vec<_>>()
+        };
+        let mut imported = Imported::default();
+        for (draft, operation) in self.with_document(&self.connection().setup, source, write).await? {
+            let outcome = match draft {
+                Ok(draft) => self.import_one(draft, promote_for).await?,
+                Err(reason) => Err(reason),
+            };
+            match outcome {
+                Ok(tool) if imported.tools.contains(&tool) => {}
+                Ok(tool) => imported.tools.push(tool),
+                Err(reason) => imported.skipped.push(Skipped { operation, reason }),
+            }
+        }
+        Ok(imported)
+    }
+
+    /// The tool, or the reason to skip it.
+    async fn import_one(&self, draft: Draft, promote_for: &[AgentId]) -> Result<Result<Tool, String>, Error> {
+        let connection = self.connection();
+        let name = draft.name.clone();
+        let existing =
+            self.system.store.read().tool_named(connection.person_id, &wire_name(&draft.vendor, &name)).await?;
+        // Its default connection would stay, so a plain call would reach the other account.
+        if let Some(tool) = existing.as_ref().filter(|tool| tool.connection_id != connection.id) {
+            let name = tool.wire_name();
+            let id = connection.id;
+            return Ok(Err(format!("{name} exists for another connection. Run it with the connectionId {id}.")));
+        }
+        let staged = match self.stage(draft).await {
+            Ok(staged) => staged,
+            Err(BuildError::Failed(failure)) => return Err(failure.into()),
+            Err(BuildError::Refused(refusals)) => {
+                let first = refusals.first().map(ToString::to_string).unwrap_or_default();
+                return Ok(Err(format!("The check refused its module: {first}")));
+            }
+        };
+        match existing.filter(|tool| tool.current.digest == *staged.digest()) {
+            Some(unchanged) => self.promote_unchanged(unchanged, promote_for).await.map(Ok),
+            None => self.publish_staged(&name, staged, promote_for).await.map(Ok),
+        }
+    }
+
+    /// Stands in for a publish that would change nothing.
+    pub(crate) async fn promote_unchanged(&self, tool: Tool, promote_for: &[AgentId]) -> Result<Tool, Error> {
+        for &agent in promote_for {
+            change_agent(&self.system, tool.person_id, agent, AgentChange::Promote(tool.id)).await?;
+        }
+        Ok(tool)
+    }
+
+    async fn with_document<T: Send + 'static>(
+        &self,
+        setup: &Setup,
+        source: DocumentSource,
+        read: impl FnOnce(&Document) -> T + Send + 'static,
+    ) -> Result<T, Error> {
+        let turn = self.system.documents.clone().acquire_owned().await.map_err(Failure::internal)?;
+        let (field, bytes) = match source {
+            DocumentSource::Url(url) => ("url", fetch_docs(&self.system, &on_primary_host(&url, setup)).await?.body),
+            DocumentSource::Text(text) => ("document", text.into()),
+        };
+        let work = tokio::task::spawn_blocking(move || {
+            let _turn = turn;
+            Document::parse(&bytes).map(|document| read(&document))
+        });
+        work.await.map_err(Failure::internal)?.map_err(|error| Error::invalid(field, error.to_string()))
+    }
+}
+
+/// A page or a document, under the host rules and without a credential.
+pub(crate) async fn fetch_docs(system: &System, url: &str) -> Result<Page, Failure> {
+    let reply = system.proxy.fetch_page(url, MAX_DOCUMENT_BYTES).await?;
+    if !(200..300).contains(&reply.status) {
+        let advice = if matches!(reply.status, 401 | 403) { " It is fetched without a credential." } else { "" };
+        return Err(Failure::new(Reason::VendorError, format!("That URL answered {}.{advice}", reply.status)));
+    }
+    let content_type = reply.header("content-type").map(str::to_owned);
+    Ok(Page { url: reply.url.parse().map_err(Failure::internal)?, content_type, body: reply.body })
+}
+
+/// Completes a URL that is only a path.
+pub(crate) fn on_primary_host(url: &str, setup: &Setup) -> String {
+    let url = url.trim();
+    match setup.origins().next() {
+        Some(origin) if url.starts_with('/') && !url.starts_with("//") => format!("{origin}{url}"),
+        _ => url.to_owned(),
+    }
+}
+
+fn draft(document: &Document, wanted: &str, setup: &Setup) -> Result<Draft, String> {
+    let Some(operation) = document.find(wanted) else {
+        return Err("The document has no such operation. Search it, and name one as the search lists it.".into());
+    };
+    document.draft(operation, setup).map_err(|reason| reason.to_string())
+}

@@ -1,0 +1,119 @@
+//! The build approval, which an agent needs before it publishes or dry-runs a tool against a connection.
+
+use std::sync::Arc;
+
+use graft_domain::{
+    Agent, AgentId, AskState, Connection, ConnectionId, Digest, Failure, Health, PersonId, Question, Reason,
+};
+use graft_storage::Reads;
+
+use crate::agent::lookup::{connection_in_scope, live_agent};
+use crate::agent::message::{AgentMessage, Raised};
+use crate::ask::rows::{About, NewAsk};
+use crate::connection::unusable::revoked;
+use crate::error::{Error, Stop};
+use crate::handles::agent::{AgentHandle, ROUNDS, unsettled};
+use crate::handles::owner::OwnerHandle;
+use crate::system::System;
+
+/// Proof that tools may be built against a connection: by an agent with the build approval, or by the owner.
+#[derive(Clone)]
+pub struct BuildApproval {
+    pub(crate) system: System,
+    agent: Option<AgentId>,
+    pub(super) connection: Arc<Connection>,
+}
+
+impl BuildApproval {
+    pub fn agent(&self) -> Option<AgentId> {
+        self.agent
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+}
+
+impl AgentHandle {
+    /// The agent's build approval on a connection, asked for if it lacks it. `goal` is the agent's words.
+    pub(crate) async fn build_approval(&self, connection: ConnectionId, goal: &str) -> Result<BuildApproval, Stop> {
+        let person = self.agent.person_id;
+        let id = self.agent.id;
+        let until = self.wait_deadline();
+        let goal: String = goal.trim().chars().take(GOAL_CHARS).collect();
+        let words = goal.split_whitespace().map(str::to_lowercase);
+        let key = Digest::of_parts(["acquire".to_owned(), connection.to_string()].into_iter().chain(words));
+        for _ in 0..ROUNDS {
+            let (agent, connection) =
+                agent_and_connection(&mut self.system.store.clone(), person, id, connection).await?;
+            if agent.build_approvals.contains(&connection.id) {
+                return Ok(BuildApproval {
+                    system: self.system.clone(),
+                    agent: Some(id),
+                    connection: Arc::new(connection),
+                });
+            }
+            let new = NewAsk {
+                key: key.clone(),
+                about: About::Connection(connection),
+                question: Question::Acquire { goal: goal.clone() },
+            };
+            let raise = |reply| AgentMessage::Raise(Box::new(new.clone()), reply);
+            if let Raised::Open(ask) = self.system.agents.call((person, id), raise).await? {
+                let ask = self.wait(*ask, None, until).await?.ask;
+                if ask.state == AskState::Declined {
+                    return Err(Stop::declined(
+                        &ask,
+                        "The owner declined to let this agent build a tool against that connection.",
+                    ));
+                }
+            }
+        }
+        Err(unsettled().into())
+    }
+}
+
+impl OwnerHandle {
+    /// The owner's own right to build against one of their connections.
+    pub async fn build_approval(&self, person: PersonId, connection: ConnectionId) -> Result<BuildApproval, Error> {
+        standing_build_approval(&self.system, &mut self.system.store.clone(), person, None, connection).await
+    }
+}
+
+/// The build approval without asking, for work that goes on after its call. Without an agent it is the owner's own.
+pub(crate) async fn standing_build_approval(
+    system: &System,
+    rows: &mut impl Reads,
+    person: PersonId,
+    agent: Option<AgentId>,
+    id: ConnectionId,
+) -> Result<BuildApproval, Error> {
+    let connection = match agent {
+        None => rows.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?,
+        Some(agent) => match agent_and_connection(rows, person, agent, id).await? {
+            (agent, connection) if agent.build_approvals.contains(&id) => connection,
+            _ => {
+                let message = "This agent does not have the build approval on the tool's connection.";
+                return Err(Failure::new(Reason::ApprovalWithdrawn, message).into());
+            }
+        },
+    };
+    Ok(BuildApproval { system: system.clone(), agent, connection: Arc::new(connection) })
+}
+
+/// An agent and a connection that it could be approved to build against.
+async fn agent_and_connection(
+    rows: &mut impl Reads,
+    person: PersonId,
+    agent: AgentId,
+    id: ConnectionId,
+) -> Result<(Agent, Connection), Error> {
+    let agent = live_agent(rows, person, agent).await?;
+    let connection = connection_in_scope(rows, &agent, id).await?;
+    if connection.health == Health::Revoked {
+        return Err(revoked(&connection).into());
+    }
+    Ok((agent, connection))
+}
+
+const GOAL_CHARS: usize = 2000;

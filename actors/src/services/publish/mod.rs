@@ -1,0 +1,5 @@
+//! Publishing a tool, under a build approval.
+
+pub(crate) mod approval;
+pub(crate) mod request;
+pub(crate) mod version;

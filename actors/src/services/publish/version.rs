@@ -1,0 +1,176 @@
+//! Builds, tests and stores a version.
+
+use std::sync::Arc;
+
+use graft_domain::{AgentId, Approvals, Connection, Failure, Timestamp, Tool, ToolId, Version, rule, wire_name};
+use graft_storage::{AskFilter, Tx};
+use graft_toolbox::{BuildError, Diagnostic, Draft, Rule, Staged};
+use serde_json::Value;
+
+use super::approval::{BuildApproval, standing_build_approval};
+use crate::agent::lookup::live_agent;
+use crate::agent::message::AgentMessage;
+use crate::agent::promotion;
+use crate::ask::rows::close_outdated;
+use crate::error::{Error, Stop};
+use crate::run::execute::{declined, execute};
+use crate::run::outcome::DryRun;
+use crate::system::System;
+
+pub enum Published {
+    Done { tool: Box<Tool>, advice: Vec<Diagnostic>, test: Option<DryRun> },
+    Refused(Vec<Diagnostic>),
+}
+
+impl BuildApproval {
+    /// Checks, builds, tests if there is an input to test with, and publishes.
+    pub(crate) async fn publish(
+        &self,
+        draft: Draft,
+        test_input: Option<&Value>,
+        promote_for: &[AgentId],
+    ) -> Result<Published, Stop> {
+        let name = draft.name.clone();
+        let staged = match self.stage(draft).await {
+            Ok(staged) => staged,
+            Err(BuildError::Refused(refusals)) => return Ok(Published::Refused(refusals)),
+            Err(BuildError::Failed(failure)) => return Err(failure.into()),
+        };
+        let mut test = None;
+        if let Some(input) = test_input {
+            let run = self.dry_run_staged(&name, &staged, input).await?;
+            if let Some(fault) = run.fault() {
+                let message = format!("The dry run with testInput failed, so nothing was published. {fault}");
+                return Err(Failure { message, ..fault.clone() }.into());
+            }
+            test = Some(run);
+        }
+        let advice = staged.advice().to_vec();
+        let tool = self.publish_staged(&name, staged, promote_for).await?;
+        Ok(Published::Done { tool: Box::new(tool), advice, test })
+    }
+
+    /// Checks and builds a draft, short of publishing it.
+    pub(crate) async fn stage(&self, draft: Draft) -> Result<Staged, BuildError> {
+        let Connection { person_id, setup, .. } = self.connection();
+        let full_name = wire_name(&draft.vendor, &draft.name);
+        let existing = self
+            .system
+            .store
+            .read()
+            .tool_named(*person_id, &full_name)
+            .await
+            .map_err(|e| BuildError::Failed(e.into()))?;
+        if draft.vendor != setup.vendor {
+            let hint = format!("Publish it with the vendor {:?}, or against another connection.", setup.vendor);
+            return Err(name_refusal("A tool's vendor is its connection's.", hint));
+        }
+        if let Some(other) = existing.map(|tool| tool.wire_name()).filter(|other| *other != full_name) {
+            let hint = format!("Use the name {other} to republish that tool, or choose another.");
+            return Err(name_refusal("Agents could not tell this name from that of an existing tool.", hint));
+        }
+        self.system.toolbox.build(*person_id, draft).await
+    }
+
+    /// Runs a built draft: its reads go out and its writes are stopped.
+    pub(crate) async fn dry_run_staged(&self, name: &str, staged: &Staged, input: &Value) -> Result<DryRun, Stop> {
+        let loaded = staged.loaded();
+        if let Err(invalid) = loaded.validate(input) {
+            return Ok(DryRun { result: Err(invalid), writes: Vec::new(), requests: Vec::new(), note: None });
+        }
+        let tool = first_version(self, name, staged, self.system.now());
+        let limits = match self.agent() {
+            Some(agent) => Some(self.system.agents.call((tool.person_id, agent), AgentMessage::Limits).await?),
+            None => None,
+        };
+        let approvals =
+            match (self.agent(), self.system.store.read().tool_named(tool.person_id, &tool.wire_name()).await?) {
+                (Some(agent), Some(existing)) => self.system.store.read().approvals(agent, existing.id).await?,
+                _ => Approvals::default(),
+            };
+        let agent = self.agent().map(|agent| (agent, &approvals));
+        match (rule::decide_dry_run(agent, Arc::new(tool), Arc::clone(&self.connection)), self.agent()) {
+            (Ok(permit), _) => {
+                Ok(execute(&self.system, limits.as_deref(), permit, &loaded, input, self.system.settings.run_timeout)
+                    .await
+                    .into_dry_run())
+            }
+            (Err(refusal), Some(agent)) => Err(declined(&self.system, agent, refusal)),
+            (Err(_), None) => Err(Failure::internal("an owner's dry run was refused").into()),
+        }
+    }
+
+    /// Makes a built draft the tool's next version, whole or not at all.
+    pub(crate) async fn publish_staged(
+        &self,
+        name: &str,
+        staged: Staged,
+        promote_for: &[AgentId],
+    ) -> Result<Tool, Error> {
+        let shared = self.clone();
+        let promote_for = promote_for.to_vec();
+        let tool = first_version(self, name, &staged, self.system.now());
+        // In a task, so that the lock is held until the directory is in place, even if the caller goes away.
+        let stored = self.system.tasks.spawn(async move {
+            // A promotion may demote the least recently used tool, whose last use may still be queued.
+            shared.system.store.flush_activity().await;
+            let mut tx = shared.system.store.begin(tool.person_id).await?;
+            let tool = store_version(&mut tx, &shared, tool, staged).await?;
+            for id in promote_for {
+                let agent = live_agent(&mut tx, tool.person_id, id).await?;
+                promotion::promote(&mut tx, &agent, tool.id, shared.system.now()).await?;
+            }
+            commit_pointer(&shared.system, tx, tool).await
+        });
+        stored.await.map_err(Failure::internal)?
+    }
+}
+
+/// Ends the transaction that moved a pointer: asks about other code are closed.
+pub(super) async fn commit_pointer(system: &System, mut tx: Tx, tool: Tool) -> Result<Tool, Error> {
+    close_outdated(&mut tx, tool.person_id, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, system.now())
+        .await?;
+    tx.commit().await?;
+    Ok(tool)
+}
+
+async fn store_version(tx: &mut Tx, approval: &BuildApproval, mut tool: Tool, staged: Staged) -> Result<Tool, Error> {
+    if let Some(existing) = tx.read().tool_named(tool.person_id, &tool.wire_name()).await? {
+        if existing.wire_name() != tool.wire_name() {
+            return Err(Error::Conflict(format!("The name is too like that of {}.", existing.wire_name())));
+        }
+        tool = Tool { current: tool.current, ..existing };
+    }
+    if approval.agent().is_some() {
+        standing_build_approval(&approval.system, tx, tool.person_id, approval.agent(), tool.connection_id).await?;
+    }
+    tool.current.number = tx.read().next_version(tool.id).await?;
+    staged.place(tool.current.number).await?;
+    tx.put_tool(&tool).await?;
+    Ok(tool)
+}
+
+/// The tool that a draft would be if it were new. Its version has the number 0 until it is stored.
+fn first_version(approval: &BuildApproval, name: &str, staged: &Staged, now: Timestamp) -> Tool {
+    let connection = approval.connection();
+    Tool {
+        id: ToolId::generate(),
+        person_id: connection.person_id,
+        vendor: connection.setup.vendor.clone(),
+        name: name.to_owned(),
+        connection_id: connection.id,
+        current: Version {
+            number: 0,
+            digest: staged.digest().clone(),
+            description: staged.description().to_owned(),
+            input_schema: staged.input_schema().clone(),
+            methods: staged.methods().clone(),
+            published_by: approval.agent(),
+            published_at: now,
+        },
+    }
+}
+
+fn name_refusal(message: &str, hint: String) -> BuildError {
+    BuildError::Refused(vec![Diagnostic::new(Rule::NameInvalid, "name", message, hint)])
+}

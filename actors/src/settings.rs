@@ -1,0 +1,30 @@
+//! What the actors are started with.
+
+use std::time::Duration;
+
+use graft_proxy::Proxy;
+use graft_storage::{Clock, Store};
+use graft_toolbox::Toolbox;
+use graft_toolbox::sandbox::Sandbox;
+use url::Url;
+
+/// What the actors work with.
+pub struct Parts {
+    pub store: Store,
+    pub proxy: Proxy,
+    pub toolbox: Toolbox,
+    pub sandbox: Sandbox,
+    pub clock: Clock,
+    pub settings: Settings,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Links start with it.
+    pub public_url: Url,
+    /// How long a call waits for an answer.
+    pub approval_wait: Duration,
+    /// How long an ask stays answerable.
+    pub ask_ttl: Duration,
+    pub run_timeout: Duration,
+}

@@ -1,0 +1,126 @@
+//! What the actors share. It never leaves this crate: other crates get a handle, which offers a part of it.
+
+use std::ops::Deref;
+use std::sync::{Arc, OnceLock};
+
+use graft_domain::{AgentId, AskId, ConnectionId, JobId, PersonId, Timestamp};
+use graft_proxy::Proxy;
+use graft_storage::{Clock, Store};
+use graft_toolbox::Toolbox;
+use graft_toolbox::author::Model;
+use graft_toolbox::sandbox::Sandbox;
+use ractor::{ActorRef, ActorStatus};
+use tokio::sync::{Mutex, Semaphore};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::adapter::message::{AdapterMessage, Notice};
+use crate::adapter::spec::AdapterSpecs;
+use crate::agent::known_tokens::KnownTokens;
+use crate::agent::message::AgentMessage;
+use crate::ask::message::AskMessage;
+use crate::connection::message::ConnectionMessage;
+use crate::job::message::JobMessage;
+use crate::metrics::Metrics;
+use crate::settings::{Parts, Settings};
+use crate::supervisor::{Family, Parked};
+
+/// Clones share it.
+#[derive(Clone)]
+pub(crate) struct System(Arc<Shared>);
+
+pub(crate) struct Shared {
+    pub(crate) store: Store,
+    pub(crate) proxy: Proxy,
+    pub(crate) toolbox: Toolbox,
+    pub(crate) sandbox: Sandbox,
+    pub(crate) settings: Settings,
+    pub(crate) model: OnceLock<Model>,
+    pub(crate) metrics: Metrics,
+    clock: Clock,
+
+    pub(crate) root: ActorRef<()>,
+    pub(crate) agents: Family<(PersonId, AgentId), AgentMessage>,
+    pub(crate) connections: Family<(PersonId, ConnectionId), ConnectionMessage>,
+    pub(crate) asks: Family<(PersonId, AskId), AskMessage>,
+    pub(crate) jobs: Family<(PersonId, JobId), JobMessage>,
+    pub(crate) adapters: Family<&'static str, AdapterMessage>,
+    pub(crate) adapter_specs: AdapterSpecs,
+    pub(crate) known_tokens: KnownTokens,
+
+    /// Limits how many documents are read at once, since each may take hundreds of megabytes.
+    pub(crate) documents: Arc<Semaphore>,
+    /// Asks that expire together, as after downtime, take turns, so that answers get the database between them.
+    pub(crate) expiring: Mutex<()>,
+    /// Work that must outlive its client: calls, token refreshes and notices.
+    pub(crate) tasks: TaskTracker,
+    /// Cancelled when Graft begins to stop.
+    pub(crate) closing: CancellationToken,
+}
+
+impl System {
+    pub(crate) fn new(Parts { store, proxy, toolbox, sandbox, clock, settings }: Parts, root: ActorRef<()>) -> Self {
+        Self(Arc::new(Shared {
+            store,
+            proxy,
+            toolbox,
+            sandbox,
+            settings,
+            model: OnceLock::new(),
+            metrics: Metrics::default(),
+            clock,
+            root,
+            agents: Family::new("agents"),
+            connections: Family::new("connections"),
+            asks: Family::new("asks"),
+            jobs: Family::new("jobs"),
+            adapters: Family::new("adapters"),
+            adapter_specs: AdapterSpecs::default(),
+            known_tokens: KnownTokens::default(),
+            documents: Arc::new(Semaphore::new(DOCUMENTS_AT_ONCE)),
+            expiring: Mutex::default(),
+            tasks: TaskTracker::new(),
+            closing: CancellationToken::new(),
+        }))
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    /// The public URL of a path that starts with `/`.
+    pub(crate) fn url(&self, path: &str) -> String {
+        format!("{}{path}", self.settings.public_url.as_str().trim_end_matches('/'))
+    }
+
+    /// Tells every adapter actor.
+    pub(crate) fn notify(&self, notice: &Notice) {
+        self.adapters.wake_all(|| AdapterMessage::Notice(notice.clone()));
+    }
+
+    /// The actors that keep failing.
+    pub(crate) fn parked(&self) -> Vec<Parked> {
+        let mut parked = [
+            self.agents.parked(),
+            self.connections.parked(),
+            self.asks.parked(),
+            self.jobs.parked(),
+            self.adapters.parked(),
+        ]
+        .concat();
+        if self.root.get_status() > ActorStatus::Running {
+            parked.push(Parked { family: "root", key: String::new() });
+        }
+        parked
+    }
+}
+
+impl Deref for System {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+const DOCUMENTS_AT_ONCE: usize = 4;

@@ -1,0 +1,55 @@
+//! The message with the link. It serves every client without cards, and is the fallback of the other channels.
+
+use std::sync::Arc;
+
+use graft_actors::{Link, WaitingCall};
+use graft_domain::Ask;
+
+use crate::adapter::{Adapter, ChannelError, Offers};
+use crate::mcp::CallStream;
+use crate::offer::Offer;
+use crate::wording::headline;
+
+/// The adapter. It words the link that a call returns, and tells a client that shows progress why the call waits.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OpenClaw;
+
+impl Adapter for OpenClaw {
+    const NAME: &'static str = "openclaw";
+    const OFFERS: Offers = Offers::EachCall;
+
+    fn applies(&self, _: &Ask) -> bool {
+        true
+    }
+
+    async fn offer(&self, offer: Offer) -> Result<(), ChannelError> {
+        let unheld = offer.call.as_ref().filter(|call| call.held_by.is_none());
+        if let Some(stream) = unheld.and_then(WaitingCall::handle::<CallStream>) {
+            stream.report_progress(&format!("{}. Answer at {}", headline(&offer.ask), offer.url));
+        }
+        Ok(())
+    }
+
+    fn word_link(&self, link: &Link) -> Option<String> {
+        Some(message(&link.ask, &link.url, link.replayable))
+    }
+
+    /// A waiting call goes on by itself, and a later one finds the answer.
+    async fn settled(&self, _: Arc<Ask>) -> Result<(), ChannelError> {
+        Ok(())
+    }
+}
+
+/// What an agent is told of an ask that nobody has answered. Its first part makes sense to a person on its own.
+fn message(ask: &Ask, link: &str, replayable: bool) -> String {
+    let again = match replayable {
+        true => format!("call run_tool with only pendingActionId {}, or repeat this call", ask.id),
+        false => "repeat this call".to_owned(),
+    };
+    format!(
+        "{}. Nothing has been done yet. To approve or decline, open {link} and sign in to Graft. \
+         Agent: pass that on to your owner with the link unchanged; only they can answer. \
+         Once they have, or if they answered meanwhile, {again}.",
+        headline(ask)
+    )
+}

@@ -1,0 +1,154 @@
+//! Version 1 of the frames. Each is one JSON object in a text message. A reader ignores what it does not know.
+
+use graft_domain::{AgentId, Ask, AskId, AskState, Label, Question, Timestamp};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::desk::Ack;
+use crate::offer::Offer;
+
+/// The version that this release speaks.
+pub const VERSION: u32 = 1;
+
+/// What an adapter sends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ToGraft {
+    /// The first frame, with the newest version that the adapter speaks.
+    Hello { version: u32 },
+    Answer {
+        id: AskId,
+        allow: bool,
+        /// For the agent, on a no.
+        note: Option<String>,
+    },
+}
+
+/// What Graft sends.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum ToAdapter {
+    /// The version that both will speak.
+    Hello {
+        version: u32,
+    },
+    Offer(Box<Offered>),
+    /// The whole set of open asks, each offered before this frame. Any other that the adapter shows has settled.
+    Synced {
+        open: Vec<AskId>,
+    },
+    Ack {
+        id: AskId,
+        result: Ack,
+    },
+    Settled {
+        id: AskId,
+        state: AskState,
+        /// Where it was answered; absent when it expired or was closed.
+        channel: Option<String>,
+    },
+    /// A frame could not be used. If Graft closes the connection next, connecting again will not help.
+    Error {
+        message: String,
+    },
+    /// A frame of a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+/// An open ask.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Offered {
+    pub id: AskId,
+    pub facts: Facts,
+    /// Plain text that is safe to show as it is.
+    pub text: String,
+    /// The ask's page in the console.
+    pub url: String,
+    pub expires_at: Timestamp,
+    /// If false, only that page can answer it.
+    pub answerable: bool,
+}
+
+impl From<&Offer> for Offered {
+    fn from(offer: &Offer) -> Self {
+        Self {
+            id: offer.ask.id,
+            facts: Facts::from(&*offer.ask),
+            text: offer.text(),
+            url: offer.url.clone(),
+            expires_at: offer.ask.expires_at,
+            answerable: offer.answerable(),
+        }
+    }
+}
+
+/// What is asked, for an adapter that words it itself. `goal`, `description` and `input` are an agent's own text.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Facts {
+    pub kind: String,
+    pub agent_id: AgentId,
+    pub agent: String,
+    pub vendor: String,
+    pub connection: String,
+    pub hosts: Vec<String>,
+    /// Of an `acquire` ask.
+    pub goal: Option<String>,
+    /// Of a `run` ask.
+    pub run: Option<Run>,
+}
+
+/// The facts of a `run` ask.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub tool: String,
+    pub version: u32,
+    pub label: Label,
+    /// The check could not read every method, so the tool may send any.
+    pub any_method: bool,
+    /// Whether an answer is for this call alone.
+    pub ask_every_time: bool,
+    pub description: String,
+    /// Absent when it is over 64 KiB.
+    pub input: Option<Value>,
+    /// The method and URL of the first writes of a dry run.
+    pub writes: Vec<String>,
+}
+
+impl From<&Ask> for Facts {
+    /// A frame stays far under 1 MiB, past which common WebSocket clients hang up.
+    fn from(ask: &Ask) -> Self {
+        let cut = |text: &str| text[..text.floor_char_boundary(MOST_TEXT)].to_owned();
+        let run = ask.run().map(|run| Run {
+            tool: run.tool.clone(),
+            version: run.version,
+            label: run.methods.label(),
+            any_method: run.methods.any,
+            ask_every_time: run.ask_every_time,
+            description: cut(&run.description),
+            input: (run.input.to_string().len() <= MOST_INPUT).then(|| run.input.clone()),
+            writes: run.preview.writes.iter().take(20).map(|w| cut(&format!("{} {}", w.method, w.url))).collect(),
+        });
+        Self {
+            kind: ask.question.kind().to_owned(),
+            agent_id: ask.agent_id,
+            agent: ask.agent_name.clone(),
+            vendor: ask.connection.vendor.clone(),
+            connection: ask.connection.display_name.clone(),
+            hosts: ask.connection.origins().map(str::to_owned).collect(),
+            goal: if let Question::Acquire { goal } = &ask.question { Some(cut(goal)) } else { None },
+            run,
+        }
+    }
+}
+
+const MOST_TEXT: usize = 4 << 10;
+const MOST_INPUT: usize = 64 << 10;
+
+/// The route of the WebSocket.
+pub(super) const PATH: &str = "/api/v1/remote";
+/// The name under which answers from remote adapters are recorded.
+pub(super) const CHANNEL: &str = "remote";
