@@ -37,7 +37,7 @@ pub use handles::channel::ChannelHandle;
 pub use handles::door::AgentDoor;
 pub use handles::owner::OwnerHandle;
 pub use job::request::{Acquired, JobNews};
-pub use metrics::{Metrics, RunTimes};
+pub use metrics::Metrics;
 pub use run::outcome::{Call, DryRun, Ran};
 pub use services::accounts;
 pub use services::channels::{NewWebhook, WEBHOOK_SECRET_PREFIX};

@@ -1,130 +1,101 @@
-//! What this node has done since it started. Counting takes no lock, and no label is a person's or an agent's text.
+//! Counts what this node has done since it started. No label holds text that a person or an agent wrote.
 
-use std::sync::OnceLock;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use graft_domain::Reason;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
 
 use crate::error::Stop;
 
 /// The counters of one node.
-#[derive(Default)]
 pub struct Metrics {
-    calls: Tally<Outcome>,
-    answers: Tally<(String, bool)>,
-    /// The last counts the runs beyond every bound.
-    runs: [AtomicU64; RUN_BOUNDS.len() + 1],
-    run_micros: AtomicU64,
+    calls: Family<[Label; 1], Counter>,
+    answers: Family<[Label; 2], Counter>,
+    run_seconds: Histogram,
 }
 
-/// How long runs took.
-pub struct RunTimes {
-    /// For each bound in seconds, the runs that took no longer.
-    pub within: Vec<(f64, u64)>,
-    pub count: u64,
-    pub sum: Duration,
+/// A label's name and value.
+type Label = (&'static str, String);
+
+impl Default for Metrics {
+    fn default() -> Self {
+        Self { calls: Family::default(), answers: Family::default(), run_seconds: Histogram::new(RUN_BUCKETS) }
+    }
 }
 
 impl Metrics {
     /// Counts an agent's call of any tool.
     pub fn count_call<T>(&self, outcome: &Result<T, Stop>) {
-        self.calls.add(match outcome {
-            Ok(_) => Outcome::Ok,
-            Err(Stop::Awaiting { .. }) => Outcome::Awaiting,
-            Err(Stop::Declined { .. }) => Outcome::Declined,
-            Err(Stop::Failed(failure)) => Outcome::Failed(failure.reason),
-        });
+        let outcome = match outcome {
+            Ok(_) => "ok".to_owned(),
+            Err(Stop::Awaiting { .. }) => "awaiting_approval".to_owned(),
+            Err(Stop::Declined { .. }) => "declined".to_owned(),
+            Err(Stop::Failed(failure)) => failure.reason.to_string(),
+        };
+        self.calls.get_or_create(&[("outcome", outcome)]).inc();
     }
 
     pub(crate) fn count_answer(&self, channel: &str, allow: bool) {
-        // What follows a channel's kind is a name that a person chose.
+        // Only the channel's kind is kept, because the rest is a name that a person chose.
         let kind = channel.split(|letter: char| !letter.is_ascii_alphanumeric()).next().unwrap_or_default();
-        self.answers.add((kind.to_owned(), allow));
+        let answer = if allow { "approved" } else { "declined" };
+        self.answers.get_or_create(&[("channel", kind.to_owned()), ("answer", answer.to_owned())]).inc();
     }
 
     pub(crate) fn count_run(&self, took: Duration) {
-        self.runs[RUN_BOUNDS.partition_point(|bound| *bound < took.as_secs_f64())].fetch_add(1, Relaxed);
-        self.run_micros.fetch_add(u64::try_from(took.as_micros()).unwrap_or(0), Relaxed);
+        self.run_seconds.observe(took.as_secs_f64());
     }
 
-    /// Calls by `ok`, `awaiting_approval`, `declined`, or a failure's reason.
-    pub fn calls(&self) -> impl Iterator<Item = (String, u64)> {
-        let name = |outcome: &Outcome| match outcome {
-            Outcome::Ok => "ok".to_owned(),
-            Outcome::Awaiting => "awaiting_approval".to_owned(),
-            Outcome::Declined => "declined".to_owned(),
-            Outcome::Failed(reason) => reason.to_string(),
-        };
-        self.calls.counts().map(move |(outcome, count)| (name(outcome), count))
-    }
-
-    /// Answers by their channel and by whether they allowed.
-    pub fn answers(&self) -> impl Iterator<Item = (&(String, bool), u64)> {
-        self.answers.counts()
-    }
-
-    /// The times of all runs, dry ones too.
-    pub fn run_times(&self) -> RunTimes {
-        let mut within = Vec::new();
-        let mut count = 0;
-        for (runs, bound) in self.runs.iter().zip(RUN_BOUNDS.into_iter().chain([f64::INFINITY])) {
-            count += runs.load(Relaxed);
-            within.extend(bound.is_finite().then_some((bound, count)));
-        }
-        RunTimes { within, count, sum: Duration::from_micros(self.run_micros.load(Relaxed)) }
+    /// Adds the counters to a registry, whose encoder appends `_total` to a counter's name.
+    pub fn register(&self, registry: &mut Registry) {
+        registry.register("graft_calls", "Agents' tool calls, by outcome", self.calls.clone());
+        registry.register("graft_answers", "Answers to asks, by channel", self.answers.clone());
+        let help = "How long tools ran, without the wait for an answer";
+        registry.register("graft_run_duration_seconds", help, self.run_seconds.clone());
     }
 }
 
-#[derive(Clone, PartialEq)]
-enum Outcome {
-    Ok,
-    Awaiting,
-    Declined,
-    Failed(Reason),
-}
-
-/// Counts by a key that has few values. A key takes the first free place when it is first seen.
-struct Tally<K>([(OnceLock<K>, AtomicU64); 64]);
-
-impl<K: Clone + PartialEq> Tally<K> {
-    fn add(&self, key: K) {
-        if let Some((_, count)) = self.0.iter().find(|(place, _)| *place.get_or_init(|| key.clone()) == key) {
-            count.fetch_add(1, Relaxed);
-        }
-    }
-
-    fn counts(&self) -> impl Iterator<Item = (&K, u64)> {
-        self.0.iter().map_while(|(key, count)| Some((key.get()?, count.load(Relaxed))))
-    }
-}
-
-impl<K> Default for Tally<K> {
-    fn default() -> Self {
-        Self(std::array::from_fn(|_| Default::default()))
-    }
-}
-
-const RUN_BOUNDS: [f64; 14] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0];
+/// The upper bounds of the histogram's buckets, in seconds.
+const RUN_BUCKETS: [f64; 14] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0];
 
 #[cfg(test)]
 mod tests {
+    use prometheus_client::encoding::prometheus_text;
+
     use super::*;
+
+    fn samples(metrics: &Metrics, prefix: &str) -> Vec<String> {
+        let mut registry = Registry::default();
+        metrics.register(&mut registry);
+        let mut text = String::new();
+        prometheus_text::encode(&mut text, &registry).unwrap();
+        text.lines().filter_map(|line| line.strip_prefix(prefix)).map(str::to_owned).collect()
+    }
 
     #[test]
     fn a_run_counts_under_every_bound_that_it_does_not_pass() {
         let metrics = Metrics::default();
         [1, 2, 31_000].into_iter().for_each(|millis| metrics.count_run(Duration::from_millis(millis)));
-        let RunTimes { within, count, sum } = metrics.run_times();
-        assert_eq!([within[0], within[1], within[13]], [(0.001, 1), (0.0025, 2), (30.0, 2)]);
-        assert_eq!((count, sum), (3, Duration::from_millis(31_003)));
+        let buckets = samples(&metrics, "graft_run_duration_seconds_bucket");
+        assert_eq!(buckets[..2], [r#"{le="0.001"} 1"#, r#"{le="0.0025"} 2"#]);
+        assert_eq!(buckets[13..], [r#"{le="30"} 2"#, r#"{le="+Inf"} 3"#]);
+        assert_eq!(samples(&metrics, "graft_run_duration_seconds_count "), ["3"]);
+        assert_eq!(samples(&metrics, "graft_run_duration_seconds_sum "), ["31.003"]);
     }
 
     #[test]
     fn a_channels_own_name_is_left_out() {
         let metrics = Metrics::default();
         ["remote:kitchen", "remote"].into_iter().for_each(|channel| metrics.count_answer(channel, true));
-        assert_eq!(metrics.answers().collect::<Vec<_>>(), [(&("remote".to_owned(), true), 2)]);
+        assert_eq!(samples(&metrics, "graft_answers_total"), [r#"{channel="remote",answer="approved"} 2"#]);
+    }
+
+    #[test]
+    fn no_label_is_dropped_however_many_there_are() {
+        let metrics = Metrics::default();
+        (0..100).for_each(|number| metrics.count_answer(&format!("channel{number}"), false));
+        assert_eq!(samples(&metrics, "graft_answers_total").len(), 100);
     }
 }

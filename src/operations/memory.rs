@@ -7,7 +7,7 @@ pub(super) fn own() -> Option<u64> {
     status("self", "VmRSS:")
 }
 
-/// What the server's children hold beyond the program's pages, which they share with it.
+/// The private memory of the server's child processes, without the pages that they share with it.
 pub(super) fn children() -> Option<u64> {
     let threads = fs::read_dir("/proc/self/task").ok()?.flatten();
     let lists = threads.filter_map(|thread| fs::read_to_string(thread.path().join("children")).ok());

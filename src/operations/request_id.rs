@@ -12,14 +12,16 @@ use tracing::Instrument as _;
 pub(super) async fn attach(request: Request, next: Next) -> Response {
     let given = request.headers().get(HEADER).and_then(|id| id.to_str().ok()).filter(|id| is_plain(id));
     let id = given.map_or_else(|| ActivityId::generate().to_string(), str::to_owned);
-    // At the highest level, so that the id is there whatever level the log is set to.
+    // The span has the highest level, so that the id is logged whatever level the log is set to.
     let span = tracing::error_span!("request", request_id = %id);
-    let (method, route) = (request.method().clone(), request.extensions().get::<MatchedPath>().cloned());
+    let method = request.method().clone();
+    let route = request.extensions().get::<MatchedPath>().cloned();
     let started = Instant::now();
     let mut response = next.run(request).instrument(span.clone()).await;
     span.in_scope(|| {
-        // The route and not the path, which may hold a link's token.
-        let (route, status) = (route.as_ref().map(MatchedPath::as_str), response.status().as_u16());
+        // The route is logged instead of the path, because a path may hold a link's token.
+        let route = route.as_ref().map(MatchedPath::as_str);
+        let status = response.status().as_u16();
         tracing::debug!(%method, route, status, ms = started.elapsed().as_secs_f64() * 1e3, "answered a request");
     });
     if let Ok(id) = HeaderValue::try_from(id) {
@@ -28,7 +30,7 @@ pub(super) async fn attach(request: Request, next: Next) -> Response {
     response
 }
 
-/// A reverse proxy's id is kept, if it cannot pass for anything else in a log.
+/// Whether an id from a reverse proxy is safe to write to the log.
 fn is_plain(id: &str) -> bool {
     (1..=64).contains(&id.len()) && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte))
 }

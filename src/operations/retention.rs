@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use graft_storage::{Clock, Store, StoreError};
 
-pub(super) async fn keep(store: Store, clock: Clock, retention: Duration) {
+pub(super) async fn prune_periodically(store: Store, clock: Clock, retention: Duration) {
     let period = retention.clamp(Duration::from_secs(1), Duration::from_secs(3600));
     loop {
         match prune(&store, clock, retention, period).await {
@@ -17,7 +17,8 @@ pub(super) async fn keep(store: Store, clock: Clock, retention: Duration) {
 }
 
 async fn prune(store: &Store, clock: Clock, retention: Duration, lease: Duration) -> Result<u64, StoreError> {
-    let (store, before, mut rows) = (store, clock.now() - retention, 0);
+    let before = clock.now() - retention;
+    let mut rows = 0;
     while store.take_lease("retention", clock.now(), lease).await? {
         let started = Instant::now();
         match store.prune(before).await? {

@@ -22,6 +22,7 @@ async fn metrics_count_what_happened_and_name_nobody() {
         (r#"graft_answers_total{channel="api",answer="approved"}"#, 1.0),
         (r#"graft_run_duration_seconds_bucket{le="+Inf"}"#, runs),
         ("graft_run_duration_seconds_count", runs),
+        (concat!(r#"graft_build_info{version=""#, env!("CARGO_PKG_VERSION"), r#""}"#), 1.0),
         ("graft_open_asks", 1.0),
         ("graft_parked_actors", 0.0),
         ("graft_database_up", 1.0),
