@@ -62,7 +62,8 @@ fn write(server: &Server, path: &str, content: impl AsRef<[u8]>) {
 
 #[tokio::test]
 async fn login_keeps_a_private_token_for_its_own_server_until_logout() {
-    let (server, other) = (Server::start().await, Vendor::start().await);
+    let server = Server::start().await;
+    let other = Vendor::start().await;
     let graft = async |arguments: &str, stdin: &str| run(server.command(), arguments, stdin).await;
     graft("agent list", "").await.fails_with("graft login");
     let login = format!("login --url {}/pending --email {ADMIN_EMAIL}", server.url);
@@ -84,7 +85,8 @@ async fn login_keeps_a_private_token_for_its_own_server_until_logout() {
 
 #[tokio::test]
 async fn the_main_job_can_be_done_from_the_command_line() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
     server.secret("the-key-from-stdin");
     let create = format!("connection create acme {} --scheme api_key_header --config headerName=X-Key", vendor.url);
     graft_with(&server, &create, "the-key-from-stdin\n").await.ok();
@@ -93,7 +95,8 @@ async fn the_main_job_can_be_done_from_the_command_line() {
     write(&server, "create.ts", module("POST", "/orders"));
     graft(&server, "tool publish acme__create create.ts --description Creates. --promote-for helper").await.ok();
 
-    let (mcp, input) = (agent.connect().await, json!({ "item": "tea" }));
+    let mcp = agent.connect().await;
+    let input = json!({ "item": "tea" });
     let ask = mcp.call("acme__create", input.clone()).await.awaiting().id;
     let listed = graft(&server, "ask list").await.ok();
     assert_eq!(
@@ -117,9 +120,40 @@ async fn the_main_job_can_be_done_from_the_command_line() {
 }
 
 #[tokio::test]
+async fn the_listed_approvals_say_what_the_next_call_does() {
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let own = server.connection("acme", &vendor.url).await;
+    let second = server.connection("acme", &vendor.url).await;
+    server.tool(&own, "create", &module("POST", "/orders"), &[&agent]).await;
+    let mcp = agent.connect().await;
+    let standing_after = async |command: &str| {
+        graft(&server, command).await.ok();
+        let listed = graft(&server, "agent approvals other").await.ok();
+        listed.split_once("acme__create").unwrap().1.trim().to_owned()
+    };
+
+    let approve_second = format!("agent approve other acme__create --connection {}", second.id);
+    assert_eq!(standing_after(&approve_second).await, "asks: the yes is for another connection");
+    mcp.call("acme__create", json!({})).await.awaiting();
+    assert_eq!(standing_after("agent approve other acme__create").await, "yes");
+    mcp.call("acme__create", json!({})).await.value();
+
+    write(&server, "next.ts", module("PUT", "/orders"));
+    assert_eq!(standing_after("tool publish acme__create next.ts").await, "asks: the yes is for another version");
+    mcp.call("acme__create", json!({})).await.awaiting();
+    let narrow_scope = format!("agent edit other --scope {}", second.id);
+    assert_eq!(standing_after(&narrow_scope).await, "refused: its connection is out of scope");
+    mcp.call("acme__create", json!({})).await.failed("connection_not_in_scope");
+}
+
+#[tokio::test]
 async fn agents_and_connections_are_changed_by_name_and_an_ambiguous_name_is_refused() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "create", &module("POST", "/orders"), &[]).await;
     for step in
         ["promote other acme__create", "approve other acme__create", "build other acme on", "edit other --cards all"]
@@ -148,7 +182,8 @@ async fn agents_and_connections_are_changed_by_name_and_an_ambiguous_name_is_ref
 
 #[tokio::test]
 async fn a_connect_ask_shows_its_hosts_before_it_takes_the_secrets() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
     let mcp = server.agent("other").await.connect().await;
     let proposal = json!({ "vendor": "acme", "primaryHost": vendor.url, "scheme": "basic" });
     let ask = mcp.call("request_connection", proposal.clone()).await.awaiting().id;
@@ -160,7 +195,8 @@ async fn a_connect_ask_shows_its_hosts_before_it_takes_the_secrets() {
 
 #[tokio::test]
 async fn a_folder_as_editors_leave_it_is_published_and_a_refusal_points_at_its_line() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
     server.connection("acme", &vendor.url).await;
     let entry =
         "import { path } from './lib/path.ts';\r\nexport default async (input, ctx) => ctx.fetch(path + input.id);\r\n";
@@ -198,8 +234,10 @@ async fn a_folder_as_editors_leave_it_is_published_and_a_refusal_points_at_its_l
 
 #[tokio::test]
 async fn an_agents_text_cannot_steer_the_terminal_or_add_a_line() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
     let input = json!({ "item": "\u{1b}[2J\u{9b}2J\u{202e}\r\nState  approved" });
     let ask = agent.connect().await.call("acme__create", input).await.awaiting().id;
@@ -210,8 +248,10 @@ async fn an_agents_text_cannot_steer_the_terminal_or_add_a_line() {
 
 #[tokio::test]
 async fn a_card_shows_each_body_as_it_is_and_what_the_answer_did() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     let source = r"export default async function (input: Input, ctx: Context) {
         await ctx.fetch('/file', { method: 'POST', body: new Uint8Array([255, 254, 0]) });
         return ctx.fetch('/note', { method: 'POST', body: 'a  b\nc' });
@@ -228,7 +268,8 @@ async fn a_card_shows_each_body_as_it_is_and_what_the_answer_did() {
 
 #[tokio::test]
 async fn long_work_reports_progress_and_a_wrong_address_is_named() {
-    let (server, slow) = (Server::start().await, Vendor::start().await);
+    let server = Server::start().await;
+    let slow = Vendor::start().await;
     slow.on_async("GET", "*", async |_| {
         tokio::time::sleep(std::time::Duration::from_secs(3)).await;
         "<html>"
@@ -268,7 +309,9 @@ async fn the_demo_raises_real_asks_and_leaves_nothing_behind() {
     std::fs::create_dir(&scratch).unwrap();
     let mut demo = Process::spawn(real.command().arg("demo").env("TMPDIR", &scratch));
     let mut shown = async |marker: &str| demo.line_after(marker).await.unwrap().trim().to_owned();
-    let (url, email, password) = (shown("Open ").await, shown("Email ").await, shown("Password ").await);
+    let url = shown("Open ").await;
+    let email = shown("Email ").await;
+    let password = shown("Password ").await;
     let owner = Operator::at(url.trim_end_matches("/pending")).sign_in(&email, &password).await;
 
     assert_eq!(owner.answer(&owner.next_ask().await, true).await["tool"], "shop__create-order");

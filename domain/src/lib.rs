@@ -5,6 +5,7 @@ mod digest;
 mod effect;
 mod failure;
 mod id;
+mod next_call;
 mod records;
 pub mod rule;
 mod scheme;
@@ -16,6 +17,7 @@ pub use digest::{Digest, random_bytes, random_token};
 pub use effect::{Annotations, Label, Methods, is_write};
 pub use failure::{Failure, Reason};
 pub use id::*;
+pub use next_call::{NextCall, next_call};
 pub use records::*;
 pub use scheme::{
     CONFIG_FIELDS, ClientAuth, CodeFlow, ConfigField, SCHEMES, SECRET_FIELDS, Scheme, SchemeKind, SecretField,

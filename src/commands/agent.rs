@@ -1,6 +1,10 @@
 //! `graft agent`.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use clap::{Args, Subcommand};
+use graft_domain::{Agent, Approvals, Connection, NextCall, PersonId, Tool, next_call};
 use serde_json::{Value, json};
 
 use super::Client;
@@ -100,7 +104,8 @@ pub async fn run(command: Command, client: &Client) -> Result {
             described(client, client.get(&["agents", &client.agent_id(&agent).await?]).await?).await?
         }
         Command::Edit { agent, name, access } => {
-            let (id, body) = (client.agent_id(&agent).await?, access.body(client, name).await?);
+            let id = client.agent_id(&agent).await?;
+            let body = access.body(client, name).await?;
             described(client, client.patch(&["agents", &id], body).await?).await?
         }
         Command::Rotate { agent } => {
@@ -187,23 +192,60 @@ async fn list(client: &Client) -> Result {
     Ok(())
 }
 
+/// Lists each tool's approvals, with what a call on the tool's default connection would do.
 async fn approvals(client: &Client, agent: &str) -> Result {
-    let standing = |said: &Value| {
-        let yeses = said["yeses"].as_array().map_or(&[][..], Vec::as_slice);
-        match yeses.iter().any(|yes| yes["digest"] == said["digest"]) {
-            _ if !said["no"].is_null() => "no",
-            _ if said["askEveryTime"] == true => "asks every time",
-            true => "yes",
-            false if !yeses.is_empty() => "asks: the yes is for another version",
-            false => "asks",
-        }
-    };
+    let id = client.agent_id(agent).await?;
+    let rows = client.list(&["agents", &id, "approvals"]).await?;
+    let agent: Agent = serde_json::from_value(client.get(&["agents", &id]).await?)?;
+    let connections: Vec<Connection> = serde_json::from_value(client.list(&["connections"]).await?.into())?;
+    let mut standings = HashMap::new();
+    for row in &rows {
+        let name = cell(&row["tool"]);
+        let tool = Arc::new(fetch_tool(client, &name, agent.person_id).await?);
+        let connection = connections.iter().find(|connection| connection.id == tool.connection_id);
+        let connection = connection.ok_or_else(|| format!("the server did not list the connection of {name}"))?;
+        let approvals: Approvals = serde_json::from_value(row.clone())?;
+        standings.insert(name, standing(next_call(&agent, &tool, connection, &approvals), &approvals));
+    }
     client.show_list(
-        &client.list(&["agents", &client.agent_id(agent).await?, "approvals"]).await?,
-        &[("TOOL", &|said| cell(&said["tool"])), ("STANDING", &|said| standing(said).to_owned())],
+        &rows,
+        &[("TOOL", &|row| cell(&row["tool"])), ("STANDING", &|row| standings[&cell(&row["tool"])].to_owned())],
         "Nothing has been approved or declined for this agent.",
     );
     Ok(())
+}
+
+/// Reads a tool's whole record. It takes two requests, because only the list of versions names a version's methods.
+async fn fetch_tool(client: &Client, name: &str, person_id: PersonId) -> Result<Tool> {
+    let mut summary = client.get(&["tools", name]).await?;
+    let versions = client.list(&["tools", name, "versions"]).await?;
+    let current = versions.into_iter().find(|version| version["current"] == true);
+    Ok(Tool {
+        id: serde_json::from_value(summary["id"].take())?,
+        person_id,
+        vendor: serde_json::from_value(summary["vendor"].take())?,
+        name: serde_json::from_value(summary["name"].take())?,
+        connection_id: serde_json::from_value(summary["connectionId"].take())?,
+        current: serde_json::from_value(current.ok_or_else(|| format!("{name} has no current version"))?)?,
+    })
+}
+
+fn standing(call: NextCall, approvals: &Approvals) -> &'static str {
+    match call {
+        NextCall::Declined => "no",
+        // A no is shown even if the default connection cannot be used, because it holds on every connection.
+        _ if approvals.no.is_some() => "no",
+        NextCall::AgentRevoked => "refused: the agent is revoked",
+        NextCall::OutOfScope => "refused: its connection is out of scope",
+        NextCall::WrongVendor => "refused: its connection is to another vendor",
+        NextCall::ConnectionRevoked => "refused: its connection is revoked",
+        NextCall::RunsAsRead => "runs: it only reads",
+        NextCall::RunsUnderYes => "yes",
+        NextCall::AsksEveryTime => "asks every time",
+        NextCall::Asks { has_yes_for_another_connection: true, .. } => "asks: the yes is for another connection",
+        NextCall::Asks { has_yes_for_other_code: true, .. } => "asks: the yes is for another version",
+        NextCall::Asks { .. } => "asks",
+    }
 }
 
 async fn working_set(client: &Client, agent: &str) -> Result {

@@ -1,0 +1,186 @@
+//! Explains to a person what an agent's next call of a tool would do.
+
+use std::sync::Arc;
+
+use crate::rule::{self, DecisionInputs, Ruling};
+use crate::{Agent, Approvals, Connection, Digest, Health, Timestamp, Tool};
+
+/// What a call of one tool on one connection would do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum NextCall {
+    AgentRevoked,
+    /// The connection is not in the agent's scope.
+    OutOfScope,
+    /// The connection is to another vendor than the tool's.
+    WrongVendor,
+    ConnectionRevoked,
+    /// A standing no refuses it.
+    Declined,
+    RunsAsRead,
+    RunsUnderYes,
+    AsksEveryTime,
+    /// No standing yes covers it. The fields say which yeses exist instead.
+    Asks {
+        /// There is a yes for other code than the current version's.
+        has_yes_for_other_code: bool,
+        /// There is a yes for the current version on another connection.
+        has_yes_for_another_connection: bool,
+    },
+}
+
+impl NextCall {
+    /// Whether the agent may use the connection for this tool, so that the approvals decide the call.
+    pub fn can_use_connection(self) -> bool {
+        !matches!(self, Self::AgentRevoked | Self::OutOfScope | Self::WrongVendor | Self::ConnectionRevoked)
+    }
+}
+
+/// Says what the agent's next call would do. Answers for one call are left out, because each fits only one input.
+pub fn next_call(agent: &Agent, tool: &Arc<Tool>, connection: &Connection, approvals: &Approvals) -> NextCall {
+    if agent.revoked_at.is_some() {
+        return NextCall::AgentRevoked;
+    }
+    if !agent.scope.covers(connection.id) {
+        return NextCall::OutOfScope;
+    }
+    if connection.setup.vendor != tool.vendor {
+        return NextCall::WrongVendor;
+    }
+    if connection.health == Health::Revoked {
+        return NextCall::ConnectionRevoked;
+    }
+    let inputs = DecisionInputs {
+        agent: agent.clone(),
+        tool: Arc::clone(tool),
+        connection: Arc::new(connection.clone()),
+        approvals: Approvals { one_call: Vec::new(), ..approvals.clone() },
+    };
+    // The rule reads the input and the time only to match answers for one call, so any values will do.
+    let (ruling, _) = rule::decide(&inputs, &Digest::of_parts([""]), Timestamp::from_millis(0));
+    match ruling {
+        Ruling::Refuse(_) => NextCall::Declined,
+        Ruling::Run(permit) if permit.yes().is_some() => NextCall::RunsUnderYes,
+        Ruling::Run(_) => NextCall::RunsAsRead,
+        Ruling::Ask if approvals.ask_every_time => NextCall::AsksEveryTime,
+        Ruling::Ask => NextCall::Asks {
+            has_yes_for_other_code: approvals.yeses.iter().any(|yes| yes.digest != tool.current.digest),
+            has_yes_for_another_connection: approvals.yeses.iter().any(|yes| yes.digest == tool.current.digest),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{
+        AgentId, ConnectionId, Given, Methods, OneCallAnswer, PersonId, Scope, StandingNo, StandingYes, ToolId, Version,
+    };
+
+    /// An agent, a tool that writes, and the tool's connection. Nothing has been approved.
+    struct Records {
+        agent: Agent,
+        tool: Tool,
+        connection: Connection,
+        approvals: Approvals,
+    }
+
+    impl Records {
+        fn new() -> Self {
+            let person_id = PersonId::generate();
+            let connection_id = ConnectionId::generate();
+            let now = given().at;
+            let agent = json!({
+                "id": AgentId::generate(), "personId": person_id, "name": "agent", "harness": "other", "cards": "off",
+                "scope": "all", "buildApprovals": [], "createdAt": now,
+            });
+            let connection = json!({
+                "id": connection_id, "personId": person_id, "vendor": "acme", "displayName": "Acme", "scheme": "none",
+                "primaryHost": "https://acme.example", "hosts": [], "health": "working", "revision": 0,
+                "credentialRevision": 0, "createdAt": now,
+            });
+            let current = Version {
+                number: 1,
+                digest: Digest::of_parts(["current"]),
+                description: String::new(),
+                input_schema: json!({}),
+                methods: Methods::of(["POST"]),
+                published_by: None,
+                published_at: now,
+            };
+            let id = ToolId::generate();
+            Self {
+                agent: serde_json::from_value(agent).unwrap(),
+                tool: Tool { id, person_id, vendor: "acme".into(), name: "act".into(), connection_id, current },
+                connection: serde_json::from_value(connection).unwrap(),
+                approvals: Approvals::default(),
+            }
+        }
+
+        fn say_yes(&mut self, connection_id: ConnectionId, code: &str) {
+            let yes = StandingYes { connection_id, digest: Digest::of_parts([code]), version: 1, given: given() };
+            rule::say_yes(&mut self.approvals, yes);
+        }
+
+        fn next_call(&self) -> NextCall {
+            next_call(&self.agent, &Arc::new(self.tool.clone()), &self.connection, &self.approvals)
+        }
+    }
+
+    fn given() -> Given {
+        Given { ask_id: None, channel: "api".into(), at: Timestamp::from_millis(1_800_000_000_000) }
+    }
+
+    #[test]
+    fn a_yes_covers_only_its_own_code_on_its_own_connection() {
+        let asks = |has_yes_for_other_code, has_yes_for_another_connection| NextCall::Asks {
+            has_yes_for_other_code,
+            has_yes_for_another_connection,
+        };
+        let mut records = Records::new();
+        assert_eq!(records.next_call(), asks(false, false));
+        records.say_yes(ConnectionId::generate(), "current");
+        assert_eq!(records.next_call(), asks(false, true));
+        records.approvals.yeses.clear();
+        records.say_yes(records.connection.id, "earlier");
+        assert_eq!(records.next_call(), asks(true, false));
+        records.say_yes(records.connection.id, "current");
+        assert_eq!(records.next_call(), NextCall::RunsUnderYes);
+    }
+
+    #[test]
+    fn an_answer_for_one_call_changes_nothing() {
+        let mut records = Records::new();
+        records.approvals.ask_every_time = true;
+        records.approvals.one_call.push(OneCallAnswer {
+            allow: true,
+            connection_id: records.connection.id,
+            digest: records.tool.current.digest.clone(),
+            input: Digest::of_parts([""]),
+            note: None,
+            spent: false,
+            lapses_at: given().at,
+            given: given(),
+        });
+        assert_eq!(records.next_call(), NextCall::AsksEveryTime);
+    }
+
+    #[test]
+    fn each_reason_takes_precedence_over_those_before_it() {
+        let mut records = Records::new();
+        records.approvals.ask_every_time = true;
+        records.tool.current.methods = Methods::of(["GET"]);
+        assert_eq!(records.next_call(), NextCall::RunsAsRead);
+        records.approvals.no = Some(StandingNo { note: None, given: given() });
+        assert_eq!(records.next_call(), NextCall::Declined);
+        records.connection.health = Health::Revoked;
+        assert_eq!(records.next_call(), NextCall::ConnectionRevoked);
+        records.connection.setup.vendor = "other".into();
+        assert_eq!(records.next_call(), NextCall::WrongVendor);
+        records.agent.scope = Scope::Only([].into());
+        assert_eq!(records.next_call(), NextCall::OutOfScope);
+        records.agent.revoked_at = Some(given().at);
+        assert_eq!(records.next_call(), NextCall::AgentRevoked);
+    }
+}
