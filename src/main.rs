@@ -112,7 +112,7 @@ fn main() -> ExitCode {
 fn run(command: Command) -> Result {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(command.run());
-    // Not for long: a name lookup or a read of stdin cannot be interrupted.
+    // The wait is limited, because a name lookup or a read of stdin cannot be interrupted.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     outcome
 }

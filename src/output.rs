@@ -38,7 +38,7 @@ pub fn cell(value: &Value) -> String {
     if line.is_empty() { "-".to_owned() } else { line }
 }
 
-/// The same, cut to fit a table.
+/// Formats a value as [`cell`] does, and cuts it to fit a table.
 pub fn short(value: &Value) -> String {
     let line = cell(value);
     line.char_indices().nth(60).map_or_else(|| line.clone(), |(end, _)| format!("{}…", &line[..end]))
@@ -66,7 +66,9 @@ pub fn facts<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
 
 /// Awaits `work`, and says on stderr how long it has been going once that is over a second.
 pub async fn with_progress<T>(doing: &str, work: impl Future<Output = T>) -> T {
-    let (mut work, started, is_terminal) = (std::pin::pin!(work), Instant::now(), io::stderr().is_terminal());
+    let mut work = std::pin::pin!(work);
+    let started = Instant::now();
+    let is_terminal = io::stderr().is_terminal();
     let mut pause = Duration::from_secs(1);
     loop {
         let done = timeout(pause, &mut work).await;

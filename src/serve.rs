@@ -25,12 +25,12 @@ use crate::output::say;
 use crate::settings::limits::Limits;
 use crate::settings::network::Network;
 use crate::settings::operations::OperationSettings;
-use crate::settings::store::Places;
+use crate::settings::store::StoreLocations;
 use crate::settings::{self, Source};
 
 pub async fn main(source: Source) -> Result {
     settings::log::start(&source)?;
-    for name in settings::strays() {
+    for name in settings::unknown_variables() {
         tracing::warn!("{name} is not a setting, and is ignored");
     }
     let server = Server::start(&source).await?;
@@ -57,7 +57,7 @@ pub struct Server {
 impl Server {
     /// Every setting is read before the store is touched.
     pub async fn start(source: &Source) -> Result<Self> {
-        let (places, limits, clock) = (Places::read(source)?, Limits::read(source)?, Clock::system());
+        let (places, limits, clock) = (StoreLocations::read(source)?, Limits::read(source)?, Clock::system());
         let (first_account, pipedream) = (settings::store::first_account(source)?, settings::pipedream::read(source)?);
         let model = settings::model::read(source)?;
         let operations = OperationSettings::read(source)?;

@@ -46,15 +46,15 @@ async function previewHosts(form, list) {
 async function send(form) {
   const scheme = form.elements.namedItem("scheme");
   const signsIn = scheme instanceof HTMLSelectElement ? scheme.value === "oauth_authorization_code" : "popup" in form.dataset;
-  // It must open within the click. If it is blocked, this tab goes instead.
+  // Browsers allow a popup only during the click. If it is blocked, this tab opens the sign-in instead.
   const popup = signsIn && form.closest(".card") ? open("about:blank", "_blank", "popup,width=600,height=760") : null;
-  // The vendor's page gets no hold on this one.
+  // Without an opener, the vendor's page cannot navigate this one.
   if (popup) popup.opener = null;
 
   showProblem(form, {});
   form.setAttribute("aria-busy", "true");
   const outcome = await outcomeOf(form);
-  // A form whose page is about to go stays busy, so that a second press sends nothing.
+  // A form that is about to navigate away stays busy, so that a second press sends nothing.
   if (!outcome.next || popup) form.removeAttribute("aria-busy");
   if (!outcome.next) {
     popup?.close();

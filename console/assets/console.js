@@ -46,7 +46,7 @@ document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLElement && target.matches("[data-copy]")) copy(target);
 });
 setTimeout(() => document.querySelector("[data-fades]")?.remove(), 5000);
-// A page that shows a new secret answers a form. Reloading it must not send the form again.
+// A page that shows a new secret is the reply to a form. Reloading it must not send the form again.
 const address = document.querySelector("[data-address]")?.getAttribute("data-address");
 if (address) history.replaceState(null, "", address);
 showLocalTimes(document);

@@ -140,7 +140,7 @@ function updateRegion(region, fresh) {
   const folds = fresh.querySelectorAll("details");
   region.querySelectorAll("details").forEach((fold, index) => folds[index]?.toggleAttribute("open", fold.open));
   if (region.innerHTML === fresh.innerHTML || isBeingFilledIn(region)) return;
-  // What is about to be pressed stays until the pointer or the focus has left it.
+  // An element that may be about to be pressed is not replaced until the pointer or the focus has left it.
   const held = region.querySelector(":is(a, button):hover, :focus-visible");
   const isStillThere = held && [...fresh.querySelectorAll(held.tagName)].some((other) => other.isEqualNode(held));
   waiting.set(region, fresh);

@@ -28,14 +28,16 @@ pub struct Activity {
 
 pub async fn run(wanted: Activity) -> Result {
     let client = login::client(wanted.json)?;
-    let (mut agent, mut connection) = (String::new(), String::new());
+    let mut agent = String::new();
+    let mut connection = String::new();
     if let Some(name) = &wanted.agent {
         agent = client.agent_id(name).await?;
     }
     if let Some(name) = &wanted.connection {
         connection = client.connection_id(name).await?;
     }
-    let (kind, tool) = (wanted.kind.unwrap_or_default(), wanted.tool.unwrap_or_default());
+    let kind = wanted.kind.unwrap_or_default();
+    let tool = wanted.tool.unwrap_or_default();
     let filters = [("kind", &*kind), ("tool", &tool), ("agentId", &agent), ("connectionId", &connection)];
     let agents = client.list(&["agents"]).await?;
     let name =

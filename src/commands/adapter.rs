@@ -39,7 +39,7 @@ pub async fn run(Command::Test { notify_only, patience, command }: Command) -> R
     };
     let report = tokio::select! {
         report = kit.run_reporting(RemoteCommand::new(adapter), |finding| say(&finding.to_string())) => report,
-        // Returning removes the scratch folder and ends the adapter.
+        // Returning drops the scratch folder and the adapter's process, which cleans both up.
         _ = tokio::signal::ctrl_c() => return Err("interrupted".into()),
     };
     match report.about("the kit could not start")?.passed() {

@@ -3,7 +3,7 @@
 use clap::Subcommand;
 use graft_adapters::headline;
 use graft_domain::text::visible;
-use graft_storage::{Ask, Label, PlannedWrite, Question, RunFacts, Scheme};
+use graft_storage::{Ask, Label, PlannedWrite, Question, RunFacts};
 use serde_json::{Value, json};
 
 use super::connection::setup_facts;
@@ -14,13 +14,13 @@ use crate::output::{cell, facts, remark, time};
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
-    Once(Once),
+    ApiCommand(ApiCommand),
     /// Show asks as they come, and answer them here
     Watch(watch::Watch),
 }
 
 #[derive(Subcommand)]
-pub enum Once {
+pub enum ApiCommand {
     /// List the open asks
     #[command(alias = "ls")]
     List {
@@ -52,7 +52,7 @@ pub enum Once {
 
 pub async fn main(Group { command, json }: Group<Command>) -> Result {
     match command {
-        Command::Once(command) => Group { command, json }.run(run).await,
+        Command::ApiCommand(command) => Group { command, json }.run(run).await,
         Command::Watch(_) if json => {
             Err("`watch` prints no JSON: a program can read the remote protocol itself".into())
         }
@@ -60,18 +60,18 @@ pub async fn main(Group { command, json }: Group<Command>) -> Result {
     }
 }
 
-async fn run(command: Once, client: &Client) -> Result {
-    let approves = matches!(command, Once::Approve { .. });
+async fn run(command: ApiCommand, client: &Client) -> Result {
+    let approves = matches!(command, ApiCommand::Approve { .. });
     let reply = match command {
-        Once::List { all } => return list(client, all).await,
-        Once::Show { id } => client.get(&["asks", &id]).await?,
-        Once::Approve { id, ask_every_time, build } => {
+        ApiCommand::List { all } => return list(client, all).await,
+        ApiCommand::Show { id } => client.get(&["asks", &id]).await?,
+        ApiCommand::Approve { id, ask_every_time, build } => {
             let secrets = secrets_for(&client.get(&["asks", &id]).await?)?;
             let switch = ask_every_time.then_some(true);
             let body = json!({ "allow": true, "askEveryTime": switch, "approveBuild": build, "secrets": secrets });
             client.post(&["asks", &id, "answer"], body).await?
         }
-        Once::Decline { id, note } => {
+        ApiCommand::Decline { id, note } => {
             client.post(&["asks", &id, "answer"], json!({ "allow": false, "note": note })).await?
         }
     };
@@ -101,13 +101,13 @@ async fn list(client: &Client, all: bool) -> Result {
     Ok(())
 }
 
-/// The card comes first, since it names the hosts that the secrets will go to.
+/// Prints the card before it asks for secrets, because the card names the hosts that they will go to.
 fn secrets_for(reply: &Value) -> Result<Value> {
     let ask: Ask = serde_json::from_value(reply.clone())?;
     if !matches!(ask.question, Question::Connect { .. } | Question::Credential { .. }) || reply["state"] != "open" {
         return Ok(Value::Null);
     }
-    if matches!(ask.connection.scheme, Scheme::AuthorizationCode(_) | Scheme::Pipedream { .. }) {
+    if ask.connection.scheme.signs_in() {
         return Err(format!("this needs a sign-in at the vendor: open {}", cell(&reply["url"])).into());
     }
     remark(&(card(reply)? + "\n"));
@@ -118,7 +118,7 @@ fn card(reply: &Value) -> Result<String> {
     let ask: Ask = serde_json::from_value(reply.clone())?;
     let mut rows = setup_facts(&ask.connection);
     if let Some(run) = ask.run() {
-        // The answer may have changed the switch.
+        // The answer may have turned Ask every time on or off.
         let answered = ask.settlement.as_ref().filter(|settlement| settlement.channel.is_some());
         rows.extend(run_facts(run, answered.map_or(run.ask_every_time, |settlement| settlement.one_call)));
     }
@@ -160,7 +160,8 @@ fn run_facts(run: &RunFacts, one_call: bool) -> Vec<(&'static str, String)> {
 
 /// One line, which keeps the body's spaces and says what the dry run did not keep of it.
 fn write_line(write: &PlannedWrite) -> String {
-    let (body, size) = (write.body.as_deref().unwrap_or_default(), write.body_bytes);
+    let body = write.body.as_deref().unwrap_or_default();
+    let size = write.body_bytes;
     let unshown = match body {
         _ if body.len() >= size => String::new(),
         "" => format!("(a body of {size} bytes that is not text)"),

@@ -1,4 +1,4 @@
-//! The operator API from the other side.
+//! A client of the operator API.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use url::{Host, Url};
 use crate::error::{About, Result};
 use crate::output::{Column, cell, remark, say, say_json, table, with_progress};
 
-/// One server, one token, and how to print what it answers. A path is its segments below `/api/v1`.
+/// Calls one server with one token, and prints its replies. A path is given as its segments below `/api/v1`.
 pub struct Client {
     url: Url,
     token: Option<SecretString>,
@@ -50,9 +50,11 @@ impl Client {
 
     /// Up to `most` items of a paged list. An empty filter is none.
     pub async fn pages(&self, path: &[&str], filters: &[(&str, &str)], most: usize) -> Result<Vec<Value>> {
-        let (mut all, mut cursor) = (Vec::new(), Some(String::new()));
+        let mut all = Vec::new();
+        let mut cursor = Some(String::new());
         while let Some(at) = cursor.filter(|_| all.len() < most) {
-            let (mut url, limit) = (self.at(path), (most - all.len()).min(1000).to_string());
+            let mut url = self.at(path);
+            let limit = (most - all.len()).min(1000).to_string();
             url.query_pairs_mut().extend_pairs(filters).append_pair("cursor", &at).append_pair("limit", &limit);
             let page = self.request(Method::GET, url, None).await?;
             cursor = page["next"].as_str().map(str::to_owned);
@@ -171,7 +173,7 @@ fn items(mut page: Value) -> Vec<Value> {
     serde_json::from_value(page["items"].take()).unwrap_or_default()
 }
 
-/// A revoked record counts by its name only where no other has that name.
+/// Finds a record's id by its id or name. A revoked record matches only if no live one does.
 fn find(what: &str, all: &[Value], wanted: &str, fields: &[&str], is_live: fn(&Value) -> bool) -> Result<String> {
     let folded = wanted.trim().to_lowercase();
     let fits =

@@ -2,6 +2,7 @@
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
+use graft_domain::{SCHEMES, SchemeKind};
 use graft_proxy::{HostRole, ShownHost, shown_hosts};
 use graft_storage::{Connection, Health, Setup};
 use serde_json::{Map, Value, json};
@@ -22,7 +23,7 @@ pub enum Command {
         vendor: String,
         /// The API's address, with its base path
         host: String,
-        #[arg(long, value_parser = PossibleValuesParser::new(SCHEMES.map(|(name, _)| name)), default_value = "bearer")]
+        #[arg(long, value_parser = PossibleValuesParser::new(SCHEMES.map(|kind| kind.name)), default_value = "bearer")]
         scheme: String,
         #[command(flatten)]
         details: Details,
@@ -71,9 +72,10 @@ pub async fn run(command: Command, client: &Client) -> Result {
         Command::Test { connection, path } => return test(client, &connection, path).await,
         Command::Create { vendor, host, scheme, details } => {
             let mut body = details.body(Some(host), Map::new());
-            let names = SCHEMES.iter().find(|(name, _)| *name == scheme).map_or(&[][..], |(_, names)| names);
-            (body["vendor"], body["scheme"], body["secrets"]) =
-                (vendor.into(), scheme.into(), prompt::named_secrets(names)?);
+            let names = SchemeKind::named(&scheme).map_or(&[][..], |kind| kind.secrets);
+            body["vendor"] = vendor.into();
+            body["scheme"] = scheme.into();
+            body["secrets"] = prompt::named_secrets(names)?;
             client.post(&["connections"], body).await?
         }
         Command::Show { connection } => get(client, &connection).await?,
@@ -168,14 +170,3 @@ async fn list(client: &Client) -> Result {
 fn parameter(text: &str) -> std::result::Result<(String, String), &'static str> {
     text.split_once('=').map(|(name, value)| (name.trim().to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }
-
-/// Each scheme that a person can choose, with its secrets.
-const SCHEMES: [(&str, &[&str]); 7] = [
-    ("none", &[]),
-    ("bearer", &["token"]),
-    ("api_key_header", &["apiKey"]),
-    ("api_key_query", &["apiKey"]),
-    ("basic", &["username", "password"]),
-    ("oauth2_client_credentials", &["clientId", "clientSecret"]),
-    ("oauth_authorization_code", &["clientId", "clientSecret"]),
-];

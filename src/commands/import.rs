@@ -43,7 +43,8 @@ impl Import {
         for agent in &self.promote_for {
             agents.push(client.agent_id(agent).await?);
         }
-        (body["operations"], body["promoteFor"]) = (self.operations.into(), agents.into());
+        body["operations"] = self.operations.into();
+        body["promoteFor"] = agents.into();
         import(client, body).await
     }
 }

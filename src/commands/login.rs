@@ -29,7 +29,7 @@ pub struct Login {
 }
 
 #[derive(Deserialize, Serialize)]
-struct Saved {
+struct SavedLogin {
     url: Url,
     token: String,
 }
@@ -37,8 +37,8 @@ struct Saved {
 pub async fn login(login: Login) -> Result {
     let url = match login.url {
         Some(text) => server_url(&text).about("--url")?,
-        // Signing in is how a damaged file is mended.
-        None => chosen_url(Saved::read().ok().flatten().as_ref())?,
+        // A damaged login file is ignored here, because signing in replaces it.
+        None => chosen_url(SavedLogin::read().ok().flatten().as_ref())?,
     };
     if url.scheme() == "http" && !is_loopback(&url) {
         remark(&format!("{url} is plain HTTP: the password and the token cross the network in clear."));
@@ -47,13 +47,13 @@ pub async fn login(login: Login) -> Result {
     let password = prompt::password("Password")?;
     let body = json!({ "email": email, "password": password.expose_secret(), "name": "Command line" });
     let issued = Client::new(url.clone(), None, false)?.post(&["tokens"], body).await?;
-    let path = Saved { url: url.clone(), token: cell(&issued["token"]) }.write()?;
+    let path = SavedLogin { url: url.clone(), token: cell(&issued["token"]) }.write()?;
     say(&format!("Signed in to {url} as {}. The token is in {}.", email.trim(), path.display()));
     Ok(())
 }
 
 pub async fn logout() -> Result {
-    let Saved { url, token } = Saved::read()?.ok_or("not signed in")?;
+    let SavedLogin { url, token } = SavedLogin::read()?.ok_or("not signed in")?;
     let client = Client::new(url.clone(), Some(token.into()), false)?;
     let revoked = async { client.delete(&["tokens", &cell(&client.get(&["me"]).await?["tokenId"])]).await }.await;
     let path = folder()?.join(FILE);
@@ -65,7 +65,7 @@ pub async fn logout() -> Result {
 
 /// The client for `GRAFT_URL` and `GRAFT_TOKEN`, or else for the last login.
 pub fn client(json: bool) -> Result<Client> {
-    let saved = Saved::read()?;
+    let saved = SavedLogin::read()?;
     let url = chosen_url(saved.as_ref())?;
     // A saved token goes only to the server that gave it.
     let token = TOKEN.in_environment()?.or(saved.filter(|saved| saved.url == url).map(|saved| saved.token));
@@ -73,7 +73,7 @@ pub fn client(json: bool) -> Result<Client> {
     Client::new(url, Some(token.into()), json)
 }
 
-impl Saved {
+impl SavedLogin {
     fn read() -> Result<Option<Self>> {
         let Some(path) = folder().ok().map(|folder| folder.join(FILE)).filter(|path| path.exists()) else {
             return Ok(None);
@@ -82,9 +82,10 @@ impl Saved {
         saved.map_err(|_| format!("{} is damaged: run `graft login`", path.display()).into())
     }
 
-    /// Whole or not at all, and for its owner alone.
+    /// Writes the file atomically, so that only its owner can read it.
     fn write(&self) -> Result<PathBuf> {
-        let (folder, text) = (folder()?, format!("{:#}\n", json!(self)));
+        let folder = folder()?;
+        let text = format!("{:#}\n", json!(self));
         let write = || -> std::io::Result<_> {
             DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
             let mut file = tempfile::NamedTempFile::new_in(&folder)?;
@@ -95,7 +96,7 @@ impl Saved {
     }
 }
 
-fn chosen_url(saved: Option<&Saved>) -> Result<Url> {
+fn chosen_url(saved: Option<&SavedLogin>) -> Result<Url> {
     match (URL.in_environment()?, saved) {
         (Some(text), _) => server_url(&text).about(URL.variable),
         (None, Some(saved)) => Ok(saved.url.clone()),

@@ -27,7 +27,7 @@ pub fn secrets(names: &[impl AsRef<str>]) -> Result<Vec<SecretString>> {
     Ok(lines.into_iter().map(Into::into).collect())
 }
 
-/// The same as the API's `secrets`.
+/// Reads one secret for each name, and returns them as the API's `secrets` object.
 pub fn named_secrets(names: &[impl AsRef<str>]) -> Result<Value> {
     let secrets = secrets(names)?;
     Ok(names.iter().zip(&secrets).map(|(name, secret)| (name.as_ref(), secret.expose_secret())).collect())

@@ -1,4 +1,4 @@
-//! `graft reset-password`, for who can reach the store but not the account.
+//! `graft reset-password`, for an operator who can open the store but cannot sign in.
 
 use clap::Args;
 use graft_actors::accounts::Accounts;
@@ -8,7 +8,7 @@ use super::prompt;
 use crate::error::Result;
 use crate::output::say;
 use crate::settings::Source;
-use crate::settings::store::Places;
+use crate::settings::store::StoreLocations;
 
 #[derive(Args)]
 pub struct ResetPassword {
@@ -18,8 +18,8 @@ pub struct ResetPassword {
 }
 
 pub async fn run(ResetPassword { email, settings }: ResetPassword) -> Result {
-    let places = Places::read(&settings)?.existing()?;
-    let store = Store::open_beside(&places.database, &places.keyring).await?;
+    let locations = StoreLocations::read(&settings)?.existing()?;
+    let store = Store::open_beside(&locations.database, &locations.keyring).await?;
     let reset =
         Accounts::new(store.clone(), Clock::system(), "").reset_password(&email, &prompt::new_password()?).await;
     store.close().await;

@@ -5,16 +5,17 @@ use graft_storage::{Rotation, rotate_key};
 use super::archive::key_name;
 use crate::error::Result;
 use crate::output::say;
-use crate::settings::store::Places;
+use crate::settings::store::StoreLocations;
 use crate::settings::{Setting, Source};
 
 pub async fn run(settings: Source) -> Result {
-    let (places, new) = (Places::read(&settings)?.existing()?, settings.secret(NEW_SECRET)?);
+    let locations = StoreLocations::read(&settings)?.existing()?;
+    let new = settings.secret(NEW_SECRET)?;
     let next = match new {
         Some(_) => "Set GRAFT_KEYRING_SECRET to the new secret, on every node, and start Graft.".to_owned(),
-        None => format!("Keep a copy of the new {}, and start Graft.", key_name(&places.keyring)),
+        None => format!("Keep a copy of the new {}, and start Graft.", key_name(&locations.keyring)),
     };
-    let rotation = rotate_key(&places.database, &places.keyring, new).await?;
+    let rotation = rotate_key(&locations.database, &locations.keyring, new).await?;
     let Rotation::Done { old_key, new_key, resealed, retired, unscrubbed } = rotation else {
         say(&format!("The new secret opens this store already, so nothing was changed. {next}"));
         return Ok(());
@@ -33,5 +34,5 @@ pub async fn run(settings: Source) -> Result {
     Ok(())
 }
 
-/// No server reads it.
+/// Only this command reads the setting, so it is not in the server's list.
 const NEW_SECRET: Setting = Setting::secret("GRAFT_NEW_KEYRING_SECRET", "The secret to rotate to");

@@ -84,7 +84,8 @@ impl Publish {
     /// What is not given is taken from the current version.
     async fn body(self, client: &Client) -> Result<Value> {
         let (vendor, name) = self.tool.trim().split_once("__").ok_or("a tool's name is <vendor>__<name>")?;
-        let (files, schema) = (self.module.files()?, self.module.schema()?);
+        let files = self.module.files()?;
+        let schema = self.module.schema()?;
         let test_input =
             self.test_input.map(|text| serde_json::from_str::<Value>(&text)).transpose().about("--test-input")?;
         let mut tools = client.list(&["tools"]).await?.into_iter();

@@ -5,6 +5,7 @@ use std::io::IsTerminal as _;
 use std::time::Duration;
 
 use clap::Args;
+use encoding_rs::UTF_8;
 use graft_adapters::Ack;
 use graft_adapters::remote::{self, ClientError, Offered, ToAdapter};
 use graft_storage::AskId;
@@ -50,7 +51,8 @@ async fn with_own_token(client: &Client, agents: &[String]) -> Result {
 }
 
 async fn until_stopped(url: &Url, token: &str) -> Result {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
     tokio::select! {
         watched = stay_connected(url, token) => watched,
@@ -81,7 +83,7 @@ async fn stay_connected(url: &Url, token: &str) -> Result {
 }
 
 struct Terminal {
-    /// `None` once a pipe has ended.
+    /// This is `None` after piped input has ended.
     input: Option<Split<BufReader<Stdin>>>,
     /// A number is never used twice, so an answer typed late cannot land on a newer ask.
     numbered: Vec<AskId>,
@@ -96,7 +98,7 @@ impl Terminal {
         Self { input, numbered: Vec::new(), open: Vec::new(), unacknowledged: BTreeMap::new() }
     }
 
-    /// Ends well only at Ctrl-D.
+    /// Shows asks and sends answers. It returns `Ok` only when the person presses Ctrl-D.
     async fn serve(&mut self, graft: &mut remote::Client) -> std::result::Result<(), ClientError> {
         for (id, (allow, note)) in self.unacknowledged.clone() {
             graft.answer(id, allow, note).await?;
@@ -121,14 +123,14 @@ impl Terminal {
         match frame {
             ToAdapter::Offer(offer) if !self.open.contains(&offer.id) => self.show_offer(&offer),
             ToAdapter::Settled { id, state, channel } => {
-                self.take_down(
+                self.show_settled(
                     id,
                     &channel.map_or_else(|| state.to_string(), |channel| format!("{state} through {channel}")),
                 );
             }
             ToAdapter::Synced { open } => {
                 for id in self.open.clone().into_iter().filter(|id| !open.contains(id)) {
-                    self.take_down(id, "while the connection was down");
+                    self.show_settled(id, "while the connection was down");
                 }
             }
             ToAdapter::Ack { id, result } => {
@@ -151,19 +153,19 @@ impl Terminal {
         say(&format!("\noffer {} (number {number})\n  {}\n  {how}", offer.id, offer.text.replace('\n', "\n  ")));
     }
 
-    fn take_down(&mut self, id: AskId, how: &str) {
+    fn show_settled(&mut self, id: AskId, how: &str) {
         self.open.retain(|open| *open != id);
         if let Some(index) = self.numbered.iter().rposition(|numbered| *numbered == id) {
             say(&format!("settled {id} (number {}): {how}", index + 1));
         }
     }
 
-    /// Such as `y 3`, `n 3 too costly` or `allow ID`.
+    /// Parses an answer, such as `y 3`, `n 3 too costly` or `allow ID`.
     fn read_answer(&self, line: &str) -> Option<(AskId, bool, Option<String>)> {
-        let (word, rest) = line.trim_start_matches('\u{feff}').trim().split_once(char::is_whitespace)?;
+        let (word, rest) = line.trim().split_once(char::is_whitespace)?;
         let (ask, note) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
         let allow = match word.to_lowercase().as_str() {
-            // `y 1 2` must not pass for an answer to both.
+            // A yes takes no note, so that `y 1 2` is not mistaken for an answer to two asks.
             "y" | "yes" | "allow" | "approve" if note.is_empty() => true,
             "n" | "no" | "deny" | "decline" => false,
             _ => return None,
@@ -176,7 +178,7 @@ impl Terminal {
 async fn next_line(input: &mut Option<Split<BufReader<Stdin>>>) -> Option<String> {
     match input {
         Some(input) => {
-            input.next_segment().await.ok().flatten().map(|line| String::from_utf8_lossy(&line).into_owned())
+            input.next_segment().await.ok().flatten().map(|line| UTF_8.decode_with_bom_removal(&line).0.into_owned())
         }
         None => std::future::pending().await,
     }

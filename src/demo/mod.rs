@@ -27,14 +27,15 @@ pub async fn main(Demo { port }: Demo) -> Result {
     // Closing the terminal must delete the folder too.
     let mut hangup = signal(SignalKind::hangup())?;
     let folder = tempfile::Builder::new().prefix("graft-demo-").tempdir().about("cannot make a temporary folder")?;
-    let (shop, password) = (Shop::start().await?, random_token("")[..12].to_owned());
+    let shop = Shop::start().await?;
+    let password = random_token("")[..12].to_owned();
     let source = Source::only([
         (network::LISTEN, port.to_string()),
         (network::PRIVATE_HOSTS, shop.address.to_string()),
         (store::DATA_DIR, folder.path().join("data").display().to_string()),
         (store::ADMIN_EMAIL, EMAIL.to_owned()),
         (store::ADMIN_PASSWORD, password.clone()),
-        // Short, so that the link shows at once. The agent then calls again.
+        // The wait is short, so that the link shows at once. The agent then calls again.
         (limits::APPROVAL_WAIT, "2".to_owned()),
         (log::LEVEL, "warn".to_owned()),
     ]);
@@ -71,7 +72,8 @@ async fn furnish(url: &url::Url, password: &str, shop: &Shop) -> Result<Agent> {
     });
     let connection = owner.post(&["connections"], connection).await?;
     for mut tool in tools() {
-        (tool["vendor"], tool["connectionId"]) = (json!("shop"), connection["id"].clone());
+        tool["vendor"] = json!("shop");
+        tool["connectionId"] = connection["id"].clone();
         tool["promoteFor"] = json!([agent["id"]]);
         owner.post(&["tools"], tool).await?;
     }
@@ -87,7 +89,7 @@ fn tools() -> [Value; 3] {
     let order = json!({ "item": { "type": "string" }, "quantity": { "type": "integer", "minimum": 1 } });
     [
         tool("list-orders", "Lists the open orders.", include_str!("list-orders.ts"), json!({})),
-        tool("create-order", "Places an order for one item.", include_str!("create-order.ts"), order),
+        tool("create-order", "StoreLocations an order for one item.", include_str!("create-order.ts"), order),
         tool(
             "cancel-order",
             "Cancels an order.",

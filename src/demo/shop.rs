@@ -21,11 +21,11 @@ pub struct Shop {
     pub key: String,
 }
 
-/// An order's id is its place, from 1. A cancelled one leaves a gap.
+/// An order's id is its position, counted from 1. A cancelled order leaves a gap.
 type Orders = State<Arc<Mutex<Vec<Option<Value>>>>>;
 
 impl Shop {
-    /// It serves until the program ends.
+    /// Starts the shop, which serves until the program ends.
     pub async fn start() -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let shop = Self { address: listener.local_addr()?, key: graft_storage::random_token("shop_")[..21].to_owned() };

@@ -19,8 +19,10 @@ pub fn read(source: &Source) -> Result<Option<ModelConfig>> {
     let (Some(provider), Some(name)) = (source.parse::<Provider>(PROVIDER)?, source.text(AUTHORING)?) else {
         return Ok(None);
     };
-    let (base_url, api_key) = (source.read(BASE_URL, web_url)?, source.secret(API_KEY)?);
-    let (key, url) = (API_KEY.variable, BASE_URL.variable);
+    let base_url = source.read(BASE_URL, web_url)?;
+    let api_key = source.secret(API_KEY)?;
+    let key = API_KEY.variable;
+    let url = BASE_URL.variable;
     match &api_key {
         None if base_url.is_none() => {
             Err(format!("{} also needs {key}, or {url} for a server that takes no key", PROVIDER.variable).into())

@@ -1,4 +1,4 @@
-//! Metrics, retention, and the notice that a load balancer gets of a stop.
+//! Metrics, retention, and how long a stopping server waits for load balancers.
 
 use std::time::Duration;
 

@@ -26,16 +26,16 @@ pub const ADMIN_PASSWORD: Setting = Setting::secret("GRAFT_ADMIN_PASSWORD", "Tha
 pub(super) const SETTINGS: &[Setting] =
     &[DATA_DIR, DATABASE_URL, TOOLBOX_ROOT, KEYRING_SECRET, ADMIN_EMAIL, ADMIN_PASSWORD];
 
-/// The places that hold a server's data.
-pub struct Places {
+/// The locations that hold a server's data.
+pub struct StoreLocations {
     pub data_dir: PathBuf,
     pub database: Database,
     pub keyring: Keyring,
     pub toolbox_root: PathBuf,
 }
 
-impl Places {
-    /// It makes nothing.
+impl StoreLocations {
+    /// Reads the settings, without creating any file or folder.
     pub fn read(source: &Source) -> Result<Self> {
         let data_dir = source.text(DATA_DIR)?.map(|text| path(&text)).or_else(|| Some(dirs::data_dir()?.join("graft")));
         let data_dir = data_dir.ok_or("this user has no home folder: set GRAFT_DATA_DIR")?;
@@ -94,7 +94,7 @@ fn database(text: &str) -> std::result::Result<Database, &'static str> {
     }
 }
 
-/// No shell expands the `~` in a unit file, or after `--flag=`.
+/// Expands a leading `~`, because no shell does so in a unit file or after `--flag=`.
 fn path(text: &str) -> PathBuf {
     text.strip_prefix("~/").and_then(|rest| Some(dirs::home_dir()?.join(rest))).unwrap_or_else(|| text.into())
 }

@@ -5,7 +5,8 @@ use super::*;
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn a_person_manages_their_tokens_password_and_sign_ins() {
-    let (server, browser) = (Server::start().await, Browser::start().await);
+    let server = Server::start().await;
+    let browser = Browser::start().await;
     browser.run("await context.addInitScript('window.confirm = () => true')").await;
     browser.sign_in(&server).await;
     browser.click("a:text-is('Account')").await;
@@ -33,7 +34,8 @@ async fn a_person_manages_their_tokens_password_and_sign_ins() {
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn the_admin_invites_a_person_and_disables_them() {
-    let (server, browser) = (Server::start().await, Browser::start().await);
+    let server = Server::start().await;
+    let browser = Browser::start().await;
     browser.run("await context.addInitScript('window.confirm = () => true')").await;
     browser.sign_in(&server).await;
     browser.click("a:text-is('People')").await;

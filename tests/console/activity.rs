@@ -33,7 +33,8 @@ async fn the_exports_hold_every_row_and_a_formula_stays_text() {
     let agent = shop.server.agent_with(json!({ "name": "=SUM(1,2)" })).await;
     agent.connect().await.call("run_tool", json!({ "vendor": "acme", "name": "list-orders" })).await.value();
     shop.server.answer(&shop.create().await.awaiting().id, false).await;
-    let (owner, rows) = (Session::of(&shop.server).await, shop.server.list("/activity").await);
+    let owner = Session::of(&shop.server).await;
+    let rows = shop.server.list("/activity").await;
 
     let lines = owner.get("/activity.jsonl").await.html;
     assert_eq!(lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>(), rows);

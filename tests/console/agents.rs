@@ -10,7 +10,8 @@ async fn press_for(browser: &Browser, section: &str, tool: &str, button: &str) {
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn the_first_run_leads_from_the_printed_link_to_a_connected_client() {
-    let (server, browser) = (Server::builder().without_admin().start().await, Browser::start().await);
+    let server = Server::builder().without_admin().start().await;
+    let browser = Browser::start().await;
     browser.goto(&server.url).await;
     browser.see("There is no account yet").await;
     let printed = async || server.log().split_whitespace().find(|word| word.contains("/join?t=")).map(str::to_owned);
@@ -29,8 +30,8 @@ async fn the_first_run_leads_from_the_printed_link_to_a_connected_client() {
     let snippet: Value = serde_json::from_str(&browser.text("details[open] pre").await).unwrap();
     let graft = &snippet["mcp"]["servers"]["graft"];
     let mut agent = server.sign_in(ADMIN_EMAIL, PASSWORD).await.agent("other").await;
-    (agent.mcp_url, agent.token) =
-        (text(&graft["url"]), text(&graft["headers"]["Authorization"]).replace("Bearer ", ""));
+    agent.mcp_url = text(&graft["url"]);
+    agent.token = text(&graft["headers"]["Authorization"]).replace("Bearer ", "");
     let request = json!({ "vendor": "acme", "primaryHost": Vendor::start().await.url, "scheme": "bearer" });
     agent.connect().await.call("request_connection", request).await.awaiting();
     browser.see("It has reached Graft.").await;

@@ -64,7 +64,8 @@ async fn new_code_asks_again_with_its_diff_and_closes_the_card_before_it() {
 #[tokio::test]
 async fn a_settled_card_says_what_was_recorded_and_a_second_answer_changes_nothing() {
     let shop = Shop::open().await;
-    let (ask, owner) = (shop.create().await.awaiting(), Session::of(&shop.server).await);
+    let ask = shop.create().await.awaiting();
+    let owner = Session::of(&shop.server).await;
     shop.server.answer(&ask.id, true).await;
     let late = owner.post(&format!("/pending/{}/answer", ask.id), &[("allow", "false")]).await;
     late.says(409, &["already approved", "Approved through the API", "a standing yes", "nothing has run yet"]);
@@ -115,7 +116,8 @@ async fn a_run_card_is_answered_by_keyboard_alone() {
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn the_connection_cards_keep_markup_as_text_and_are_answered_by_keyboard_alone() {
-    let (shop, mirror) = (Shop::open().await, Vendor::start().await);
+    let shop = Shop::open().await;
+    let mirror = Vendor::start().await;
     let outsider = shop.server.agent_with(json!({ "name": MARKUP, "scope": [] })).await.connect().await;
     let browser = shop.browser("/pending").await;
     let keyless = json!({
@@ -191,7 +193,8 @@ async fn markup_from_an_agent_a_model_or_a_vendor_stays_text_on_every_page() {
         }
     }
     let ask = shop.server.next_ask().await;
-    let (acquire, run) = (shop.acquire(markup).await.id, shop.server.get(&format!("/asks/{ask}")).await.ok());
+    let acquire = shop.acquire(markup).await.id;
+    let run = shop.server.get(&format!("/asks/{ask}")).await.ok();
     let browser = shop.browser("/pending").await;
     browser.see("pay<U+202E>001<U+200B>").await;
     shop.server.answer_with(&ask, json!({ "allow": false, "note": markup })).await.ok();
@@ -214,7 +217,8 @@ async fn markup_from_an_agent_a_model_or_a_vendor_stays_text_on_every_page() {
 }
 
 async fn assert_markup_is_text(browser: &Browser) {
-    let (shown, url) = (text(&browser.run("return page.textContent('main')").await), browser.url().await);
+    let shown = text(&browser.run("return page.textContent('main')").await);
+    let url = browser.url().await;
     assert!(shown.contains(MARKUP) && !shown.contains(['\u{202e}', '\u{200b}']), "{url}: {shown}");
     assert_eq!(browser.run("return page.locator('.planted, script:not([src])').count()").await, 0, "{url}");
 }

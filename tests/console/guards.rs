@@ -26,7 +26,8 @@ async fn behind_https_the_cookie_is_secure_and_there_is_no_loopback_warning() {
 #[tokio::test]
 async fn sign_in_returns_only_to_this_server() {
     let server = Server::start().await;
-    let (nobody, owner) = (Session::nobody(&server.url), Session::of(&server).await);
+    let nobody = Session::nobody(&server.url);
+    let owner = Session::of(&server).await;
     let foreign = ["https://other.example", "//other.example", "/\\other.example", "/.//other.example"];
     for (next, expected) in foreign.map(|next| (next, "/pending")).into_iter().chain([("/agents?a=1", "/agents?a=1")]) {
         let page = nobody.post("/login", &[("email", ADMIN_EMAIL), ("password", PASSWORD), ("next", next)]).await;
@@ -39,7 +40,8 @@ async fn sign_in_returns_only_to_this_server() {
 #[tokio::test]
 async fn every_page_forbids_framing_inline_script_and_caching() {
     let server = Server::start().await;
-    let (nobody, owner) = (Session::nobody(&server.url), Session::of(&server).await);
+    let nobody = Session::nobody(&server.url);
+    let owner = Session::of(&server).await;
     for page in [nobody.get("/login").await, nobody.get("/nothing").await, owner.get("/pending").await] {
         let policy = page.header("content-security-policy");
         assert!(policy.contains("script-src 'self';") && policy.contains("frame-ancestors 'none'"), "{policy}");
@@ -51,7 +53,8 @@ async fn every_page_forbids_framing_inline_script_and_caching() {
 #[tokio::test]
 async fn a_form_or_websocket_from_another_origin_is_refused() {
     let shop = Shop::open().await;
-    let (ask, owner) = (shop.create().await.awaiting(), Session::of(&shop.server).await);
+    let ask = shop.create().await.awaiting();
+    let owner = Session::of(&shop.server).await;
     let socket = async |(name, value): (&str, &str)| {
         let url = format!("{}/live", shop.server.url.replace("http", "ws")).parse().unwrap();
         let request = ClientRequestBuilder::new(url).with_header("cookie", &owner.cookie).with_header(name, value);
@@ -77,7 +80,8 @@ async fn a_form_or_websocket_from_another_origin_is_refused() {
 #[ignore = "needs Chromium"]
 async fn a_page_on_another_port_can_neither_answer_nor_listen_nor_frame() {
     let shop = Shop::open().await;
-    let (ask, url) = (shop.create().await.awaiting(), &shop.server.url);
+    let ask = shop.create().await.awaiting();
+    let url = &shop.server.url;
     let html = format!(
         r#"<iframe src="{url}/pending"></iframe>
         <form method="post" action="{url}/pending/{}/answer"><button name="allow" value="true">Go</button></form>"#,
@@ -98,8 +102,10 @@ async fn a_page_on_another_port_can_neither_answer_nor_listen_nor_frame() {
 #[tokio::test]
 async fn another_person_an_agent_and_nobody_get_nothing_from_these_pages() {
     let shop = Shop::open().await;
-    let (ask, tool) = (shop.create().await.awaiting().id, shop.tool_path("create-order").await);
-    let (agent, connection) = (format!("/agents/{}", shop.agent.id), &shop.connection.id);
+    let ask = shop.create().await.awaiting().id;
+    let tool = shop.tool_path("create-order").await;
+    let agent = format!("/agents/{}", shop.agent.id);
+    let connection = &shop.connection.id;
     let reads = [
         format!("/pending/{ask}"),
         format!("/pending/{ask}/call"),

@@ -8,7 +8,8 @@ use super::*;
 async fn a_link_is_spent_only_by_its_signed_in_owner_and_answers_nothing() {
     let shop = Shop::open().await;
     let ask = shop.create().await.awaiting();
-    let (nobody, owner) = (Session::nobody(&shop.server.url), Session::of(&shop.server).await);
+    let nobody = Session::nobody(&shop.server.url);
+    let owner = Session::of(&shop.server).await;
 
     let preview = nobody.get(&ask.url).await;
     let sign_in = nobody.get(preview.header("location")).await;
@@ -27,7 +28,8 @@ async fn a_link_is_spent_only_by_its_signed_in_owner_and_answers_nothing() {
 #[tokio::test]
 async fn a_tampered_link_says_so() {
     let shop = Shop::open().await;
-    let (ask, other) = (shop.create().await.awaiting(), shop.delete().await.awaiting());
+    let ask = shop.create().await.awaiting();
+    let other = shop.delete().await.awaiting();
     let owner = Session::of(&shop.server).await;
     let cut = &ask.url[..ask.url.len() - 1];
     let empty = format!("/pending/{}?t=", ask.id);
@@ -40,7 +42,8 @@ async fn a_tampered_link_says_so() {
 #[tokio::test]
 async fn an_expired_ask_refuses_its_link_and_its_answer() {
     let shop = Shop::on(Server::builder().env("GRAFT_PENDING_ACTION_TTL_HOURS", 0.0005)).await;
-    let (ask, owner) = (shop.create().await.awaiting(), Session::of(&shop.server).await);
+    let ask = shop.create().await.awaiting();
+    let owner = Session::of(&shop.server).await;
     eventually("the expiry", async || shop.server.open_asks().await.is_empty().then_some(())).await;
     owner.get(&ask.url).await.says(410, &["This link has expired"]);
     let late = owner.post(&format!("/pending/{}/answer", ask.id), &[("allow", "true")]).await;
@@ -50,7 +53,8 @@ async fn an_expired_ask_refuses_its_link_and_its_answer() {
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn a_link_opened_on_a_phone_leads_through_sign_in_to_the_card() {
-    let (shop, browser) = (Shop::open().await, Browser::start().await);
+    let shop = Shop::open().await;
+    let browser = Browser::start().await;
     let ask = shop.create().await.awaiting();
     browser.run("await page.setViewportSize({ width: 390, height: 844 })").await;
     browser.goto(&ask.url).await;

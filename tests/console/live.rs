@@ -28,7 +28,8 @@ async fn a_new_ask_appears_by_itself_and_its_answer_releases_the_call() {
 #[ignore = "needs Chromium"]
 async fn a_push_wipes_no_form_and_moves_no_button() {
     let shop = Shop::open().await;
-    let (kept, above) = (shop.create().await.awaiting(), shop.delete().await.awaiting());
+    let kept = shop.create().await.awaiting();
+    let above = shop.delete().await.awaiting();
     let browser = shop.browser("/pending").await;
     let card = format!("#ask-{}", kept.id);
     browser.click(&format!("{card} summary")).await;
@@ -59,7 +60,7 @@ async fn a_page_catches_up_after_a_lost_connection() {
     let browser = shop.browser("/pending").await;
     shop.server.kill();
     browser.see("Connection lost").await;
-    // On another port, so that the page hears nothing of these.
+    // A server on another port makes these changes, so that the page gets no push for them.
     let elsewhere = shop.server.sibling().start().await;
     elsewhere.answer(&first.id, true).await;
     shop.mcp.url = format!("{}/mcp", elsewhere.url);

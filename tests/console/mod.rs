@@ -60,7 +60,8 @@ impl Session {
 impl Page {
     pub async fn of(request: RequestBuilder) -> Self {
         let response = request.send().await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         Self { status, headers, html: String::from_utf8_lossy(&response.bytes().await.unwrap()).into() }
     }
 
@@ -108,7 +109,8 @@ impl Shop {
     }
 
     async fn on(builder: ServerBuilder) -> Self {
-        let (server, vendor) = (builder.start().await, Vendor::start().await);
+        let server = builder.start().await;
+        let vendor = Vendor::start().await;
         let agent = server.agent_with(json!({ "name": "Shop assistant", "harness": "openclaw" })).await;
         let secrets = json!({ "token": graft_storage::random_token("key_") });
         let connection = json!({

@@ -53,7 +53,8 @@ async fn openclaw_calls_a_tool_with_its_snippet() {
 #[tokio::test]
 #[ignore = "needs Claude Code"]
 async fn claude_code_connects_with_its_snippet() {
-    let (shop, home) = (Shop::open().await, TempDir::new().unwrap());
+    let shop = Shop::open().await;
+    let home = TempDir::new().unwrap();
     let script =
         format!(r#"claude() {{ node "$0" "$@"; }}; {} && claude mcp list"#, snippet(&shop, "claude-code").await);
     let mut shell = confined("sh", &shop, home.path());
@@ -67,13 +68,15 @@ async fn claude_code_connects_with_its_snippet() {
 #[tokio::test]
 #[ignore = "needs Codex"]
 async fn codex_lists_the_tools_with_its_snippet() {
-    let (shop, home) = (Shop::open().await, TempDir::new().unwrap());
+    let shop = Shop::open().await;
+    let home = TempDir::new().unwrap();
     std::fs::create_dir(home.path().join(".codex")).unwrap();
     std::fs::write(home.path().join(".codex/config.toml"), snippet(&shop, "codex").await).unwrap();
     let mut codex = confined("node", &shop, home.path());
     codex.arg(peer("npm/clients/node_modules/@openai/codex/bin/codex.js")).arg("app-server").stderr(Stdio::null());
     let mut codex = codex.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) = (codex.stdin.take().unwrap(), BufReader::new(codex.stdout.take().unwrap()).lines());
+    let mut input = codex.stdin.take().unwrap();
+    let mut output = BufReader::new(codex.stdout.take().unwrap()).lines();
 
     let mut reply = Value::Null;
     let hello = json!({ "clientInfo": { "name": "test", "version": "1" } });

@@ -25,7 +25,8 @@ async fn a_tools_source_and_changes_are_read_and_its_pointer_moved_back() {
 #[tokio::test]
 async fn a_version_that_was_edited_on_disk_is_marked() {
     let shop = Shop::open().await;
-    let (path, owner) = (shop.tool_path("create-order").await, Session::of(&shop.server).await);
+    let path = shop.tool_path("create-order").await;
+    let owner = Session::of(&shop.server).await;
     assert!(!owner.get(&path).await.says(200, &["Places one order", "GET, HEAD, POST"]).html.contains("notice bad"));
     owner.get(&format!("{path}?version=2")).await.says(404, &[]);
 

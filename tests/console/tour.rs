@@ -46,7 +46,8 @@ async fn cards_and_pages_in_use_fit_and_are_accessible() {
     let shop = Shop::open().await;
     let tour = Tour { browser: shop.browser("/pending").await, url: shop.server.url.clone() };
     let card = async |name: &str, ask: &Awaiting| tour.visit(name, &format!("/pending/{}", ask.id)).await;
-    let (create, delete) = (shop.create().await.awaiting(), shop.delete().await.awaiting());
+    let create = shop.create().await.awaiting();
+    let delete = shop.delete().await.awaiting();
     let acquire = shop.acquire("Refund an order, in whole or in part, by its number.").await;
     tour.visit("run", &create.url).await;
     tour.visit("used-link", &create.url).await;

@@ -15,7 +15,7 @@ pub struct SourceFile {
 
 impl SourceFile {
     /// The content without a byte order mark.
-    pub(crate) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         without_bom(&self.content)
     }
 }

@@ -14,7 +14,7 @@ use crate::{App, ClientAddress};
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/account", get(async |viewer: Viewer| show(&viewer, Outcome::None).await))
+        .route("/account", get(async |viewer: Viewer| show(&viewer, AccountFormResult::None).await))
         .route("/account/password", post(change_password))
         .route("/account/tokens", post(create_token))
         .route("/account/tokens/{id}/revoke", post(revoke_token))
@@ -26,28 +26,29 @@ pub(super) fn routes() -> Router<App> {
 struct AccountPage<'a> {
     email: &'a str,
     tokens: Vec<Token>,
-    outcome: Outcome,
+    outcome: AccountFormResult,
 }
 
-/// What came of the form that was just sent.
-enum Outcome {
+/// The result of the form that was just sent.
+enum AccountFormResult {
     None,
     Refused(String),
     Token(TokenWithSecret),
 }
 
-async fn show(viewer: &Viewer, outcome: Outcome) -> Result<Response, PageError> {
+async fn show(viewer: &Viewer, outcome: AccountFormResult) -> Result<Response, PageError> {
     let tokens = viewer.app.accounts.tokens(&viewer.caller).await?;
     viewer.page(Section::Account, "Account", &AccountPage { email: &viewer.caller.person.email, tokens, outcome }).await
 }
 
 async fn refuse(viewer: &Viewer, error: AccountError) -> Result<Response, PageError> {
     let (status, problem) = PageError::from(error).into_problem()?;
-    Ok((status, show(viewer, Outcome::Refused(problem)).await?).into_response())
+    Ok((status, show(viewer, AccountFormResult::Refused(problem)).await?).into_response())
 }
 
 async fn change_password(viewer: Viewer, from: ClientAddress, form: Fields) -> Result<Response, PageError> {
-    let (current, new) = (form.raw("current").into(), form.raw("new").into());
+    let current = form.raw("current").into();
+    let new = form.raw("new").into();
     match viewer.app.accounts.change_password(&viewer.caller, &current, &new, from.0).await {
         Ok(()) => Ok(done("/account", "Password changed. Your other sign-ins have ended.")),
         Err(error) => refuse(&viewer, error).await,
@@ -56,7 +57,7 @@ async fn change_password(viewer: Viewer, from: ClientAddress, form: Fields) -> R
 
 async fn create_token(viewer: Viewer, form: Fields) -> Result<Response, PageError> {
     match viewer.app.accounts.create_token(&viewer.caller, form.text("name")).await {
-        Ok(issued) => Ok((StatusCode::CREATED, show(&viewer, Outcome::Token(issued)).await?).into_response()),
+        Ok(issued) => Ok((StatusCode::CREATED, show(&viewer, AccountFormResult::Token(issued)).await?).into_response()),
         Err(error) => refuse(&viewer, error).await,
     }
 }

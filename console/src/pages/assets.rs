@@ -7,8 +7,6 @@ use axum::response::{IntoResponse, Response};
 use graft_storage::Digest;
 use http::header::{CACHE_CONTROL, CONTENT_TYPE};
 
-use super::PageError;
-
 macro_rules! assets {
     ($($name:literal),* $(,)?) => { &[$(($name, include_str!(concat!("../../assets/", $name)))),*] };
 }
@@ -17,26 +15,27 @@ macro_rules! assets {
 const ASSETS: &[(&str, &str)] =
     assets!["console.css", "icon.svg", "console.js", "live.js", "connections.js", "import.js"];
 
-/// Part of every asset's URL, so that a browser may keep one for good.
-static EDITION: LazyLock<String> =
+/// The hash is part of every asset's URL, so a browser can cache an asset forever.
+static ASSETS_HASH: LazyLock<String> =
     LazyLock::new(|| Digest::of_parts(ASSETS.iter().map(|(_, content)| content)).as_str()[..12].to_owned());
 
 pub(super) fn url(name: &str) -> String {
-    format!("/assets/{}/{name}", *EDITION)
+    format!("/assets/{}/{name}", *ASSETS_HASH)
 }
 
 pub(super) fn scripts() -> impl Iterator<Item = String> {
     ASSETS.iter().filter(|(name, _)| name.ends_with(".js")).map(|(name, _)| url(name))
 }
 
-pub(super) async fn serve(Path((edition, name)): Path<(String, String)>) -> Result<Response, PageError> {
-    let (_, content) = ASSETS.iter().find(|(known, _)| *known == name).ok_or(PageError::NotFound)?;
+/// Returns the named asset, if there is one.
+pub(super) fn serve(Path((hash, name)): Path<(String, String)>) -> Option<Response> {
+    let (_, content) = ASSETS.iter().find(|(known, _)| *known == name)?;
     let content_type = match name.rsplit('.').next() {
         Some("css") => "text/css; charset=utf-8",
         Some("js") => "text/javascript; charset=utf-8",
         _ => "image/svg+xml",
     };
-    // A node of another release may be asked for this one's files.
-    let cache = if edition == *EDITION { "public, max-age=31536000, immutable" } else { "no-store" };
-    Ok(([(CONTENT_TYPE, content_type), (CACHE_CONTROL, cache)], *content).into_response())
+    // A page from another release may ask this node for an asset, and must not cache the reply.
+    let cache = if hash == *ASSETS_HASH { "public, max-age=31536000, immutable" } else { "no-store" };
+    Some(([(CONTENT_TYPE, content_type), (CACHE_CONTROL, cache)], *content).into_response())
 }

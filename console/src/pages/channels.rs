@@ -17,7 +17,7 @@ use crate::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/channels", get(async |viewer: Viewer| show(&viewer, Outcome::None).await))
+        .route("/channels", get(async |viewer: Viewer| show(&viewer, ChannelFormResult::None).await))
         .route("/channels/webhooks", post(add_webhook))
         .route("/channels/remotes", post(add_remote))
         .route("/channels/{id}/test", post(test))
@@ -27,23 +27,23 @@ pub(super) fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "channels.html")]
 struct ChannelsPage<'a> {
-    webhooks: Vec<Row>,
-    remotes: Vec<Row>,
+    webhooks: Vec<ChannelRow>,
+    remotes: Vec<ChannelRow>,
     agents: Vec<Agent>,
-    outcome: Outcome<'a>,
+    outcome: ChannelFormResult<'a>,
     socket_url: String,
     loopback: Html,
 }
 
-struct Row {
+struct ChannelRow {
     channel: Channel,
-    /// Their names, or that it is for all.
+    /// The names of the agents that it serves, or words saying that it serves all of them.
     agents: String,
     last: Option<Delivery>,
 }
 
-/// What came of the form that was just sent.
-enum Outcome<'a> {
+/// The result of the form that was just sent.
+enum ChannelFormResult<'a> {
     None,
     Refused { which: &'static str, form: &'a Fields, problem: String },
     Secret(SecretString),
@@ -53,7 +53,7 @@ enum Outcome<'a> {
 impl ChannelsPage<'_> {
     fn problem(&self, of: &str) -> Option<&str> {
         match &self.outcome {
-            Outcome::Refused { which, problem, .. } if *which == of => Some(problem),
+            ChannelFormResult::Refused { which, problem, .. } if *which == of => Some(problem),
             _ => None,
         }
     }
@@ -61,7 +61,7 @@ impl ChannelsPage<'_> {
     /// The values of a field of the form that was refused, so that nothing need be typed again.
     fn typed<'a>(&'a self, of: &str, field: &'a str) -> Vec<&'a str> {
         match &self.outcome {
-            Outcome::Refused { which, form, .. } if *which == of => form.all(field).collect(),
+            ChannelFormResult::Refused { which, form, .. } if *which == of => form.all(field).collect(),
             _ => Vec::new(),
         }
     }
@@ -71,15 +71,16 @@ impl ChannelsPage<'_> {
     }
 }
 
-async fn show(viewer: &Viewer, outcome: Outcome<'_>) -> Result<Response, PageError> {
-    let (mut agents, mut rows) = (viewer.read().agents(viewer.id).await?, Vec::new());
+async fn show(viewer: &Viewer, outcome: ChannelFormResult<'_>) -> Result<Response, PageError> {
+    let mut agents = viewer.read().agents(viewer.id).await?;
+    let mut rows = Vec::new();
     for channel in viewer.read().channels(viewer.id).await? {
         let covered = agents.iter().filter(|agent| channel.covers(viewer.id, agent.id));
         let agents = match channel.agents {
             ChosenAgents::All => "All agents".to_owned(),
             ChosenAgents::Only(_) => covered.map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", "),
         };
-        rows.push(Row { last: viewer.read().last_delivery(channel.id).await?, channel, agents });
+        rows.push(ChannelRow { last: viewer.read().last_delivery(channel.id).await?, channel, agents });
     }
     agents.retain(|agent| agent.revoked_at.is_none());
     let (remotes, webhooks) = rows.into_iter().partition(|row| row.channel.kind == ChannelKind::Remote);
@@ -100,7 +101,7 @@ async fn add_webhook(viewer: Viewer, form: Fields) -> Result<Response, PageError
     };
     match viewer.app.graft.create_webhook(viewer.id, new).await {
         Ok((_, Some(secret))) => {
-            Ok((StatusCode::CREATED, show(&viewer, Outcome::Secret(secret)).await?).into_response())
+            Ok((StatusCode::CREATED, show(&viewer, ChannelFormResult::Secret(secret)).await?).into_response())
         }
         Ok((_, None)) => Ok(done("/channels", "Webhook added.")),
         Err(error) => refuse(&viewer, "webhook", &form, error).await,
@@ -109,7 +110,9 @@ async fn add_webhook(viewer: Viewer, form: Fields) -> Result<Response, PageError
 
 async fn add_remote(viewer: Viewer, form: Fields) -> Result<Response, PageError> {
     match viewer.app.graft.create_remote(viewer.id, form.text("name"), chosen_agents(&form)?).await {
-        Ok((_, token)) => Ok((StatusCode::CREATED, show(&viewer, Outcome::Token(token)).await?).into_response()),
+        Ok((_, token)) => {
+            Ok((StatusCode::CREATED, show(&viewer, ChannelFormResult::Token(token)).await?).into_response())
+        }
         Err(error) => refuse(&viewer, "remote", &form, error).await,
     }
 }
@@ -126,7 +129,7 @@ async fn remove(viewer: Viewer, At(id): At<ChannelId>) -> Result<Response, PageE
 
 async fn refuse(viewer: &Viewer, which: &'static str, form: &Fields, error: Error) -> Result<Response, PageError> {
     let (status, problem) = PageError::from(error).into_problem()?;
-    Ok((status, show(viewer, Outcome::Refused { which, form, problem }).await?).into_response())
+    Ok((status, show(viewer, ChannelFormResult::Refused { which, form, problem }).await?).into_response())
 }
 
 fn chosen_agents(form: &Fields) -> Result<ChosenAgents, PageError> {

@@ -31,7 +31,8 @@ pub(super) fn read_notice(request: &HeaderMap) -> Option<String> {
     form_urlencoded::parse(read(request, NOTICE)?.as_bytes()).next().map(|(text, _)| text.into_owned())
 }
 
-/// Cookies know no ports, so each store has a name of its own: two servers on one host keep their sign-ins apart.
+/// Each store has its own cookie name, because servers on different ports of one host share cookies
+/// (<https://www.rfc-editor.org/rfc/rfc6265#section-8.5>).
 fn sign_in_name(app: &App) -> String {
     format!("graft_{:.8}", app.graft.instance_name())
 }

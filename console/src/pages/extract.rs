@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 
 use super::PageError;
 
-/// The path's parameters. A path that does not parse names nothing.
+/// The path's parameters. A path that does not parse gets the "Not found" page.
 pub struct At<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for At<T> {
@@ -54,7 +54,7 @@ impl Fields {
         self.optional(name).map(|value| value.parse().map_err(|_| invalid(name))).transpose()
     }
 
-    /// The same for a field that must be there.
+    /// Parses a field that must be present.
     pub fn required<T: FromStr>(&self, name: &str) -> Result<T, PageError> {
         self.parsed(name)?.ok_or_else(|| invalid(name))
     }

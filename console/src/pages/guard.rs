@@ -34,8 +34,8 @@ fn check(app: &App, request: &Request) -> Result<(), String> {
         .to_owned())
 }
 
-/// A browser sends at least one of the two headers with every form and WebSocket, so a request with neither is a
-/// program's, which holds the cookie by right.
+/// A browser sends at least one of the two headers with every form and WebSocket. A request with neither comes
+/// from a program, which another site cannot trick into sending the cookie.
 fn is_same_origin(headers: &HeaderMap, public_url: &str) -> bool {
     let value = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("unreadable"));
     match (value("sec-fetch-site"), value("origin")) {

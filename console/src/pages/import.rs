@@ -24,11 +24,11 @@ pub(super) fn routes() -> Router<App> {
 #[template(path = "tools/import.html")]
 struct ImportPage<'a> {
     form: &'a Fields,
-    outcome: Outcome,
+    outcome: ImportFormResult,
     names: Names,
 }
 
-enum Outcome {
+enum ImportFormResult {
     Nothing,
     Problem(String),
     Found(Matches),
@@ -36,14 +36,14 @@ enum Outcome {
 }
 
 async fn show(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
-    page(&viewer, &query, Outcome::Nothing).await
+    page(&viewer, &query, ImportFormResult::Nothing).await
 }
 
 async fn submit(viewer: Viewer, request: Request) -> Result<Response, PageError> {
     let form = large_form(request).await?;
     let (status, outcome) = match act(&viewer, &form).await {
         Ok(outcome) => (StatusCode::OK, outcome),
-        Err(error) => error.into_problem().map(|(status, words)| (status, Outcome::Problem(words)))?,
+        Err(error) => error.into_problem().map(|(status, words)| (status, ImportFormResult::Problem(words)))?,
     };
     Ok((status, page(&viewer, &form, outcome).await?).into_response())
 }
@@ -59,7 +59,7 @@ async fn large_form(request: Request) -> Result<Fields, PageError> {
     Fields::from_request(Request::from_parts(head, bytes.into()), &()).await
 }
 
-async fn act(viewer: &Viewer, form: &Fields) -> Result<Outcome, PageError> {
+async fn act(viewer: &Viewer, form: &Fields) -> Result<ImportFormResult, PageError> {
     let graft = &viewer.app.graft;
     let approval = graft.build_approval(viewer.id, form.required("connection")?).await?;
     let source = match (form.raw("document"), form.optional("url")) {
@@ -69,14 +69,16 @@ async fn act(viewer: &Viewer, form: &Fields) -> Result<Outcome, PageError> {
     };
     let operations: Vec<String> = form.all("operation").map(str::to_owned).collect();
     if form.text("do") != "import" || operations.is_empty() {
-        return Ok(Outcome::Found(approval.search_openapi(source, form.text("q").into(), MAX_IMPORTED).await?));
+        return Ok(ImportFormResult::Found(
+            approval.search_openapi(source, form.text("q").into(), MAX_IMPORTED).await?,
+        ));
     }
     let agents: Vec<AgentId> =
         form.all("agent").map(str::parse).collect::<Result<_, _>>().map_err(PageError::invalid)?;
-    Ok(Outcome::Imported(approval.import_openapi(source, operations, &agents).await?))
+    Ok(ImportFormResult::Imported(approval.import_openapi(source, operations, &agents).await?))
 }
 
-async fn page(viewer: &Viewer, form: &Fields, outcome: Outcome) -> Result<Response, PageError> {
+async fn page(viewer: &Viewer, form: &Fields, outcome: ImportFormResult) -> Result<Response, PageError> {
     let mut names = Names::of(viewer).await?;
     names.agents.retain(|agent| agent.revoked_at.is_none());
     names.connections.retain(|connection| connection.health != Health::Revoked);

@@ -67,7 +67,7 @@ async fn cancel(viewer: Viewer, At(id): At<JobId>) -> Result<Response, PageError
     Ok(done(&format!("/jobs/{id}"), "The job is cancelled."))
 }
 
-/// A state's word, and its badge's tone.
+/// Returns the text and the CSS class of a job's badge.
 fn badge(job: &Job) -> (&'static str, &'static str) {
     match job.state {
         JobState::Running => ("Running", "warn"),
@@ -77,7 +77,7 @@ fn badge(job: &Job) -> (&'static str, &'static str) {
     }
 }
 
-/// Whose words an entry holds.
+/// Returns an entry's heading, which names who wrote it.
 fn heading(entry: &TranscriptEntry) -> &'static str {
     match entry.step.kind {
         StepKind::Progress => "Progress",
@@ -88,7 +88,7 @@ fn heading(entry: &TranscriptEntry) -> &'static str {
     }
 }
 
-/// With a comma between thousands.
+/// Formats a number with a comma between thousands.
 fn grouped(number: impl ToString) -> String {
     let mut digits = number.to_string();
     for at in (1..digits.len()).rev().skip(2).step_by(3) {

@@ -4,8 +4,8 @@ use askama::Template;
 use axum::response::{IntoResponse, Response};
 use graft_storage::Person;
 
+use super::assets;
 use super::ui::{self, Html};
-use super::{PageError, assets};
 
 /// A part of the console, as the menu lists it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,10 +77,10 @@ struct Layout<'a> {
 }
 
 /// A page without the menu, for a popup or for someone who is not signed in.
-pub fn bare_page(title: &str, content: &impl Template) -> Result<Response, PageError> {
+pub fn bare_page(title: &str, content: &impl Template) -> askama::Result<Response> {
     page(title, None, Html::of(content)?)
 }
 
-pub(super) fn page(title: &str, nav: Option<Nav<'_>>, content: Html) -> Result<Response, PageError> {
+pub(super) fn page(title: &str, nav: Option<Nav<'_>>, content: Html) -> askama::Result<Response> {
     Ok(axum::response::Html(Layout { title, nav, content }.render()?).into_response())
 }

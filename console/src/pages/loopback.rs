@@ -1,4 +1,4 @@
-//! The warning that links lead nowhere on another device.
+//! The warning that Graft's links will not open on another device.
 
 use askama::Template;
 use url::{Host, Url};
@@ -13,7 +13,7 @@ struct Warning {
     url: String,
 }
 
-/// Nothing, unless links point at this machine alone.
+/// Returns the warning if links point at this machine only, and otherwise empty markup.
 pub(super) fn warning(app: &App) -> Result<Html, PageError> {
     let url = app.graft.url("");
     let is_local = Url::parse(&url).is_ok_and(|url| match url.host() {

@@ -35,6 +35,7 @@ use axum::{Router, middleware};
 pub use self::error::PageError;
 pub use self::extract::{At, Fields};
 pub use self::layout::{Section, bare_page};
+use self::viewer::CHANNEL;
 pub use self::viewer::{Viewer, done};
 use crate::App;
 
@@ -42,7 +43,7 @@ use crate::App;
 pub fn router(app: &App) -> Router<App> {
     Router::new()
         .route("/", get(async || Redirect::to("/pending")))
-        .route("/assets/{edition}/{name}", get(assets::serve))
+        .route("/assets/{hash}/{name}", get(async |path| assets::serve(path).ok_or(PageError::NotFound)))
         .route("/live", get(push::connect))
         .merge(sign_in::routes())
         .merge(pending::routes())
@@ -59,6 +60,3 @@ pub fn router(app: &App) -> Router<App> {
         .fallback(async || PageError::NotFound)
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
 }
-
-/// The channel of an answer given on these pages.
-const CHANNEL: &str = "console";

@@ -25,7 +25,7 @@ impl Names {
         found.map_or("Unknown connection", |connection| &connection.setup.display_name)
     }
 
-    /// A link to an agent. With none, it was the owner.
+    /// Links to an agent. Without an agent the owner acted, so this says "You".
     pub(super) fn agent_link(&self, id: &Option<AgentId>) -> Html {
         id.map_or_else(|| ui::text("You"), |id| ui::link(&format!("/agents/{id}"), self.agent(id)))
     }

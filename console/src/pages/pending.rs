@@ -8,7 +8,7 @@ use graft_actors::{Answer, Choices, Error, LinkRefusal};
 use graft_storage::{ActivityFilter, AgentId, Ask, AskFilter, AskId, RunFacts};
 use http::{HeaderMap, Method, StatusCode};
 
-use super::cards::{self, Body};
+use super::cards::{self, CardBody};
 use super::ui::{self, Html};
 use super::{At, CHANNEL, Fields, PageError, Section, Viewer, error, loopback};
 use crate::App;
@@ -28,14 +28,14 @@ struct PendingPage {
     cards: Vec<Html>,
     /// Answered asks, with their titles.
     rows: Vec<(Ask, Html)>,
-    start: Option<Start>,
+    onboarding: Option<Onboarding>,
     loopback: Html,
     is_later_page: bool,
     next: Option<AskId>,
 }
 
-/// How far someone is whose agents have done nothing yet.
-struct Start {
+/// The set-up progress of a person whose agents have done nothing yet.
+struct Onboarding {
     agent: Option<AgentId>,
 }
 
@@ -57,7 +57,8 @@ struct CallPage<'a> {
 }
 
 async fn list(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
-    let (answered, before) = (query.text("show") == "answered", query.parsed("before")?);
+    let answered = query.text("show") == "answered";
+    let before = query.parsed("before")?;
     let mut page = PendingPage { answered, is_later_page: before.is_some(), ..PendingPage::default() };
     if answered {
         let filter = AskFilter { settled: true, before, ..AskFilter::default() };
@@ -75,18 +76,19 @@ async fn list(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
             page.cards.push(cards::frame(&viewer.app, ask, cards::body(&viewer.app, ask, now).await?, now).await?);
         }
         if page.cards.is_empty() {
-            (page.start, page.loopback) = (start(&viewer).await?, loopback::warning(&viewer.app)?);
+            page.onboarding = onboarding(&viewer).await?;
+            page.loopback = loopback::warning(&viewer.app)?;
         }
     }
     viewer.page(Section::Pending, "Pending", &page).await
 }
 
-async fn start(viewer: &Viewer) -> Result<Option<Start>, PageError> {
+async fn onboarding(viewer: &Viewer) -> Result<Option<Onboarding>, PageError> {
     if !viewer.app.graft.activity(viewer.id, &ActivityFilter::default(), 1).await?.items.is_empty() {
         return Ok(None);
     }
     let agents = viewer.read().agents(viewer.id).await?;
-    Ok(Some(Start { agent: agents.iter().rfind(|agent| agent.revoked_at.is_none()).map(|agent| agent.id) }))
+    Ok(Some(Onboarding { agent: agents.iter().rfind(|agent| agent.revoked_at.is_none()).map(|agent| agent.id) }))
 }
 
 async fn show(
@@ -96,7 +98,8 @@ async fn show(
     headers: HeaderMap,
     query: Fields,
 ) -> Result<Response, PageError> {
-    let (id, is_link) = (id.parse::<AskId>(), query.all("t").next().is_some());
+    let id = id.parse::<AskId>();
+    let is_link = query.all("t").next().is_some();
     match id {
         Ok(id) if is_link => open_link(&viewer, id, query.text("t"), is_opening(&method, &headers)).await,
         Ok(id) => {
@@ -149,9 +152,10 @@ async fn whole_call(viewer: Viewer, At(id): At<AskId>) -> Result<Response, PageE
 }
 
 async fn answer(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Response, PageError> {
-    let (allow, note) = (form.required("allow")?, form.optional("note").map(str::to_owned));
+    let allow = form.required("allow")?;
+    let note = form.optional("note").map(str::to_owned);
     let answer = Answer { person: viewer.id, ask: id, channel: CHANNEL.to_owned(), allow, note };
-    // A switch that is off sends nothing, so the card says that it had one.
+    // A browser does not send a switch that is off, so a hidden field says that the card had one.
     let has_switch = form.checked("showsSwitch") || form.optional("askEveryTime").is_some();
     let ask_every_time = has_switch.then(|| form.checked("askEveryTime"));
     let choices = Choices { ask_every_time, approve_build: form.checked("approveBuild"), ..Choices::default() };
@@ -165,12 +169,12 @@ async fn answer(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Respo
 pub(super) async fn refuse_answer(viewer: &Viewer, id: AskId, error: Error) -> Result<Response, PageError> {
     let (status, problem) = PageError::from(error).into_problem()?;
     let ask = find(viewer, id).await?;
-    let body = Body { problem: Some(problem), ..cards::body(&viewer.app, &ask, viewer.now()).await? };
+    let body = CardBody { problem: Some(problem), ..cards::body(&viewer.app, &ask, viewer.now()).await? };
     Ok((status, card_page(viewer, &ask, body).await?).into_response())
 }
 
 /// The page of one ask, with this body in its card.
-pub(super) async fn card_page(viewer: &Viewer, ask: &Ask, body: Body) -> Result<Response, PageError> {
+pub(super) async fn card_page(viewer: &Viewer, ask: &Ask, body: CardBody) -> Result<Response, PageError> {
     let now = viewer.now();
     let too_late = body.problem.clone().filter(|_| !ask.is_open(now));
     let card = cards::frame(&viewer.app, ask, body, now).await?;

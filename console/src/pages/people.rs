@@ -13,7 +13,7 @@ use crate::App;
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
-        .route("/people", get(async |viewer: Viewer| show(&viewer, Outcome::None).await))
+        .route("/people", get(async |viewer: Viewer| show(&viewer, InviteResult::None).await))
         .route("/people/invites", post(invite))
         .route("/people/invites/{id}/withdraw", post(withdraw))
         .route("/people/{id}/disable", post(disable))
@@ -24,20 +24,22 @@ pub(super) fn routes() -> Router<App> {
 struct PeoplePage<'a> {
     people: Vec<Person>,
     invites: Vec<Invite>,
-    outcome: Outcome<'a>,
+    outcome: InviteResult<'a>,
     loopback: Html,
 }
 
-/// What came of the invite that was just asked for.
-enum Outcome<'a> {
+/// The result of the invite form that was just sent.
+enum InviteResult<'a> {
     None,
     Refused { email: &'a str, problem: String },
     Invited { invite: Invite, link: String },
 }
 
-async fn show(viewer: &Viewer, outcome: Outcome<'_>) -> Result<Response, PageError> {
-    let (accounts, admin) = (&viewer.app.accounts, viewer.caller.admin()?);
-    let (people, invites) = (accounts.people(admin).await?, accounts.invites(admin).await?);
+async fn show(viewer: &Viewer, outcome: InviteResult<'_>) -> Result<Response, PageError> {
+    let accounts = &viewer.app.accounts;
+    let admin = viewer.caller.admin()?;
+    let people = accounts.people(admin).await?;
+    let invites = accounts.invites(admin).await?;
     let page = PeoplePage { people, invites, outcome, loopback: loopback::warning(&viewer.app)? };
     viewer.page(Section::People, "People", &page).await
 }
@@ -45,10 +47,10 @@ async fn show(viewer: &Viewer, outcome: Outcome<'_>) -> Result<Response, PageErr
 async fn invite(viewer: Viewer, form: Fields) -> Result<Response, PageError> {
     let email = form.text("email");
     let (status, outcome) = match viewer.app.accounts.invite(viewer.caller.admin()?, email).await {
-        Ok((invite, link)) => (StatusCode::CREATED, Outcome::Invited { invite, link }),
+        Ok((invite, link)) => (StatusCode::CREATED, InviteResult::Invited { invite, link }),
         Err(error) => {
             let (status, problem) = PageError::from(error).into_problem()?;
-            (status, Outcome::Refused { email, problem })
+            (status, InviteResult::Refused { email, problem })
         }
     };
     Ok((status, show(&viewer, outcome).await?).into_response())

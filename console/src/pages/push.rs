@@ -1,4 +1,4 @@
-//! The WebSocket that tells an open page to look again.
+//! The WebSocket that tells an open page to fetch its content again.
 
 use std::time::Duration;
 
@@ -34,15 +34,15 @@ async fn push(mut socket: WebSocket, viewer: Viewer, sign_in: String) -> Option<
             () = sleep(HEARTBEAT) => false,
             () = closed(&mut socket) => return None,
         };
-        // One push stands for all that are queued.
+        // The page fetches everything again, so the queued pushes can be dropped.
         while let Some(Some(_)) = pushes.next().now_or_never() {}
     }
 }
 
-/// A page has nothing to say, so this only waits for its end.
+/// Waits until the socket closes. A page sends no messages.
 async fn closed(socket: &mut WebSocket) {
     while let Some(Ok(_)) = socket.recv().await {}
 }
 
-/// Within the idle timeout of a reverse proxy.
+/// This is shorter than the usual idle timeout of a reverse proxy.
 const HEARTBEAT: Duration = Duration::from_secs(15);

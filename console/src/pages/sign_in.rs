@@ -49,7 +49,7 @@ async fn show_sign_in(
         return Ok(Redirect::to(&next).into_response());
     }
     let has_people = app.graft.read().has_people().await?;
-    bare_page("Sign in", &SignInPage { email: "", next, has_people, problem: None })
+    Ok(bare_page("Sign in", &SignInPage { email: "", next, has_people, problem: None })?)
 }
 
 async fn sign_in(
@@ -58,7 +58,8 @@ async fn sign_in(
     headers: HeaderMap,
     form: Fields,
 ) -> Result<Response, PageError> {
-    let (email, next) = (form.text("email"), safe_return(form.text("next")));
+    let email = form.text("email");
+    let next = safe_return(form.text("next"));
     match app.accounts.sign_in(email, &form.raw("password").into(), from.0).await {
         Ok(issued) => Ok(with_sign_in(&app, &headers, Some(&issued.secret), &next)),
         Err(error) => {
@@ -102,12 +103,12 @@ async fn join_page(
     Ok((status, bare_page("Create your account", &JoinPage { token, first, email, problem })?).into_response())
 }
 
-/// Goes on to `path` with this sign-in, or with none.
+/// Redirects to `path`, and sets the sign-in cookie or removes it.
 pub(super) fn with_sign_in(app: &App, request: &HeaderMap, secret: Option<&SecretString>, path: &str) -> Response {
     ([(SET_COOKIE, cookies::sign_in(app, request, secret))], Redirect::to(path)).into_response()
 }
 
-/// `next` as a path on this server, read the way a browser reads it. Anything else leads home.
+/// Reads `next` as a browser would. Anything but a path on this server gives the start page.
 fn safe_return(next: &str) -> String {
     let path = Url::parse("http://console.invalid").ok().filter(|_| next.starts_with('/')).and_then(|here| {
         let there = here.join(next).ok().filter(|there| there.origin() == here.origin())?;

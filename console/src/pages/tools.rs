@@ -35,7 +35,7 @@ struct ToolPage<'a> {
     author: &'static str,
     source: Html,
     changes: Option<(u32, Html)>,
-    /// Why the version would not run.
+    /// The reason that this version cannot run, if there is one.
     problem: Option<String>,
     names: Names,
 }

@@ -81,24 +81,24 @@ impl fmt::Display for Html {
 
 impl HtmlSafe for Html {}
 
-/// A small value, behind as many references as a template puts around it.
-pub trait Passed<T> {
+/// Lets a function take a `Copy` value behind however many references a template puts around it.
+pub trait ByValueOrRef<T> {
     fn value(&self) -> T;
 }
 
-impl<T: Copy> Passed<T> for T {
+impl<T: Copy> ByValueOrRef<T> for T {
     fn value(&self) -> T {
         *self
     }
 }
 
-impl<T: Copy> Passed<T> for &T {
+impl<T: Copy> ByValueOrRef<T> for &T {
     fn value(&self) -> T {
         **self
     }
 }
 
-impl<T: Copy> Passed<T> for &&T {
+impl<T: Copy> ByValueOrRef<T> for &&T {
     fn value(&self) -> T {
         ***self
     }
@@ -173,14 +173,14 @@ pub fn hosts(setup: &Setup) -> Html {
 }
 
 /// A moment in UTC, which the script puts in the reader's zone.
-pub fn time(at: impl Passed<Timestamp>) -> Html {
+pub fn time(at: impl ByValueOrRef<Timestamp>) -> Html {
     let exact = at.value().to_string();
     let shown = exact.get(..16).unwrap_or(&exact).replace('T', " ");
     Html(format!(r#"<time datetime="{exact}">{shown} UTC</time>"#))
 }
 
 /// The badge of a version's label.
-pub fn label(label: impl Passed<Label>) -> Html {
+pub fn label(label: impl ByValueOrRef<Label>) -> Html {
     let label = label.value();
     let tone = match label {
         Label::ReadOnly => "",
@@ -191,7 +191,7 @@ pub fn label(label: impl Passed<Label>) -> Html {
 }
 
 /// The badge of an ask's state.
-pub fn state(state: impl Passed<AskState>) -> Html {
+pub fn state(state: impl ByValueOrRef<AskState>) -> Html {
     let (tone, name) = match state.value() {
         AskState::Open => (" warn", "Open"),
         AskState::Approved => (" good", "Approved"),
@@ -202,7 +202,7 @@ pub fn state(state: impl Passed<AskState>) -> Html {
     Html(format!(r#"<span class="badge{tone}">{name}</span>"#))
 }
 
-/// Where an answer was given, to follow a verb.
+/// Says where an answer was given, such as "in the console".
 pub fn channel(channel: impl AsRef<str>) -> Html {
     text(match channel.as_ref() {
         "console" => "in the console".to_owned(),
@@ -213,12 +213,12 @@ pub fn channel(channel: impl AsRef<str>) -> Html {
 }
 
 /// A number with its noun, such as `2 fields`.
-pub fn count(number: impl Passed<usize>, noun: &str) -> String {
+pub fn count(number: impl ByValueOrRef<usize>, noun: &str) -> String {
     let number = number.value();
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// What a dry run did not keep of a write's body.
+/// Describes the part of a write's body that the dry run did not keep.
 pub(super) fn unshown_body(write: &PlannedWrite) -> Option<Html> {
     let size = count(write.body_bytes, "byte");
     match (&write.body, &write.content_type) {

@@ -1,4 +1,4 @@
-//! Who is signed in.
+//! The signed-in person that a page is rendered for.
 
 use askama::Template;
 use axum::extract::FromRequestParts;
@@ -53,23 +53,26 @@ impl FromRequestParts<App> for Viewer {
             Some(secret) => app.accounts.signed_in(secret).await?,
             None => None,
         };
-        let caller = caller.ok_or_else(|| PageError::SignedOut { next: way_back(parts) })?;
-        // A script's fetch must not use up what the person is to read.
+        let caller = caller.ok_or_else(|| PageError::SignedOut { next: return_path(parts) })?;
+        // A notice is shown once, so a background fetch must not consume it.
         let notice = cookies::read_notice(&parts.headers).filter(|_| !parts.headers.contains_key("x-graft-live"));
         Ok(Self { app: app.clone(), id: caller.person.id, caller, notice })
     }
 }
 
-/// Ends a form: goes on to `path`, where `notice` is shown once.
+/// Answers a form with a redirect to `path`, where `notice` is shown once.
 pub fn done(path: &str, notice: &str) -> Response {
     ([(SET_COOKIE, cookies::notice(notice))], Redirect::to(path)).into_response()
 }
 
 /// The page that was asked for, or the one that a form was on.
-fn way_back(parts: &Parts) -> String {
+fn return_path(parts: &Parts) -> String {
     let page = match parts.method {
         Method::GET | Method::HEAD => Some(parts.uri.clone()),
         _ => parts.headers.get(REFERER).and_then(|referer| Uri::try_from(referer.as_bytes()).ok()),
     };
     page.as_ref().and_then(Uri::path_and_query).map(ToString::to_string).unwrap_or_default()
 }
+
+/// The channel that is recorded for an answer given on these pages.
+pub(super) const CHANNEL: &str = "console";

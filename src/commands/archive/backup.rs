@@ -17,7 +17,7 @@ use super::{END, MANIFEST, Manifest, RELEASE, ROWS, STANDARD_STREAM, TOOLBOXES, 
 use crate::error::{About, Result};
 use crate::output::remark;
 use crate::settings::Source;
-use crate::settings::store::Places;
+use crate::settings::store::StoreLocations;
 
 #[derive(Args)]
 pub struct Backup {
@@ -31,20 +31,21 @@ pub struct Backup {
 }
 
 pub async fn run(Backup { file, force, settings }: Backup) -> Result {
-    let places = Places::read(&settings)?.existing()?;
+    let locations = StoreLocations::read(&settings)?.existing()?;
     let manifest = match file == Path::new(STANDARD_STREAM) {
         true if io::stdout().is_terminal() => return Err("stdout is a terminal: name a file, or use a pipe".into()),
-        true => write(&places, io::stdout()).await?,
-        false => write_file(&places, &file, force).await?,
+        true => write(&locations, io::stdout()).await?,
+        false => write_file(&locations, &file, force).await?,
     };
-    let (vault, key) = (&manifest.contents.vault, key_name(&places.keyring));
+    let vault = &manifest.contents.vault;
+    let key = key_name(&locations.keyring);
     remark(&format!(
         "Backed up {} rows and {} tool versions, as of {}.",
         manifest.rows(),
         manifest.versions,
         manifest.taken_at
     ));
-    remark(&match vault.unlock(&places.keyring) {
+    remark(&match vault.unlock(&locations.keyring) {
         Ok(_) => format!("The key is not in the archive. Keep a copy of {key} (key {}) apart from it,", vault.key_id()),
         Err(_) => format!("WARNING: {key} does not open this store. Find the server's own key and keep a copy,"),
     });
@@ -52,8 +53,8 @@ pub async fn run(Backup { file, force, settings }: Backup) -> Result {
     Ok(())
 }
 
-/// The file appears whole or not at all, and for its owner alone.
-async fn write_file(places: &Places, file: &Path, force: bool) -> Result<Manifest> {
+/// Writes the archive atomically, to a file that only its owner can read.
+async fn write_file(locations: &StoreLocations, file: &Path, force: bool) -> Result<Manifest> {
     match file.symlink_metadata() {
         Ok(_) if file.is_dir() => return Err(format!("{} is a folder: name a file in it", file.display()).into()),
         Ok(there) if !there.is_file() => {
@@ -65,17 +66,19 @@ async fn write_file(places: &Places, file: &Path, force: bool) -> Result<Manifes
     let folder = file.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."));
     let partial = tempfile::Builder::new().prefix(".graft-backup-").suffix(".partial").tempfile_in(folder);
     let partial = partial.about(file.display())?;
-    let manifest = write(places, partial.as_file()).await?;
+    let manifest = write(locations, partial.as_file()).await?;
     partial.as_file().sync_all().about(file.display())?;
     partial.persist(file).about(file.display())?;
     File::open(folder).and_then(|folder| folder.sync_all()).about(folder.display())?;
     Ok(manifest)
 }
 
-async fn write(places: &Places, out: impl Write) -> Result<Manifest> {
-    let (mut snapshot, taken_at) = (Snapshot::take(&places.database).await?, Clock::system().now());
-    let versions = present(&places.toolbox_root, snapshot.version_directories().await?)?;
-    let (release, contents) = (RELEASE.to_owned(), snapshot.contents.clone());
+async fn write(locations: &StoreLocations, out: impl Write) -> Result<Manifest> {
+    let mut snapshot = Snapshot::take(&locations.database).await?;
+    let taken_at = Clock::system().now();
+    let versions = present(&locations.toolbox_root, snapshot.version_directories().await?)?;
+    let release = RELEASE.to_owned();
+    let contents = snapshot.contents.clone();
     let manifest = Manifest { release, taken_at, contents, versions: versions.len() as u64 };
 
     let tar = tar::Builder::new(GzEncoder::new(BufWriter::new(out), Compression::new(3)));
@@ -88,7 +91,7 @@ async fn write(places: &Places, out: impl Write) -> Result<Manifest> {
     }
     snapshot.close().await;
     for version in &versions {
-        packer.folder(&places.toolbox_root.join(version), &Path::new(TOOLBOXES).join(version), 0)?;
+        packer.folder(&locations.toolbox_root.join(version), &Path::new(TOOLBOXES).join(version), 0)?;
         packer.progress.advance(0, 1)?;
     }
     packer.bytes(END, packer.entries.to_string().as_bytes())?;
@@ -96,9 +99,10 @@ async fn write(places: &Places, out: impl Write) -> Result<Manifest> {
     Ok(manifest)
 }
 
-/// The versions whose directories exist. A lost one must not stop every later backup, but a wrong root must.
+/// Lists the versions whose directories exist. One lost directory is skipped, but a wrong toolbox root is an error.
 fn present(root: &Path, versions: Vec<String>) -> Result<Vec<String>> {
-    let (mut present, mut lost) = (Vec::new(), Vec::new());
+    let mut present = Vec::new();
+    let mut lost = Vec::new();
     for version in versions {
         let path = root.join(&version);
         if path.try_exists().about(path.display())? { present.push(version) } else { lost.push(path) }
@@ -114,7 +118,7 @@ fn present(root: &Path, versions: Vec<String>) -> Result<Vec<String>> {
 
 struct Packer<W: Write> {
     tar: tar::Builder<W>,
-    /// Every entry's time.
+    /// The modification time that every entry gets.
     seconds: u64,
     entries: u64,
     progress: Progress,
@@ -122,7 +126,8 @@ struct Packer<W: Write> {
 
 impl<W: Write> Packer<W> {
     async fn table(&mut self, snapshot: &mut Snapshot, table: &str) -> Result {
-        let (mut rows, mut part) = (snapshot.rows(table)?, Vec::new());
+        let mut rows = snapshot.rows(table)?;
+        let mut part = Vec::new();
         loop {
             let row = rows.try_next().await?;
             if let Some(row) = &row {
@@ -145,7 +150,9 @@ impl<W: Write> Packer<W> {
         self.tar.append_data(&mut header, name, io::empty()).about(CANNOT_WRITE)?;
         for entry in fs::read_dir(folder).about(folder.display())? {
             let entry = entry.about(folder.display())?;
-            let (path, name, kind) = (entry.path(), name.join(entry.file_name()), entry.file_type()?);
+            let path = entry.path();
+            let name = name.join(entry.file_name());
+            let kind = entry.file_type()?;
             if kind.is_dir() {
                 self.folder(&path, &name, depth + 1)?;
             } else if kind.is_file() {
@@ -176,7 +183,7 @@ impl<W: Write> Packer<W> {
         self.tar.append_data(&mut header, name, bytes).about(CANNOT_WRITE)
     }
 
-    /// The header of the next entry, which it counts.
+    /// Makes the header of the next entry, and counts that entry.
     fn header(&mut self, kind: EntryType, mode: u32, size: u64) -> Header {
         self.entries += 1;
         let mut header = Header::new_gnu();

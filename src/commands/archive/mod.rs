@@ -40,7 +40,7 @@ fn stays_inside(target: &Path, depth: usize) -> bool {
     ups <= depth && parts.all(|part| matches!(part, Component::Normal(_)))
 }
 
-/// The operator's name for their key.
+/// Names the key as the operator configured it, for messages.
 pub fn key_name(keyring: &Keyring) -> String {
     keyring.file().map_or_else(|| "GRAFT_KEYRING_SECRET".to_owned(), |file| file.display().to_string())
 }
@@ -50,5 +50,5 @@ const ROWS: &str = "rows";
 const TOOLBOXES: &str = "toolboxes";
 const END: &str = "end";
 const RELEASE: &str = env!("CARGO_PKG_VERSION");
-/// In place of a file: stdout or stdin.
+/// This file name stands for stdout or stdin.
 const STANDARD_STREAM: &str = "-";

@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use crate::error::Result;
 
 pub(super) struct Progress {
-    /// What is counted, how many are done, and of how many.
+    /// Each entry is a noun, the number done and the total.
     counts: [(&'static str, u64, u64); 2],
     shown: Instant,
     on_terminal: bool,
@@ -18,7 +18,8 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn start() -> Result<Self> {
-        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
         let interrupted = CancellationToken::new();
         let cancel = interrupted.clone();
         tokio::spawn(async move {
@@ -35,7 +36,8 @@ impl Progress {
     }
 
     pub(super) fn expect(&mut self, rows: u64, versions: u64) {
-        (self.counts[0].2, self.counts[1].2) = (rows, versions);
+        self.counts[0].2 = rows;
+        self.counts[1].2 = versions;
         self.show();
     }
 

@@ -11,12 +11,12 @@ use semver::Version;
 use serde_json::Value;
 
 use super::progress::Progress;
-use super::unpack::Unpacked;
+use super::unpack::UnpackedToolbox;
 use super::{END, MANIFEST, Manifest, RELEASE, ROWS, STANDARD_STREAM, TOOLBOXES, key_name};
 use crate::error::{About, Result};
 use crate::output::remark;
 use crate::settings::Source;
-use crate::settings::store::Places;
+use crate::settings::store::StoreLocations;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -27,18 +27,19 @@ pub struct Arguments {
 }
 
 pub async fn run(Arguments { file, settings }: Arguments) -> Result {
-    let places = Places::read(&settings)?;
+    let locations = StoreLocations::read(&settings)?;
     let input: Box<dyn Read> = match file == Path::new(STANDARD_STREAM) {
         true if io::stdin().is_terminal() => return Err("stdin is a terminal: name a file, or use a pipe".into()),
         true => Box::new(io::stdin()),
         false => Box::new(File::open(&file).about(file.display())?),
     };
-    let manifest = restore(&places, input).await?;
+    let manifest = restore(&locations, input).await?;
     let Manifest { taken_at, versions, contents, .. } = &manifest;
     remark(&format!("Restored {} rows and {versions} tool versions, as of {taken_at}.", manifest.rows()));
     remark("What was revoked, withdrawn or answered after that moment is as it was before.");
-    let (key, id) = (key_name(&places.keyring), contents.vault.key_id());
-    remark(&match contents.vault.unlock(&places.keyring) {
+    let key = key_name(&locations.keyring);
+    let id = contents.vault.key_id();
+    remark(&match contents.vault.unlock(&locations.keyring) {
         Ok(_) => format!("{key} opens it (key {id}). Keep it: the store does not start without it."),
         Err(_) => format!(
             "The key is not in the archive. Before you start Graft, copy the old key file (key {id}) to {key}, \
@@ -48,16 +49,16 @@ pub async fn run(Arguments { file, settings }: Arguments) -> Result {
     Ok(())
 }
 
-async fn restore(places: &Places, input: impl Read) -> Result<Manifest> {
-    let new_file = match &places.database {
+async fn restore(locations: &StoreLocations, input: impl Read) -> Result<Manifest> {
+    let new_file = match &locations.database {
         Database::Sqlite(file) if !file.exists() => Some(file),
         _ => None,
     };
-    places.create()?;
-    let mut rows = Restore::begin(&places.database).await?;
-    match fill(places, &mut rows, input).await {
+    locations.create()?;
+    let mut rows = Restore::begin(&locations.database).await?;
+    match fill(locations, &mut rows, input).await {
         Ok((manifest, toolbox)) => {
-            // Even if the commit fails, since it may have taken hold. Another try accepts the same directories.
+            // The files stay even if the commit fails, because it may still have taken effect. A retry accepts them.
             toolbox.keep();
             rows.commit().await?;
             Ok(manifest)
@@ -70,12 +71,13 @@ async fn restore(places: &Places, input: impl Read) -> Result<Manifest> {
     }
 }
 
-/// Everything but the commit.
-async fn fill(places: &Places, rows: &mut Restore, input: impl Read) -> Result<(Manifest, Unpacked)> {
-    let (mut toolbox, mut progress) = (Unpacked::begin(&places.toolbox_root)?, Progress::start()?);
-    let mut archive = tar::Archive::new(Checked { gzip: MultiGzDecoder::new(input), fault: None });
-    let outcome = read(&mut archive, &places.keyring, rows, &mut toolbox, &mut progress).await;
-    // Damage can look like any other fault, and only the checksum at the very end tells.
+/// Restores the rows and the toolbox, and leaves the commit to the caller.
+async fn fill(locations: &StoreLocations, rows: &mut Restore, input: impl Read) -> Result<(Manifest, UnpackedToolbox)> {
+    let mut toolbox = UnpackedToolbox::begin(&locations.toolbox_root)?;
+    let mut progress = Progress::start()?;
+    let mut archive = tar::Archive::new(ErrorRecordingReader { gzip: MultiGzDecoder::new(input), fault: None });
+    let outcome = read(&mut archive, &locations.keyring, rows, &mut toolbox, &mut progress).await;
+    // Damage can cause any other error, so the rest is read to reach the checksum at the end.
     let mut rest = archive.into_inner();
     while !progress.is_interrupted() && io::copy(&mut (&mut rest).take(1 << 20), &mut io::sink()).is_ok_and(|n| n > 0) {
     }
@@ -93,7 +95,7 @@ async fn read(
     archive: &mut tar::Archive<impl Read>,
     keyring: &Keyring,
     rows: &mut Restore,
-    toolbox: &mut Unpacked,
+    toolbox: &mut UnpackedToolbox,
     progress: &mut Progress,
 ) -> Result<Manifest> {
     let mut entries = archive.entries()?;
@@ -136,26 +138,27 @@ fn manifest(entry: impl Read) -> Result<Manifest> {
     serde_json::from_value(json).about(MANIFEST)
 }
 
-/// A key file may be brought later. A key that is there has to be the right one.
+/// Checks that the key opens the archive. A missing key file passes, because it can be copied in later.
 fn check_key(manifest: &Manifest, keyring: &Keyring) -> Result {
     let vault = &manifest.contents.vault;
     match vault.unlock(keyring) {
         Ok(_) | Err(OpenError::KeyFileMissing(_)) => Ok(()),
         Err(OpenError::WrongKey) => {
-            let (key, id) = (key_name(keyring), vault.key_id());
+            let key = key_name(keyring);
+            let id = vault.key_id();
             Err(format!("{key} does not open the archive: it needs the key of when it was made (key {id})").into())
         }
         Err(error) => Err(error.into()),
     }
 }
 
-/// Remembers the first fault of the compressed stream, whoever was reading.
-struct Checked<R> {
+/// Decompresses, and keeps the first error so that it can be reported even if the tar reader hides it.
+struct ErrorRecordingReader<R> {
     gzip: MultiGzDecoder<R>,
     fault: Option<String>,
 }
 
-impl<R: Read> Read for Checked<R> {
+impl<R: Read> Read for ErrorRecordingReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         self.gzip.read(buffer).inspect_err(|error| {
             if error.kind() != io::ErrorKind::Interrupted {
@@ -165,5 +168,5 @@ impl<R: Read> Read for Checked<R> {
     }
 }
 
-/// Far more than a part and the longest row.
+/// This limit is far above the size of a real part, even one that ends in the longest possible row.
 const MOST_PART_BYTES: u64 = 256 << 20;

@@ -13,19 +13,19 @@ use tempfile::TempDir;
 use super::stays_inside;
 use crate::error::{About, Result};
 
-/// Unless it is kept, dropping it removes all that it wrote.
-pub(super) struct Unpacked {
+/// The unpacked files. Dropping this removes them, unless `keep` was called.
+pub(super) struct UnpackedToolbox {
     root: PathBuf,
     staging: TempDir,
     versions: BTreeSet<PathBuf>,
-    /// Each with its target. They are made last, so that nothing is written through one.
+    /// Symbolic links and their targets. They are made last, so that no file is written through one.
     links: Vec<(PathBuf, PathBuf)>,
     placed: Vec<PathBuf>,
 }
 
-impl Unpacked {
+impl UnpackedToolbox {
     pub(super) fn begin(root: &Path) -> Result<Self> {
-        // Where a server sweeps up what a kill leaves.
+        // A server empties this folder, which removes what a killed restore left behind.
         let folder = root.join(".staging");
         let staging = fs::create_dir_all(&folder).and_then(|()| TempDir::new_in(&folder)).about(folder.display())?;
         Ok(Self { root: root.to_owned(), staging, versions: BTreeSet::new(), links: Vec::new(), placed: Vec::new() })
@@ -35,7 +35,8 @@ impl Unpacked {
     pub(super) fn add(&mut self, path: &Path, entry: &mut Entry<'_, impl Read>) -> Result<bool> {
         let leaves = || format!("the archive holds {path:?}, which leaves its place in the toolbox");
         let (version, depth) = locate(path).ok_or_else(leaves)?;
-        let (staged, kind) = (self.staging.path().join(path), entry.header().entry_type());
+        let staged = self.staging.path().join(path);
+        let kind = entry.header().entry_type();
         let folder = if kind.is_dir() { Some(&*staged) } else { staged.parent().filter(|_| depth > 0) };
         fs::create_dir_all(folder.ok_or_else(leaves)?).about(staged.display())?;
         match kind {
@@ -56,7 +57,8 @@ impl Unpacked {
             symlink(target, link).about(link.display())?;
         }
         for version in &self.versions {
-            let (staged, target) = (self.staging.path().join(version), self.root.join(version));
+            let staged = self.staging.path().join(version);
+            let target = self.root.join(version);
             if target.symlink_metadata().is_err() {
                 self.placed.push(target.clone());
                 move_in(&staged, &target).about(target.display())?;
@@ -73,7 +75,7 @@ impl Unpacked {
     }
 }
 
-impl Drop for Unpacked {
+impl Drop for UnpackedToolbox {
     fn drop(&mut self) {
         for version in &self.placed {
             fs::remove_dir_all(version).ok();
@@ -96,7 +98,7 @@ fn write(path: &Path, mode: u32, content: &mut impl Read) -> io::Result<()> {
     io::copy(content, &mut File::options().write(true).create_new(true).mode(mode).open(path)?).map(drop)
 }
 
-/// It is on disk before the rows that name it commit.
+/// Moves a version into place and syncs it, so that it is on disk before the rows that refer to it are committed.
 fn move_in(staged: &Path, target: &Path) -> io::Result<()> {
     sync(staged)?;
     fs::create_dir_all(target.parent().unwrap_or(target))?;
@@ -129,5 +131,5 @@ fn is_within(staged: &Path, there: &Path) -> bool {
     compare().unwrap_or(false)
 }
 
-/// `<person>/tools/<vendor>/<name>/v<number>`.
+/// The number of parts in `<person>/tools/<vendor>/<name>/v<number>`.
 const VERSION_PARTS: usize = 5;

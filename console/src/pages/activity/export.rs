@@ -8,11 +8,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use graft_storage::{Activity, ActivityFilter};
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 
+use super::rows::{ask_of, filter, request_line};
 use crate::pages::names::Names;
 use crate::pages::{Fields, PageError, Viewer};
 
 pub(super) async fn json_lines(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
-    let body = rows(viewer, super::filter(&fields)?, String::new(), |rows| {
+    let body = stream_rows(viewer, filter(&fields)?, String::new(), |rows| {
         let mut lines = Vec::new();
         for row in rows {
             serde_json::to_writer(&mut lines, row)?;
@@ -27,10 +28,10 @@ pub(super) async fn csv(viewer: Viewer, fields: Fields) -> Result<Response, Page
     let names = Names::of(&viewer).await?;
     // Without the byte order mark, Excel reads UTF-8 as the system's code page.
     let head = format!("\u{feff}{}\r\n", COLUMNS.join(","));
-    let body = rows(viewer, super::filter(&fields)?, head, move |rows| {
+    let body = stream_rows(viewer, filter(&fields)?, head, move |rows| {
         let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
         for row in rows {
-            writer.write_record(cells(row, &names).map(|cell| inert(&cell)))?;
+            writer.write_record(cells(row, &names).map(|cell| escape_formulas(&cell)))?;
         }
         writer.into_inner().map_err(csv::IntoInnerError::into_error)
     });
@@ -38,18 +39,17 @@ pub(super) async fn csv(viewer: Viewer, fields: Fields) -> Result<Response, Page
 }
 
 /// An error midway breaks the connection, so a cut-off download cannot pass for a whole one.
-fn rows(
+fn stream_rows(
     viewer: Viewer,
     filter: ActivityFilter,
     head: String,
     write: impl Fn(&[Activity]) -> io::Result<Vec<u8>> + Send + 'static,
 ) -> Body {
-    let (graft, person) = (viewer.app.graft.clone(), viewer.id);
-    let pages = stream::try_unfold((graft, Some(filter)), move |(graft, filter)| async move {
+    let pages = stream::try_unfold((viewer, Some(filter)), |(viewer, filter)| async move {
         let Some(filter) = filter else { return io::Result::Ok(None) };
-        let page = graft.activity(person, &filter, 500).await.map_err(io::Error::other)?;
+        let page = viewer.app.graft.activity(viewer.id, &filter, 500).await.map_err(io::Error::other)?;
         let rest = page.next.map(|next| ActivityFilter { before: Some(next), ..filter });
-        Ok(Some((page.items, (graft, rest))))
+        Ok(Some((page.items, (viewer, rest))))
     });
     let written = pages.map(move |rows| write(&rows?));
     let whole = stream::iter([Ok(head.into_bytes())]).chain(written);
@@ -74,12 +74,12 @@ fn cells(row: &Activity, names: &Names) -> [String; COLUMNS.len()] {
         cell(row.tool.as_ref()),
         cell(row.version),
         row.dry_run.to_string(),
-        row.requests.iter().map(|request| super::request_line(row, request)).collect::<Vec<_>>().join("\n"),
+        row.requests.iter().map(|request| request_line(row, request)).collect::<Vec<_>>().join("\n"),
         cell(row.duration_ms),
         cell(row.channel.as_ref()),
         cell(row.approval.as_ref().map(|given| given.at)),
         cell(row.approval.as_ref().map(|given| &given.channel)),
-        cell(super::ask_of(row)),
+        cell(ask_of(row)),
         cell(row.agent_id),
         cell(row.connection_id),
         row.id.to_string(),
@@ -87,7 +87,7 @@ fn cells(row: &Activity, names: &Names) -> [String; COLUMNS.len()] {
 }
 
 /// Puts an apostrophe before what a spreadsheet would take for a formula. In many locales it also splits at `;`.
-fn inert(cell: &str) -> String {
+fn escape_formulas(cell: &str) -> String {
     let mut safe = String::with_capacity(cell.len());
     for part in graft_domain::text::visible(cell).split_inclusive([';', '\t', '\r', '\n']) {
         let start = part.trim_start_matches(|c: char| c.is_whitespace() || c == '"');
@@ -111,9 +111,9 @@ mod tests {
 
     #[test]
     fn a_formula_becomes_text_and_other_cells_are_untouched() {
-        assert_eq!(inert("=1+1"), "'=1+1");
-        assert_eq!(inert(" @SUM(A1)"), "' @SUM(A1)");
-        assert_eq!(inert("a;-2\t+3\n\"=4"), "a;'-2\t'+3\n'\"=4");
-        assert_eq!(inert("GET host/a-b;c=1 200"), "GET host/a-b;c=1 200");
+        assert_eq!(escape_formulas("=1+1"), "'=1+1");
+        assert_eq!(escape_formulas(" @SUM(A1)"), "' @SUM(A1)");
+        assert_eq!(escape_formulas("a;-2\t+3\n\"=4"), "a;'-2\t'+3\n'\"=4");
+        assert_eq!(escape_formulas("GET host/a-b;c=1 200"), "GET host/a-b;c=1 200");
     }
 }

@@ -1,14 +1,16 @@
 //! The activity page: every run, ask and answer.
 
 mod export;
+mod rows;
 
 use askama::Template;
 use axum::Router;
 use axum::response::Response;
 use axum::routing::get;
-use graft_storage::{Activity, ActivityFilter, ActivityId, ActivityKind, AskId, RequestLine, is_write};
+use graft_storage::{Activity, ActivityFilter, ActivityId, ActivityKind};
 use url::form_urlencoded::Serializer;
 
+use self::rows::{ask_of, filter, request_line};
 use super::names::Names;
 use super::{Fields, PageError, Section, Viewer, ui};
 use crate::App;
@@ -26,7 +28,7 @@ struct ActivityPage {
     rows: Vec<Activity>,
     next: Option<ActivityId>,
     filter: ActivityFilter,
-    /// The filter as a query, without the place in the list.
+    /// The filter as a query string, without the paging cursor.
     query: String,
     names: Names,
     tools: Vec<String>,
@@ -43,16 +45,6 @@ async fn list(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
     viewer.page(Section::Activity, "Activity", &page).await
 }
 
-fn filter(fields: &Fields) -> Result<ActivityFilter, PageError> {
-    Ok(ActivityFilter {
-        kind: fields.choice("kind")?,
-        agent: fields.parsed("agent")?,
-        connection: fields.parsed("connection")?,
-        tool: fields.optional("tool").map(str::to_ascii_lowercase),
-        before: fields.parsed("before")?,
-    })
-}
-
 /// A row's outcome in words, and the tone of its badge.
 fn outcome(row: &Activity) -> (String, &'static str) {
     let words = row.outcome.replace('_', " ");
@@ -63,19 +55,6 @@ fn outcome(row: &Activity) -> (String, &'static str) {
         (ActivityKind::Answer, "approved" | "approved_ahead") => (words, "good"),
         (ActivityKind::Answer, "declined") => (words, "bad"),
         (ActivityKind::Answer, _) => (words, ""),
-    }
-}
-
-/// The ask that a row is about, or whose yes it ran under.
-fn ask_of(row: &Activity) -> Option<AskId> {
-    row.ask_id.or(row.approval.as_ref().and_then(|given| given.ask_id))
-}
-
-fn request_line(row: &Activity, RequestLine { method, host, path, status }: &RequestLine) -> String {
-    match status {
-        Some(status) => format!("{method} {host}{path} {status}"),
-        None if row.dry_run && is_write(method) => format!("{method} {host}{path} (not sent)"),
-        None => format!("{method} {host}{path} (no reply)"),
     }
 }
 

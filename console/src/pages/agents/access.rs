@@ -1,17 +1,20 @@
 //! An agent's Access tab: its approvals, working set, scope and build approvals.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use askama::Template;
 use axum::Router;
 use axum::response::Response;
 use axum::routing::{get, post};
 use graft_actors::AgentChange;
+use graft_domain::{NextCall, next_call};
 use graft_storage::{
     Agent, AgentId, Approvals, Connection, ConnectionId, Health, Label, Promotion, Timestamp, Tool, ToolId,
 };
 
-use super::{ScopeForm, change, find, harness_name};
+use super::record::{change, find, harness_name};
+use super::scope_form::ScopeForm;
 use crate::App;
 use crate::pages::names::Names;
 use crate::pages::{At, CHANNEL, Fields, PageError, Section, Viewer, ui};
@@ -33,38 +36,44 @@ pub(super) fn routes() -> Router<App> {
 struct AccessPage<'a> {
     agent: &'a Agent,
     names: &'a Names,
-    /// Tools that something was said of, and promoted ones that write.
-    approvals: Vec<Row<'a>>,
-    other_writes: Vec<Row<'a>>,
+    /// The tools that have an answer or ask every time, and the promoted tools that write.
+    approvals: Vec<ApprovalRow<'a>>,
+    other_writes: Vec<ApprovalRow<'a>>,
     working_set: Vec<(&'a Tool, Promotion)>,
     promotable: Vec<&'a Tool>,
     scope: ScopeForm,
     builds: Vec<(&'a Connection, bool)>,
 }
 
-/// What stands for one tool.
-struct Row<'a> {
+/// One tool's row in the table of approvals.
+struct ApprovalRow<'a> {
     tool: &'a Tool,
     approvals: Approvals,
-    /// Answers for one call that no call has taken.
+    /// The number of answers for one call that no call has used.
     unspent: usize,
-    /// The usable connections of its vendor that have no yes for the current version.
-    uncovered: Vec<ConnectionId>,
-    connections: usize,
+    /// What a call would do on each connection that the agent can use for this tool.
+    next_calls: Vec<(ConnectionId, NextCall)>,
 }
 
-impl<'a> Row<'a> {
-    fn new(tool: &'a Tool, approvals: Approvals, usable: &[&Connection], now: Timestamp) -> Self {
-        let connections = || usable.iter().filter(|it| it.setup.vendor == tool.vendor).map(|it| it.id);
-        let has_yes =
-            |id| approvals.yeses.iter().any(|yes| yes.connection_id == id && yes.digest == tool.current.digest);
+impl<'a> ApprovalRow<'a> {
+    fn new(
+        agent: &Agent,
+        tool: &'a Arc<Tool>,
+        approvals: Approvals,
+        connections: &[Connection],
+        now: Timestamp,
+    ) -> Self {
+        let next_calls = connections.iter().map(|it| (it.id, next_call(agent, tool, it, &approvals)));
         Self {
             tool,
             unspent: approvals.one_call.iter().filter(|answer| !answer.spent && now < answer.lapses_at).count(),
-            uncovered: connections().filter(|id| !has_yes(*id)).collect(),
-            connections: connections().count(),
+            next_calls: next_calls.filter(|(_, call)| call.can_use_connection()).collect(),
             approvals,
         }
+    }
+
+    fn has_connection(&self) -> bool {
+        !self.next_calls.is_empty()
     }
 
     fn writes(&self) -> bool {
@@ -75,55 +84,55 @@ impl<'a> Row<'a> {
         self.approvals.no.is_some() || !self.approvals.yeses.is_empty() || self.unspent > 0
     }
 
-    fn has_something_said(&self) -> bool {
+    fn has_answer_or_switch(&self) -> bool {
         self.can_withdraw() || self.approvals.ask_every_time
     }
 
     /// The connections that a yes can be given ahead for.
-    fn approvable(&self) -> &[ConnectionId] {
-        if self.writes() && !self.approvals.ask_every_time && self.approvals.no.is_none() {
-            &self.uncovered
-        } else {
-            &[]
-        }
+    fn approvable(&self) -> Vec<ConnectionId> {
+        self.next_calls.iter().filter(|(_, call)| matches!(call, NextCall::Asks { .. })).map(|(id, _)| *id).collect()
     }
 
-    /// In the order of the approval rule.
-    fn next_call(&self) -> &'static str {
-        match () {
-            () if self.approvals.no.is_some() => "Is refused",
-            () if self.connections == 0 => "Has no connection to use",
-            () if !self.writes() => "Runs, since it only reads",
-            () if self.approvals.ask_every_time => "Asks, every time",
-            () if self.uncovered.is_empty() => "Runs without asking",
-            () if self.uncovered.len() < self.connections => "Runs where it has a yes, and asks elsewhere",
-            () if self.approvals.yeses.iter().any(|yes| yes.digest != self.tool.current.digest) => {
-                "Asks, since its code has changed"
-            }
-            () => "Asks",
+    /// Sums up the next call over all usable connections. They can differ only in whether they have a yes.
+    fn next_call_summary(&self) -> &'static str {
+        let calls = || self.next_calls.iter().map(|(_, call)| *call);
+        let has_yes = calls().any(|call| call == NextCall::RunsUnderYes);
+        match calls().find(|call| *call != NextCall::RunsUnderYes) {
+            None if has_yes => "Runs without asking",
+            Some(_) if has_yes => "Runs where it has a yes, and asks elsewhere",
+            Some(NextCall::RunsAsRead) => "Runs, since it only reads",
+            Some(NextCall::AsksEveryTime) => "Asks, every time",
+            Some(NextCall::Asks { has_yes_for_other_code: true, .. }) => "Asks, since its code has changed",
+            Some(NextCall::Asks { .. }) => "Asks",
+            None if self.approvals.no.is_none() => "Has no connection to use",
+            _ => "Is refused",
         }
     }
 }
 
 async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError> {
-    let (agent, names) = (find(&viewer, id).await?, Names::of(&viewer).await?);
-    let tools = viewer.read().tools(viewer.id).await?;
+    let agent = find(&viewer, id).await?;
+    let names = Names::of(&viewer).await?;
+    let tools: Vec<_> = viewer.read().tools(viewer.id).await?.into_iter().map(Arc::new).collect();
     let promotions = viewer.read().working_set(id).await?;
-    let mut said: HashMap<_, _> = viewer.read().all_approvals(id).await?.into_iter().collect();
+    let mut approvals_by_tool: HashMap<_, _> = viewer.read().all_approvals(id).await?.into_iter().collect();
     let usable: Vec<_> =
         names.connections.iter().filter(|it| agent.scope.covers(it.id) && it.health != Health::Revoked).collect();
     let is_promoted = |tool: &Tool| promotions.iter().any(|promotion| promotion.tool_id == tool.id);
 
-    let rows =
-        tools.iter().map(|tool| Row::new(tool, said.remove(&tool.id).unwrap_or_default(), &usable, viewer.now()));
+    let rows = tools.iter().map(|tool| {
+        let approvals = approvals_by_tool.remove(&tool.id).unwrap_or_default();
+        ApprovalRow::new(&agent, tool, approvals, &names.connections, viewer.now())
+    });
     let rows: Vec<_> = rows.collect();
     let promotable =
-        rows.iter().filter(|row| row.connections > 0 && !is_promoted(row.tool)).map(|row| row.tool).collect();
+        rows.iter().filter(|row| row.has_connection() && !is_promoted(row.tool)).map(|row| row.tool).collect();
     let (approvals, other_writes) = rows
         .into_iter()
-        .filter(|row| row.has_something_said() || (row.writes() && row.connections > 0))
-        .partition(|row| row.has_something_said() || is_promoted(row.tool));
-    let promoted = |promotion: &Promotion| Some((tools.iter().find(|tool| tool.id == promotion.tool_id)?, *promotion));
+        .filter(|row| row.has_answer_or_switch() || (row.writes() && row.has_connection()))
+        .partition(|row| row.has_answer_or_switch() || is_promoted(row.tool));
+    let promoted =
+        |promotion: &Promotion| Some((tools.iter().find(|tool| tool.id == promotion.tool_id)?.as_ref(), *promotion));
     let has_build = |connection: &Connection| agent.build_approvals.contains(&connection.id);
     let buildable = names.connections.iter().filter(|it| has_build(it) || usable.contains(it));
     let page = AccessPage {

@@ -7,8 +7,8 @@ use axum::routing::{get, post};
 use graft_actors::AgentChange;
 use graft_storage::{ActivityFilter, ActivityKind, Agent, AgentId, Cards, Timestamp};
 
+use super::record::{change, find, harness_name};
 use super::snippets::{self, Snippet};
-use super::{change, find, harness_name};
 use crate::App;
 use crate::pages::ui::{self, Html};
 use crate::pages::{At, Fields, PageError, Section, Viewer, loopback};
@@ -33,7 +33,7 @@ struct SetupPage<'a> {
     loopback: Html,
 }
 
-/// `token` is one that was just made.
+/// Renders the tab. `token` is given only right after it was made, since it is not stored.
 pub(super) async fn page(viewer: &Viewer, agent: &Agent, token: Option<&str>) -> Result<Response, PageError> {
     let url = viewer.app.graft.url("/mcp");
     let filter = ActivityFilter { agent: Some(agent.id), ..ActivityFilter::default() };

@@ -5,7 +5,7 @@ use graft_storage::Harness;
 pub(super) struct Snippet {
     pub id: &'static str,
     pub name: &'static str,
-    /// Where the text goes.
+    /// The file or terminal that the snippet is pasted into.
     pub place: &'static str,
     pub text: String,
     pub advice: &'static str,
@@ -13,8 +13,10 @@ pub(super) struct Snippet {
 
 /// The snippets, the agent's own harness first. `url` is the MCP endpoint.
 pub(super) fn all(harness: Harness, url: &str, token: &str) -> [Snippet; 4] {
-    let (hermes, openclaw) = (hermes(url, token), openclaw(url, token));
-    let (claude_code, codex) = (claude_code(url, token), codex(url, token));
+    let hermes = hermes(url, token);
+    let openclaw = openclaw(url, token);
+    let claude_code = claude_code(url, token);
+    let codex = codex(url, token);
     match harness {
         Harness::Hermes => [hermes, openclaw, claude_code, codex],
         Harness::OpenClaw => [openclaw, hermes, claude_code, codex],

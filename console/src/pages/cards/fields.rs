@@ -16,24 +16,24 @@ pub(super) struct Field {
     /// Its path, such as `labels[0].name`.
     pub name: Html,
     pub value: Html,
-    /// It needs the card's whole width.
+    /// Whether the value needs the card's whole width.
     pub is_long: bool,
 }
 
 /// Cuts text for one card, and remembers whether it had to.
 #[derive(Default)]
-pub(super) struct Cutter {
-    pub has_cut: bool,
+pub(super) struct Truncator {
+    pub has_truncated: bool,
 }
 
-impl Cutter {
+impl Truncator {
     /// The start of `text`, with a mark that says how much is missing.
     pub(super) fn text(&mut self, text: &str) -> Html {
         let by_length = text.char_indices().nth(LONGEST_TEXT).map_or(text.len(), |(at, _)| at);
         let end = text[..by_length].match_indices('\n').nth(MOST_LINES - 1).map_or(by_length, |(at, _)| at);
         let mut html = ui::text(&text[..end]);
         if end < text.len() {
-            self.has_cut = true;
+            self.has_truncated = true;
             html.markup(r#" <span class="badge warn">"#);
             html.text(&format!("{} more", ui::count(text[end..].chars().count(), "character")));
             html.markup("</span>");
@@ -46,7 +46,7 @@ impl Cutter {
         if !input.as_object().is_some_and(|object| object.is_empty()) {
             self.flatten(&mut String::new(), input, &mut fields);
         }
-        self.has_cut |= fields.left_out > 0;
+        self.has_truncated |= fields.left_out > 0;
         fields
     }
 
@@ -92,17 +92,22 @@ impl Cutter {
 
 /// Compact JSON with a line for each member. Only space is added, so a repeated key or a long number stays as sent.
 pub(super) fn indented(body: &str) -> Cow<'_, str> {
-    // As a `Value`, since that also bounds the depth.
+    // Parsing into a `Value` also limits the depth, and so the indentation.
     if body.len() < 40 || body.contains('\n') || serde_json::from_str::<Value>(body).is_err() {
         return Cow::Borrowed(body);
     }
-    let (mut text, mut depth, mut in_string, mut is_escaped, mut previous) = (String::new(), 0, false, false, ' ');
+    let mut text = String::new();
+    let mut depth = 0;
+    let mut in_string = false;
+    let mut is_escaped = false;
+    let mut previous = ' ';
     for character in body.chars() {
         if in_string {
             in_string = is_escaped || character != '"';
             is_escaped = !is_escaped && character == '\\';
         } else if character != ' ' {
-            let (after_opening, closes) = (matches!(previous, '{' | '['), matches!(character, '}' | ']'));
+            let after_opening = matches!(previous, '{' | '[');
+            let closes = matches!(character, '}' | ']');
             depth = depth + usize::from(after_opening) - usize::from(closes);
             if after_opening != closes || previous == ',' {
                 text.push('\n');
@@ -110,7 +115,8 @@ pub(super) fn indented(body: &str) -> Cow<'_, str> {
             } else if previous == ':' {
                 text.push(' ');
             }
-            (in_string, previous) = (character == '"', character);
+            in_string = character == '"';
+            previous = character;
         } else {
             continue;
         }
@@ -147,8 +153,8 @@ mod tests {
 
     #[test]
     fn nested_input_becomes_paths_that_cannot_be_mistaken() {
-        let mut cutter = Cutter::default();
-        let input = cutter.input(&json!({ "a": { "b": "1" }, "a.b": 1, "list": [{ "x": null }, []], "blank": "" }));
+        let mut truncator = Truncator::default();
+        let input = truncator.input(&json!({ "a": { "b": "1" }, "a.b": 1, "list": [{ "x": null }, []], "blank": "" }));
         let shown: Vec<_> = input.shown.iter().map(|it| format!("{}={}", plain(&it.name), plain(&it.value))).collect();
         let expected = [
             "a.b=1",
@@ -158,8 +164,8 @@ mod tests {
             "blank=<code>\"\"</code>",
         ];
         assert_eq!(shown, expected);
-        assert!(!cutter.has_cut);
-        assert!(cutter.input(&json!({})).shown.is_empty());
+        assert!(!truncator.has_truncated);
+        assert!(truncator.input(&json!({})).shown.is_empty());
     }
 
     #[test]
@@ -172,10 +178,10 @@ mod tests {
 
     #[test]
     fn whatever_is_left_out_is_counted() {
-        let mut cutter = Cutter::default();
-        assert_eq!(cutter.input(&json!({ "ids": vec![1; 45] })).left_out, 5);
-        assert!(cutter.has_cut);
-        assert!(plain(&cutter.text(&"é".repeat(1507))).contains("7 characters more"));
-        assert!(plain(&cutter.text(&format!("a{}b", "\n".repeat(40)))).contains("2 characters more"));
+        let mut truncator = Truncator::default();
+        assert_eq!(truncator.input(&json!({ "ids": vec![1; 45] })).left_out, 5);
+        assert!(truncator.has_truncated);
+        assert!(plain(&truncator.text(&"é".repeat(1507))).contains("7 characters more"));
+        assert!(plain(&truncator.text(&format!("a{}b", "\n".repeat(40)))).contains("2 characters more"));
     }
 }

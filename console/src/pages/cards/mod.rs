@@ -1,5 +1,6 @@
 //! An ask's card: one frame, and a body for each kind.
 
+mod body;
 mod fields;
 mod outcome;
 mod run;
@@ -7,30 +8,10 @@ mod run;
 use askama::Template;
 use graft_storage::{Ask, AskState, Label, Question, Timestamp};
 
+pub(super) use self::body::CardBody;
 use super::PageError;
 use super::ui::{self, Html};
 use crate::App;
-
-/// What a kind of ask puts in the frame.
-pub struct Body {
-    /// While the ask is open it stands inside the card's form. Its ids must hold the ask's, as cards share a page.
-    pub content: Html,
-    /// The approving button's words.
-    pub approve: &'static str,
-    /// Where that button posts, if not to `/pending/<id>/answer`. Decline always posts there, without these fields.
-    pub action: Option<String>,
-    /// Marks the form with `data-popup`: its answer is a sign-in at the vendor.
-    pub popup: bool,
-    /// Why the form was not accepted.
-    pub problem: Option<String>,
-}
-
-impl Body {
-    /// A body with a plain Approve.
-    pub fn of(content: &impl Template) -> Result<Self, PageError> {
-        Ok(Self { content: Html::of(content)?, approve: "Approve", action: None, popup: false, problem: None })
-    }
-}
 
 #[derive(Template)]
 #[template(path = "cards/frame.html")]
@@ -40,7 +21,7 @@ struct Frame<'a> {
     open: bool,
     destructive: bool,
     title: Html,
-    body: Body,
+    body: CardBody,
     outcome: Html,
 }
 
@@ -59,19 +40,19 @@ struct Acquire<'a> {
 }
 
 /// The body of an ask's card, open or settled.
-pub(super) async fn body(app: &App, ask: &Ask, now: Timestamp) -> Result<Body, PageError> {
+pub(super) async fn body(app: &App, ask: &Ask, now: Timestamp) -> Result<CardBody, PageError> {
     let open = ask.is_open(now);
     match &ask.question {
         Question::Run(facts) => run::body(app, ask, facts, open).await,
-        Question::Acquire { goal } => Body::of(&Acquire { ask, goal, open }),
+        Question::Acquire { goal } => CardBody::of(&Acquire { ask, goal, open }),
         Question::Connect { .. } | Question::Widen { .. } | Question::Credential { .. } | Question::Scope => {
-            super::connections::cards::body(app, ask, open).await
+            super::connections::card::body(app, ask, open).await
         }
     }
 }
 
 /// A whole card.
-pub(super) async fn frame(app: &App, ask: &Ask, body: Body, now: Timestamp) -> Result<Html, PageError> {
+pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) -> Result<Html, PageError> {
     let state = shown_state(ask, now);
     let open = state == AskState::Open;
     let outcome = if open { Html::default() } else { outcome::render(app, ask, state).await? };

@@ -9,7 +9,7 @@ use crate::pages::ui::{self, Html};
 
 #[derive(Template)]
 #[template(path = "cards/outcome.html")]
-struct Outcome<'a> {
+struct CardOutcome<'a> {
     ask: &'a Ask,
     state: AskState,
     at: Timestamp,
@@ -28,7 +28,7 @@ pub(super) async fn render(app: &App, ask: &Ask, state: AskState) -> Result<Html
     let one_call = settlement.is_some_and(|it| it.one_call);
     let is_recent = app.graft.now() < ask.expires_at;
     let found_no_call = state == AskState::Approved && is_recent && settlement.is_some_and(|it| !it.call_waiting);
-    Ok(Html::of(&Outcome {
+    Ok(Html::of(&CardOutcome {
         ask,
         state,
         at: settlement.map_or(ask.expires_at, |it| it.at),

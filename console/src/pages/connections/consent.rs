@@ -1,4 +1,4 @@
-//! The browser's way to a vendor's sign-in, and back.
+//! The redirect to a vendor's sign-in page, and the callback that the vendor returns to.
 
 use askama::Template;
 use axum::Router;
@@ -26,7 +26,7 @@ struct ReturnedPage {
     closes: bool,
 }
 
-/// It is reached at the public URL, as the callback will be, so a console open under another name signs in there first.
+/// Redirects to the vendor. This route is at the public URL, as the callback is, so that both see the same cookie.
 async fn open(viewer: Viewer, At(id): At<ConsentId>, query: Fields) -> Result<Response, PageError> {
     let vendor = viewer.app.graft.open_consent(viewer.id, id, viewer.caller.token.id, query.checked("popup")).await?;
     Ok(Redirect::to(vendor.as_str()).into_response())
@@ -48,13 +48,13 @@ async fn finish(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
     };
     let Returned { consent, problem } =
         viewer.app.graft.finish_consent(viewer.id, viewer.caller.token.id, back).await?;
-    let (next, card_tells) = match consent.purpose {
+    let (next, card_shows_problem) = match consent.purpose {
         Purpose::Ask { id, .. } => (format!("/pending/{id}"), true),
         Purpose::Connection { id, .. } => (format!("/connections/{id}"), false),
     };
     match (consent.popup, problem) {
         (false, None) => Ok(done(&next, "Connected.")),
-        (false, Some(_)) if card_tells => Ok(Redirect::to(&next).into_response()),
-        (closes, problem) => bare_page("Sign-in", &ReturnedPage { problem, next, closes }),
+        (false, Some(_)) if card_shows_problem => Ok(Redirect::to(&next).into_response()),
+        (closes, problem) => Ok(bare_page("Sign-in", &ReturnedPage { problem, next, closes })?),
     }
 }

@@ -4,8 +4,9 @@
 //! the stylesheet shows those of the chosen one.
 
 use askama::Template;
+use graft_domain::{CONFIG_FIELDS, ConfigField, SECRET_FIELDS, SchemeKind, SecretField};
 use graft_proxy::{HostRole, Proposal, ShownHost, is_google, shown_hosts};
-use graft_storage::{Scheme, Secrets, Setup};
+use graft_storage::{Connection, Health, Scheme, Secrets, Setup};
 use serde_json::{Map, Value, json};
 
 use crate::App;
@@ -15,7 +16,7 @@ use crate::pages::{Fields, PageError};
 #[derive(Template)]
 #[template(path = "connections/form.html")]
 pub(super) struct SetupForm {
-    /// Makes its ids unique on a page.
+    /// This is appended to its element ids, so that several forms can share a page.
     id: String,
     proposal: Proposal,
     is_edit: bool,
@@ -71,19 +72,19 @@ impl SetupForm {
 
 #[derive(Template)]
 #[template(path = "connections/secrets.html")]
-pub(super) struct SecretFields {
+struct SecretFields {
     id: String,
     /// The one scheme to show inputs for, where the form has no choice of scheme.
     only: Option<&'static str>,
-    pub client_id: String,
-    /// The inputs are optional, and wait behind a fold.
-    pub is_folded: bool,
+    client_id: String,
+    /// Whether the inputs are optional, and hidden in a closed `details` element.
+    is_folded: bool,
     hint: Option<&'static str>,
     redirect_uri: String,
 }
 
 impl SecretFields {
-    pub fn new(app: &App, id: &str, only: Option<&Scheme>) -> Self {
+    fn new(app: &App, id: &str, only: Option<&Scheme>) -> Self {
         let redirect_uri = app.graft.redirect_uri();
         Self {
             id: id.to_owned(),
@@ -95,16 +96,15 @@ impl SecretFields {
         }
     }
 
-    fn shows(&self, schemes: &str) -> bool {
-        self.only.is_none_or(|only| schemes.split(' ').any(|scheme| scheme == only))
+    fn shows(&self, scheme: &str) -> bool {
+        self.only.is_none_or(|only| only == scheme)
     }
-}
 
-struct SecretInput {
-    name: &'static str,
-    label: &'static str,
-    is_hidden: bool,
-    schemes: &'static str,
+    /// The secrets to show inputs for, each with the schemes that take it as the value of a `data-for` attribute.
+    fn inputs(&self) -> impl Iterator<Item = (&'static SecretField, String)> {
+        let shown = SECRET_FIELDS.iter().filter(|field| field.schemes().any(|kind| self.shows(kind.name)));
+        shown.map(|field| (field, scheme_names(field.schemes())))
+    }
 }
 
 #[derive(Template)]
@@ -141,26 +141,29 @@ pub(super) fn preview(app: &App, form: &Fields) -> Result<Html, PageError> {
         return HostList::html(Err(NO_HOST_YET));
     }
     let checked = proposal(form).and_then(|typed| {
-        // What is still to be typed must not hold the list back, if no host depends on it.
+        // Fields that no host depends on get placeholders, so that the list shows before they are filled in.
         let scheme = if typed.scheme.starts_with("api_key") { "bearer".to_owned() } else { typed.scheme.clone() };
         Proposal { vendor: "any".to_owned(), display_name: None, scheme, ..typed }.check(app.graft.host_rules())
     });
-    let checked = checked.map_err(|invalid| in_form_words(&invalid.message));
+    let checked = checked.map_err(|invalid| replace_names_with_labels(&invalid.message));
     HostList::html(checked.as_ref().map_err(String::as_str))
 }
 
-/// A refusal names fields as the API does, for a model's sake. A person knows them by their labels.
-pub(super) fn in_form_words(message: &str) -> String {
+/// Replaces the API's field names in an error message with the labels that the form shows.
+pub(super) fn replace_names_with_labels(message: &str) -> String {
     let mut words = message.replace("`schemeConfig.", "`");
-    for (name, label) in SETTINGS.into_iter().chain(CONFIG).chain(SECRET_INPUTS.map(|input| (input.name, input.label)))
-    {
+    let config = CONFIG_FIELDS.iter().map(|field| (field.name, field.label));
+    let secrets = SECRET_FIELDS.iter().map(|field| (field.name, field.label));
+    for (name, label) in SETTINGS.into_iter().chain(config).chain(secrets) {
         words = words.replace(&format!("`{name}`"), &format!("“{label}”"));
     }
     words
 }
 
 pub(super) fn proposal(form: &Fields) -> Result<Proposal, graft_proxy::Invalid> {
-    let config = CONFIG.map(|(name, _)| (name.to_owned(), json!(form.raw(&format!("schemeConfig.{name}")))));
+    let config = CONFIG_FIELDS
+        .iter()
+        .map(|field| (field.name.to_owned(), json!(form.raw(&format!("schemeConfig.{}", field.name)))));
     let mut fields: Map<_, _> =
         SETTINGS.map(|(name, _)| (name.to_owned(), json!(form.raw(name)))).into_iter().collect();
     fields.insert("schemeConfig".to_owned(), Map::from_iter(config).into());
@@ -169,22 +172,48 @@ pub(super) fn proposal(form: &Fields) -> Result<Proposal, graft_proxy::Invalid> 
 
 /// The secrets that were typed. Where the form has a choice of scheme, those of the others are dropped.
 pub(super) fn secrets(form: &Fields) -> Secrets {
-    let is_chosen = |input: &&SecretInput| {
-        form.optional("scheme").is_none_or(|chosen| input.schemes.split(' ').any(|own| own == chosen))
+    let is_chosen = |field: &&SecretField| {
+        form.optional("scheme").is_none_or(|chosen| field.schemes().any(|kind| kind.name == chosen))
     };
     let typed =
-        |input: &SecretInput| Some((input.name.to_owned(), form.optional(&format!("secrets.{}", input.name))?.into()));
-    SECRET_INPUTS.iter().filter(is_chosen).filter_map(typed).collect()
+        |field: &SecretField| Some((field.name.to_owned(), form.optional(&format!("secrets.{}", field.name))?.into()));
+    SECRET_FIELDS.iter().filter(is_chosen).filter_map(typed).collect()
 }
 
-/// A scheme as the form names it.
-pub(super) fn scheme_label(scheme: &Scheme) -> &'static str {
-    SCHEMES.iter().find(|(name, _)| *name == scheme.name()).map_or("Pipedream", |(_, label)| label)
+/// The inputs that replace a connection's credential. A sign-in needs them only after a revoke.
+pub(super) fn secret_fields(app: &App, id: &str, connection: &Connection) -> Result<Html, PageError> {
+    let mut fields = SecretFields::new(app, id, Some(&connection.setup.scheme));
+    fields.client_id = connection.oauth_client_id.clone().unwrap_or_default();
+    fields.is_folded =
+        matches!(connection.setup.scheme, Scheme::AuthorizationCode(_)) && connection.health != Health::Revoked;
+    Ok(Html::of(&fields)?)
+}
+
+pub(super) fn credential_button(scheme: &Scheme) -> &'static str {
+    match scheme {
+        Scheme::None => "Restore",
+        scheme if scheme.signs_in() => "Reconnect",
+        _ => "Save credential",
+    }
+}
+
+/// The label of a field of `schemeConfig`.
+fn config_label(name: &str) -> &'static str {
+    CONFIG_FIELDS.iter().find(|field| field.name == name).map_or("", |field| field.label)
+}
+
+/// The schemes that take a field of `schemeConfig`, as the value of a `data-for` attribute.
+fn config_schemes(name: &str) -> String {
+    scheme_names(CONFIG_FIELDS.iter().filter(|field| field.name == name).flat_map(ConfigField::schemes))
+}
+
+fn scheme_names(kinds: impl Iterator<Item = &'static SchemeKind>) -> String {
+    kinds.map(|kind| kind.name).collect::<Vec<_>>().join(" ")
 }
 
 const NO_HOST_YET: &str = "No host yet.";
 
-/// The inputs' names and labels.
+/// The names and labels of the inputs that every scheme has.
 const SETTINGS: [(&str, &str); 6] = [
     ("vendor", "Vendor"),
     ("displayName", "Name"),
@@ -192,35 +221,4 @@ const SETTINGS: [(&str, &str); 6] = [
     ("hosts", "Other hosts"),
     ("scheme", "Scheme"),
     ("docsUrl", "Docs"),
-];
-const CONFIG: [(&str, &str); 8] = [
-    ("headerName", "Header name"),
-    ("prefix", "Prefix"),
-    ("queryParam", "Query parameter"),
-    ("authorizeUrl", "Authorize URL"),
-    ("tokenUrl", "Token URL"),
-    ("scopes", "Scopes"),
-    ("clientAuth", "How the client secret is sent"),
-    ("authorizeParams", "Sign-in parameters"),
-];
-
-const SCHEMES: [(&str, &str); 7] = [
-    ("bearer", "Bearer token"),
-    ("api_key_header", "API key in a header"),
-    ("api_key_query", "API key in the query"),
-    ("basic", "User name and password"),
-    ("oauth_authorization_code", "OAuth sign-in"),
-    ("oauth2_client_credentials", "OAuth client credentials"),
-    ("none", "No credential"),
-];
-
-const OAUTH: &str = "oauth_authorization_code oauth2_client_credentials";
-
-const SECRET_INPUTS: [SecretInput; 6] = [
-    SecretInput { name: "token", label: "Token", is_hidden: true, schemes: "bearer" },
-    SecretInput { name: "apiKey", label: "API key", is_hidden: true, schemes: "api_key_header api_key_query" },
-    SecretInput { name: "username", label: "User name", is_hidden: false, schemes: "basic" },
-    SecretInput { name: "password", label: "Password", is_hidden: true, schemes: "basic" },
-    SecretInput { name: "clientId", label: "Client id", is_hidden: false, schemes: OAUTH },
-    SecretInput { name: "clientSecret", label: "Client secret", is_hidden: true, schemes: OAUTH },
 ];

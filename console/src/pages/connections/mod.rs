@@ -1,6 +1,7 @@
 //! The connections: their list, one's page, and adding, editing, testing, rotating and revoking.
 
-pub(super) mod cards;
+mod accept;
+pub(super) mod card;
 mod consent;
 mod form;
 mod submit;
@@ -12,8 +13,8 @@ use axum::routing::{get, post};
 use graft_actors::{ConnectionChange, Error, Tested};
 use graft_storage::{Agent, Connection, ConnectionId, Health, Scheme, Secrets, Tool};
 
-use self::form::{HostList, SecretFields, SetupForm, scheme_label};
-use self::submit::Sender;
+use self::form::{HostList, SetupForm, credential_button, secret_fields};
+use self::submit::SubmittedBy;
 use super::ui::{self, Html};
 use super::{At, Fields, PageError, Section, Viewer, done};
 use crate::App;
@@ -28,24 +29,24 @@ pub(super) fn routes() -> Router<App> {
         .route("/connections/{id}/test", post(test))
         .route("/connections/{id}/credential", post(rotate))
         .route("/connections/{id}/revoke", post(revoke))
-        .merge(cards::routes())
+        .merge(accept::routes())
         .merge(consent::routes())
 }
 
 #[derive(Template)]
 #[template(path = "connections/list.html")]
 struct ListPage {
-    rows: Vec<Used>,
+    rows: Vec<ConnectionUsage>,
 }
 
 /// A connection with the agents that have it in scope, and the tools that can run on it.
-struct Used {
+struct ConnectionUsage {
     connection: Connection,
     agents: Vec<Agent>,
     tools: Vec<Tool>,
 }
 
-impl Used {
+impl ConnectionUsage {
     fn of(connection: Connection, agents: &[Agent], tools: &[Tool]) -> Self {
         let agents = agents.iter().filter(|agent| agent.revoked_at.is_none() && agent.scope.covers(connection.id));
         let tools = tools.iter().filter(|tool| tool.vendor == connection.setup.vendor);
@@ -67,7 +68,7 @@ impl Used {
 #[derive(Template)]
 #[template(path = "connections/show.html")]
 struct ShowPage<'a> {
-    used: Used,
+    usage: ConnectionUsage,
     hosts: Html,
     secrets: Html,
     path: &'a str,
@@ -84,11 +85,12 @@ struct EditPage {
 }
 
 async fn list(viewer: Viewer) -> Result<Response, PageError> {
-    let (agents, tools) = (viewer.read().agents(viewer.id).await?, viewer.read().tools(viewer.id).await?);
+    let agents = viewer.read().agents(viewer.id).await?;
+    let tools = viewer.read().tools(viewer.id).await?;
     let mut connections = viewer.read().connections(viewer.id).await?;
     connections
         .sort_by_key(|connection| (connection.health == Health::Revoked, connection.setup.display_name.to_lowercase()));
-    let rows = connections.into_iter().map(|connection| Used::of(connection, &agents, &tools)).collect();
+    let rows = connections.into_iter().map(|connection| ConnectionUsage::of(connection, &agents, &tools)).collect();
     viewer.page(Section::Connections, "Connections", &ListPage { rows }).await
 }
 
@@ -103,10 +105,12 @@ async fn show_page(
     tested: Option<Tested>,
 ) -> Result<Response, PageError> {
     let connection = find(viewer, id).await?;
-    let (agents, tools) = (viewer.read().agents(viewer.id).await?, viewer.read().tools(viewer.id).await?);
-    let (hosts, secrets) = (HostList::html(Ok(&connection.setup))?, secret_fields(&viewer.app, "new", &connection)?);
-    let page = ShowPage { used: Used::of(connection, &agents, &tools), hosts, secrets, path, tested };
-    viewer.page(Section::Connections, &page.used.connection.setup.display_name, &page).await
+    let agents = viewer.read().agents(viewer.id).await?;
+    let tools = viewer.read().tools(viewer.id).await?;
+    let hosts = HostList::html(Ok(&connection.setup))?;
+    let secrets = secret_fields(&viewer.app, "new", &connection)?;
+    let page = ShowPage { usage: ConnectionUsage::of(connection, &agents, &tools), hosts, secrets, path, tested };
+    viewer.page(Section::Connections, &page.usage.connection.setup.display_name, &page).await
 }
 
 async fn add_page(viewer: Viewer) -> Result<Response, PageError> {
@@ -127,7 +131,7 @@ async fn preview_hosts(viewer: Viewer, form: Fields) -> Result<Response, PageErr
     Ok(axum::response::Html(form::preview(&viewer.app, &form)?.to_string()).into_response())
 }
 
-async fn add(viewer: Viewer, sender: Sender, form: Fields) -> Result<Response, PageError> {
+async fn add(viewer: Viewer, submitted_by: SubmittedBy, form: Fields) -> Result<Response, PageError> {
     let added = async {
         let made = viewer.app.graft.create_connection(viewer.id, &form::proposal(&form)?, form::secrets(&form)).await?;
         if made.setup.scheme.signs_in() {
@@ -135,10 +139,15 @@ async fn add(viewer: Viewer, sender: Sender, form: Fields) -> Result<Response, P
         }
         Ok(done(&format!("/connections/{}", made.id), "Connection added."))
     };
-    sender.answer(added.await)
+    submitted_by.answer(added.await)
 }
 
-async fn edit(viewer: Viewer, sender: Sender, At(id): At<ConnectionId>, form: Fields) -> Result<Response, PageError> {
+async fn edit(
+    viewer: Viewer,
+    submitted_by: SubmittedBy,
+    At(id): At<ConnectionId>,
+    form: Fields,
+) -> Result<Response, PageError> {
     let edited = async {
         let secrets = Some(form::secrets(&form)).filter(|secrets| !secrets.is_empty());
         let change = match form.optional("scheme") {
@@ -147,12 +156,17 @@ async fn edit(viewer: Viewer, sender: Sender, At(id): At<ConnectionId>, form: Fi
         };
         changed(&viewer, id, change, "Saved.").await
     };
-    sender.answer(edited.await)
+    submitted_by.answer(edited.await)
 }
 
-async fn rotate(viewer: Viewer, sender: Sender, At(id): At<ConnectionId>, form: Fields) -> Result<Response, PageError> {
+async fn rotate(
+    viewer: Viewer,
+    submitted_by: SubmittedBy,
+    At(id): At<ConnectionId>,
+    form: Fields,
+) -> Result<Response, PageError> {
     let secrets = form::secrets(&form);
-    sender.answer(match &find(&viewer, id).await?.setup.scheme {
+    submitted_by.answer(match &find(&viewer, id).await?.setup.scheme {
         scheme if scheme.signs_in() => to_sign_in(&viewer, id, secrets).await,
         Scheme::None => changed(&viewer, id, ConnectionChange::Secrets(secrets), "Restored.").await,
         _ => changed(&viewer, id, ConnectionChange::Secrets(secrets), "Credential saved.").await,
@@ -180,21 +194,4 @@ async fn to_sign_in(viewer: &Viewer, id: ConnectionId, secrets: Secrets) -> Resu
 
 async fn find(viewer: &Viewer, id: ConnectionId) -> Result<Connection, PageError> {
     viewer.read().connection(viewer.id, id).await?.ok_or(PageError::NotFound)
-}
-
-/// The inputs that replace a connection's credential. A sign-in needs none until a revoke has wiped the client's secret.
-fn secret_fields(app: &App, id: &str, connection: &Connection) -> Result<Html, PageError> {
-    let mut fields = SecretFields::new(app, id, Some(&connection.setup.scheme));
-    fields.client_id = connection.oauth_client_id.clone().unwrap_or_default();
-    fields.is_folded =
-        matches!(connection.setup.scheme, Scheme::AuthorizationCode(_)) && connection.health != Health::Revoked;
-    Ok(Html::of(&fields)?)
-}
-
-fn credential_button(scheme: &Scheme) -> &'static str {
-    match scheme {
-        Scheme::None => "Restore",
-        scheme if scheme.signs_in() => "Reconnect",
-        _ => "Save credential",
-    }
 }

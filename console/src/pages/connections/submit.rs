@@ -11,20 +11,20 @@ use http::header::{LOCATION, SET_COOKIE};
 use http::request::Parts;
 use serde_json::json;
 
-use super::form::in_form_words;
+use super::form::replace_names_with_labels;
 use crate::pages::PageError;
 
 /// Who sent the form.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Sender {
+pub(super) enum SubmittedBy {
     Script,
     Browser,
 }
 
-impl Sender {
+impl SubmittedBy {
     /// `outcome` is the redirect that a browser would follow, or the refusal.
     pub fn answer(self, outcome: Result<Response, Error>) -> Result<Response, PageError> {
-        match (self, outcome.map_err(for_a_person)) {
+        match (self, outcome.map_err(with_form_labels)) {
             (Self::Browser, outcome) => Ok(outcome?),
             (Self::Script, Ok(redirect)) => {
                 let next = redirect.headers().get(LOCATION).and_then(|next| next.to_str().ok());
@@ -41,14 +41,14 @@ impl Sender {
 }
 
 /// The refusal with the form's labels in place of the API's names.
-pub(super) fn for_a_person(error: Error) -> Error {
+pub(super) fn with_form_labels(error: Error) -> Error {
     match error {
-        Error::Invalid { field, message } => Error::Invalid { field, message: in_form_words(&message) },
+        Error::Invalid { field, message } => Error::Invalid { field, message: replace_names_with_labels(&message) },
         other => other,
     }
 }
 
-impl<S: Sync> FromRequestParts<S> for Sender {
+impl<S: Sync> FromRequestParts<S> for SubmittedBy {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {

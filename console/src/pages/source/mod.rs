@@ -2,26 +2,21 @@
 
 mod diff;
 mod highlight;
+mod line;
 
 use askama::Template;
 use graft_storage::{Failure, PersonId, Tool, ToolId, Version};
 use graft_toolbox::SourceFile;
 
+use self::line::SourceLine;
 use super::PageError;
 use super::ui::{self, Html};
 use crate::App;
 
-enum Line {
-    Kept(usize, Html),
-    Added(usize, Html),
-    Removed(usize, Html),
-    Gap,
-}
-
 struct File {
     name: String,
     change: Option<&'static str>,
-    lines: Vec<Line>,
+    lines: Vec<SourceLine>,
 }
 
 #[derive(Template)]
@@ -40,21 +35,31 @@ pub(super) async fn whole(app: &App, tool: &Tool, version: &Version) -> Result<H
     let schema = schema(version);
     render(usize::MAX, move || {
         let whole = |file: SourceFile| {
-            let lines = highlight::lines(&clean(&file.content)).into_iter().enumerate();
-            File { name: file.path, change: None, lines: lines.map(|(at, code)| Line::Kept(at + 1, code)).collect() }
+            let lines = highlight::lines(&normalize(&file)).into_iter().enumerate();
+            File {
+                name: file.path,
+                change: None,
+                lines: lines.map(|(at, code)| SourceLine::Kept(at + 1, code)).collect(),
+            }
         };
         Ok(files?.into_iter().chain([schema]).map(whole).collect())
     })
     .await
 }
 
-/// What differs between two versions, in at most `room` lines.
-pub(super) async fn changes(app: &App, tool: &Tool, [from, to]: [&Version; 2], room: usize) -> Result<Html, PageError> {
-    let (old, new) = (parts(app, tool, from).await, parts(app, tool, to).await);
-    render(room, move || Ok(compare(&old?, &new?))).await
+/// What differs between two versions, in at most `max_rows` lines.
+pub(super) async fn changes(
+    app: &App,
+    tool: &Tool,
+    [from, to]: [&Version; 2],
+    max_rows: usize,
+) -> Result<Html, PageError> {
+    let old = parts(app, tool, from).await;
+    let new = parts(app, tool, to).await;
+    render(max_rows, move || Ok(compare(&old?, &new?))).await
 }
 
-/// The same for a run card.
+/// Renders the changes between two versions, cut to fit a run card.
 pub(super) async fn card_diff(
     app: &App,
     person: PersonId,
@@ -82,60 +87,50 @@ fn schema(version: &Version) -> SourceFile {
 }
 
 fn compare(old: &[SourceFile], new: &[SourceFile]) -> Vec<File> {
-    let content =
-        |files: &[SourceFile], path: &str| files.iter().find(|it| it.path == path).map(|it| clean(&it.content));
+    let content = |files: &[SourceFile], path: &str| files.iter().find(|it| it.path == path).map(normalize);
     let removed = old.iter().filter(|file| new.iter().all(|other| other.path != file.path));
     let compared = new.iter().chain(removed).map(|SourceFile { path, .. }| {
-        let (before, after) = (content(old, path), content(new, path));
+        let before = content(old, path);
+        let after = content(new, path);
         let change = before.is_none().then_some("added").or(after.is_none().then_some("removed"));
-        let paint = if path == DESCRIPTION { highlight::prose } else { highlight::lines };
-        let lines = diff::lines(&before.unwrap_or_default(), &after.unwrap_or_default(), paint);
+        let to_markup = if path == DESCRIPTION { highlight::prose } else { highlight::lines };
+        let lines = diff::lines(&before.unwrap_or_default(), &after.unwrap_or_default(), to_markup);
         File { name: path.clone(), change, lines }
     });
     compared.filter(|file| file.change.is_some() || !file.lines.is_empty()).collect()
 }
 
-/// A byte order mark and the kind of line end are no change.
-fn clean(content: &str) -> String {
-    content.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+/// Removes a byte order mark and unifies line ends, so that neither shows as a change.
+fn normalize(file: &SourceFile) -> String {
+    file.text().replace("\r\n", "\n")
 }
 
-/// Off the runtime's threads, since a module may be a megabyte long.
+/// Renders on a blocking thread, because a module may be a megabyte long.
 async fn render(
-    room: usize,
+    max_rows: usize,
     files: impl FnOnce() -> Result<Vec<File>, Failure> + Send + 'static,
 ) -> Result<Html, PageError> {
     let rendered = tokio::task::spawn_blocking(move || {
         Html::of(&match files() {
-            Ok(files) => fit(files, room),
+            Ok(files) => fit(files, max_rows),
             Err(failure) => Files { files: Vec::new(), left_out: 0, problem: Some(failure.message) },
         })
     });
     Ok(rendered.await.map_err(|error| PageError::Internal(error.to_string()))??)
 }
 
-fn fit(mut files: Vec<File>, mut room: usize) -> Files {
+fn fit(mut files: Vec<File>, mut max_rows: usize) -> Files {
     let mut left_out = 0;
     for file in &mut files {
         let fitting = file.lines.iter().take_while(|line| {
-            room = room.saturating_sub(line.rows());
-            room > 0
+            max_rows = max_rows.saturating_sub(line.rows());
+            max_rows > 0
         });
         let fitting = fitting.count();
         left_out += file.lines.drain(fitting..).count();
     }
     files.retain(|file| left_out == 0 || !file.lines.is_empty());
     Files { files, left_out, problem: None }
-}
-
-impl Line {
-    /// Roughly how many rows it takes, so that one endless line cannot fill a card.
-    fn rows(&self) -> usize {
-        match self {
-            Self::Kept(_, code) | Self::Added(_, code) | Self::Removed(_, code) => 1 + code.len() / 400,
-            Self::Gap => 1,
-        }
-    }
 }
 
 const DESCRIPTION: &str = "description, written by the agent's model";

@@ -1,0 +1,27 @@
+//! The part of a card that depends on the kind of ask.
+
+use askama::Template;
+
+use crate::pages::PageError;
+use crate::pages::ui::Html;
+
+/// The content and the approving button that one kind of ask puts in the card's frame.
+pub struct CardBody {
+    /// This is inside the card's form. Its element ids must include the ask's id, because cards share a page.
+    pub content: Html,
+    /// The approving button's words.
+    pub approve: &'static str,
+    /// Where that button posts, if not to `/pending/<id>/answer`. Decline always posts there, without these fields.
+    pub action: Option<String>,
+    /// Marks the form with `data-popup`: its answer is a sign-in at the vendor.
+    pub popup: bool,
+    /// Why the form was not accepted.
+    pub problem: Option<String>,
+}
+
+impl CardBody {
+    /// A body with a plain Approve.
+    pub fn of(content: &impl Template) -> Result<Self, PageError> {
+        Ok(Self { content: Html::of(content)?, approve: "Approve", action: None, popup: false, problem: None })
+    }
+}
