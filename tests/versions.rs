@@ -34,6 +34,7 @@ impl Shelf {
             methods: staged.methods().clone(),
             published_by: None,
             published_at: Timestamp::from_millis(0),
+            imported: false,
         };
         staged.place(number).await.unwrap();
         let (id, connection_id) = (ToolId::generate(), ConnectionId::generate());

@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use graft_domain::{Ask, Failure, Reason};
+use graft_domain::{Ask, AskId, CallState, Failure, Reason};
 use graft_storage::StoreError;
 
 /// Why an agent's call ends without its value.
@@ -12,6 +12,12 @@ pub enum Stop {
         /// A fresh link to the ask.
         url: String,
         /// What the agent passes on to its owner, with the link in it.
+        message: String,
+    },
+    /// The call is approved, and has not ended yet.
+    Unfinished {
+        ask: AskId,
+        state: CallState,
         message: String,
     },
     /// The person said no.

@@ -17,6 +17,7 @@ use crate::handles::channel::ChannelHandle;
 use crate::handles::door::AgentDoor;
 use crate::handles::owner::OwnerHandle;
 use crate::job::actor::{JobActor, start_jobs};
+use crate::queue::actor::QueueActor;
 use crate::settings::Parts;
 use crate::supervisor::Root;
 use crate::system::System;
@@ -34,6 +35,7 @@ impl Graft {
         system.agents.start::<AgentActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
         system.connections.start::<ConnectionActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
         system.asks.start::<AskActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
+        system.queues.start::<QueueActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
         system.jobs.start::<JobActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
         system.adapters.start::<AdapterActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
         wake::start(&system).await?;
@@ -57,7 +59,7 @@ impl Graft {
         self.0.tasks.close();
         self.0.tasks.wait().await;
         self.0.root.stop_and_wait(None, None).await.ok();
-        self.0.store.flush_activity().await;
+        self.0.store.flush_all().await;
     }
 
     /// The handle for `/mcp`.

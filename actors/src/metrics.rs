@@ -32,6 +32,7 @@ impl Metrics {
             Ok(_) => "ok".to_owned(),
             Err(Stop::Awaiting { .. }) => "awaiting_approval".to_owned(),
             Err(Stop::Declined { .. }) => "declined".to_owned(),
+            Err(Stop::Unfinished { state, .. }) => state.to_string(),
             Err(Stop::Failed(failure)) => failure.reason.to_string(),
         };
         self.calls.get_or_create(&[("outcome", outcome)]).inc();

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use graft_domain::{AgentId, AskId, ConnectionId, JobId, PersonId, Timestamp};
 use graft_proxy::Proxy;
-use graft_storage::{Clock, Store};
+use graft_storage::{CallQueue, Clock, Store};
 use graft_toolbox::Toolbox;
 use graft_toolbox::author::Model;
 use graft_toolbox::sandbox::Sandbox;
@@ -22,6 +22,7 @@ use crate::ask::message::AskMessage;
 use crate::connection::message::ConnectionMessage;
 use crate::job::message::JobMessage;
 use crate::metrics::Metrics;
+use crate::queue::message::QueueMessage;
 use crate::settings::{Parts, Settings};
 use crate::supervisor::{Family, Parked};
 
@@ -43,6 +44,7 @@ pub(crate) struct Shared {
     pub(crate) agents: Family<(PersonId, AgentId), AgentMessage>,
     pub(crate) connections: Family<(PersonId, ConnectionId), ConnectionMessage>,
     pub(crate) asks: Family<(PersonId, AskId), AskMessage>,
+    pub(crate) queues: Family<CallQueue, QueueMessage>,
     pub(crate) jobs: Family<(PersonId, JobId), JobMessage>,
     pub(crate) adapters: Family<&'static str, AdapterMessage>,
     pub(crate) adapter_specs: AdapterSpecs,
@@ -73,6 +75,7 @@ impl System {
             agents: Family::new("agents"),
             connections: Family::new("connections"),
             asks: Family::new("asks"),
+            queues: Family::new("queues"),
             jobs: Family::new("jobs"),
             adapters: Family::new("adapters"),
             adapter_specs: AdapterSpecs::default(),
@@ -104,6 +107,7 @@ impl System {
             self.agents.parked(),
             self.connections.parked(),
             self.asks.parked(),
+            self.queues.parked(),
             self.jobs.parked(),
             self.adapters.parked(),
         ]

@@ -6,8 +6,10 @@ use std::time::Duration;
 use graft_storage::{Change, Feed, StoreError};
 
 use crate::adapter::message::Notice;
+use crate::agent::message::AgentMessage;
 use crate::ask::message::AskMessage;
 use crate::connection::message::ConnectionMessage;
+use crate::queue::message::QueueMessage;
 use crate::system::System;
 
 pub(crate) async fn start(system: &System) -> Result<(), StoreError> {
@@ -16,6 +18,7 @@ pub(crate) async fn start(system: &System) -> Result<(), StoreError> {
     for open in system.store.read().all_open_asks().await? {
         system.asks.send((open.person_id, open.id), AskMessage::Restore { expires_at: open.expires_at });
     }
+    wake_queues(system).await?;
     let system = system.clone();
     tokio::spawn(async move { system.closing.run_until_cancelled(follow(&system, feed)).await });
     Ok(())
@@ -26,6 +29,8 @@ async fn follow(system: &System, mut feed: Feed) {
         match change {
             Change::Ask(person, id) => system.asks.send((person, id), AskMessage::Read),
             Change::Connection(person, id) => system.connections.wake(&(person, id), ConnectionMessage::Read),
+            Change::Call(queue, _) => system.queues.send(queue, QueueMessage::Changed),
+            Change::Agent(person, id) => system.agents.wake(&(person, id), AgentMessage::Read),
             Change::Missed => {
                 while let Err(error) = catch_up(system).await {
                     tracing::warn!(%error, "cannot catch up with missed changes yet");
@@ -46,6 +51,14 @@ async fn catch_up(system: &System) -> Result<(), StoreError> {
     for open in open {
         system.asks.send((open.person_id, open.id), AskMessage::Restore { expires_at: open.expires_at });
     }
+    system.agents.wake_all(|| AgentMessage::Read);
     system.notify(&Notice::CatchUp);
+    wake_queues(system).await
+}
+
+async fn wake_queues(system: &System) -> Result<(), StoreError> {
+    for queue in system.store.read().busy_queues().await? {
+        system.queues.send(queue, QueueMessage::Changed);
+    }
     Ok(())
 }

@@ -7,7 +7,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use graft_actors::{AdapterSpec, ChannelHandle, ClientReply, Error, Graft, Link, Notice, Receiver, WaitingCall};
+use graft_actors::{
+    AdapterSpec, ChannelChoices, ChannelHandle, ClientReply, Error, Graft, Link, Notice, Receiver, WaitingCall,
+};
 use graft_domain::{Ask, AskId};
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
@@ -79,7 +81,10 @@ impl<A: Adapter> Receiver for Actor<A> {
         let desk = self.dispatcher.desk.clone();
         Box::pin(async move {
             match allow {
-                Some(allow) => desk.record(reply.ask.id, allow, None, reply.with_call).await.map(drop),
+                Some(allow) => desk
+                    .record(reply.ask.id, allow, None, ChannelChoices { with_call: reply.with_call, once: false })
+                    .await
+                    .map(drop),
                 None => Ok(()),
             }
         })

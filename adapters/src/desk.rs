@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graft_actors::{Answer, ChannelHandle, Error};
+use graft_actors::{Answer, ChannelChoices, ChannelHandle, Error};
 use graft_domain::{Ask, AskId};
 use graft_storage::StoreError;
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,16 @@ impl Desk {
 
     /// Records a person's yes or no. The note of a no reaches the agent, cut to 2,000 characters.
     pub async fn answer(&self, ask: AskId, allow: bool, note: Option<&str>) -> Ack {
-        self.record(ask, allow, note, false).await.unwrap_or_else(|error| {
+        self.answer_with(ask, allow, note, ChannelChoices::default()).await
+    }
+
+    /// The same, for the call that the ask shows and no later one.
+    pub async fn answer_once(&self, ask: AskId, allow: bool, note: Option<&str>) -> Ack {
+        self.answer_with(ask, allow, note, ChannelChoices { once: true, ..ChannelChoices::default() }).await
+    }
+
+    async fn answer_with(&self, ask: AskId, allow: bool, note: Option<&str>, choices: ChannelChoices) -> Ack {
+        self.record(ask, allow, note, choices).await.unwrap_or_else(|error| {
             tracing::error!(channel = self.channel, %ask, %error, "an answer could not be recorded");
             Ack::Failed
         })
@@ -73,7 +82,7 @@ impl Desk {
         id: AskId,
         allow: bool,
         note: Option<&str>,
-        with_call: bool,
+        choices: ChannelChoices,
     ) -> Result<Ack, Error> {
         let Some(ask) = self.ask(id).await? else { return Ok(Ack::NotOffered) };
         if !ask.question.is_answerable_by_channel() {
@@ -82,7 +91,7 @@ impl Desk {
         // A long note must not cost a person their no.
         let note = note.map(|note| note.trim().chars().take(NOTE_CHARS).collect());
         let answer = Answer { person: ask.person_id, ask: id, channel: self.channel.to_owned(), allow, note };
-        match if with_call { self.graft.answer_with_call(answer).await } else { self.graft.answer(answer).await } {
+        match self.graft.answer_with(answer, choices).await {
             Ok(_) => Ok(Ack::Recorded),
             Err(Error::Settled(_)) => Ok(Ack::AlreadySettled),
             Err(Error::Expired) => Ok(Ack::Expired),

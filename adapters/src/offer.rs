@@ -21,7 +21,7 @@ pub struct Offer {
 impl Offer {
     /// All that a person needs in order to answer: plain text of under 800 characters.
     pub fn text(&self) -> String {
-        wording::card(&self.ask, self.call.as_ref().and_then(|call| call.other_input.as_deref()))
+        wording::card(&self.ask)
     }
 
     /// Whether a channel can answer it. If not, show the `url` and no buttons.

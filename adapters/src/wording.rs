@@ -3,7 +3,7 @@
 //! Graft's own words come first. Whatever an agent or a model wrote comes last, marked, each on one line.
 
 use graft_domain::text::{one_line, width};
-use graft_domain::{Ask, Label, Question, RunFacts, Setup};
+use graft_domain::{Ask, Label, Preview, Question, RunFacts, Setup};
 use serde_json::Value;
 
 /// Who asks for what, at what risk: one line of under 200 characters.
@@ -23,12 +23,10 @@ pub fn headline(ask: &Ask) -> String {
 }
 
 /// All that a person needs in order to answer, in under 800 characters, with no markup.
-///
-/// A yes runs the waiting call at once, so its input is shown where that is another than the ask's.
-pub fn card(ask: &Ask, other_input: Option<&Value>) -> String {
+pub fn card(ask: &Ask) -> String {
     let mut lines = vec![format!("{}.", headline(ask)), place(&ask.connection)];
     match &ask.question {
-        Question::Run(run) => run_lines(run, other_input, &mut lines),
+        Question::Run(run) => run_lines(run, &mut lines),
         Question::Acquire { goal } => {
             lines.push(ACQUIRE.to_owned());
             lines.push(quoted("Goal, in the agent's words", goal, room(&lines)));
@@ -38,16 +36,19 @@ pub fn card(ask: &Ask, other_input: Option<&Value>) -> String {
     lines.join("\n")
 }
 
-fn run_lines(run: &RunFacts, other_input: Option<&Value>, lines: &mut Vec<String>) {
+fn run_lines(run: &RunFacts, lines: &mut Vec<String>) {
     lines.push(if run.ask_every_time { ONE_CALL } else { STANDING }.to_owned());
-    if let Some(approved) = run.last_approved_version.filter(|&approved| approved != run.version) {
+    lines.push(request_line(run));
+    // One line at most, so that the input keeps its room.
+    if let Some(why) = &run.asks_because {
+        lines.push(one_line(why, 160));
+    } else if let Some(approved) = run.last_approved_version.filter(|&approved| approved != run.version) {
         lines.push(format!("This is version {}; you last allowed {approved}.", run.version));
     }
-    lines.push(if other_input.is_some() { NO_DRY_RUN.to_owned() } else { request_line(run) });
-    let input = other_input.unwrap_or(&run.input);
-    let for_description = (room(lines) / 2).min(width(DESCRIPTION) + 5 + run.description.len());
-    lines.push(one_line(&format!("Input: {}", fields(input)), room(lines) - for_description));
-    lines.push(quoted(DESCRIPTION, &run.description, room(lines)));
+    let label = format!("Description, {}", run.author.mark());
+    let for_description = (room(lines) / 2).min(width(&label) + 5 + run.description.len());
+    lines.push(one_line(&format!("Input: {}", fields(&run.input)), room(lines) - for_description));
+    lines.push(quoted(&label, &run.description, room(lines)));
 }
 
 fn risk(run: &RunFacts) -> &'static str {
@@ -70,19 +71,36 @@ fn place(connection: &Setup) -> String {
 
 /// The write that matters most, from the ask's dry run.
 fn request_line(run: &RunFacts) -> String {
-    let writes = &run.preview.writes;
-    let Some(write) = writes.iter().find(|write| write.method == "DELETE").or(writes.first()) else {
-        return match run.preview.failure {
-            Some(_) => "A dry run failed, so what it would send is not known.".to_owned(),
-            None => "A dry run with this input sent no write.".to_owned(),
-        };
-    };
-    let more = match (writes.len() - 1, &run.preview.failure) {
-        (0, None) => String::new(),
-        (0, Some(_)) => " at least".to_owned(),
-        (more, _) => format!(" {} writes, among them", more + 1),
-    };
-    one_line(&format!("Would send{more}: {} {}", write.method, write.url), 150)
+    match run.preview.gravest_write() {
+        Some(write) if run.preview.write_count == 1 && run.preview.complete => {
+            one_line(&format!("Would send: {} {}", write.method, write.url), 150)
+        }
+        Some(write) => {
+            one_line(&format!("Would send {}: {} {}", write_count(&run.preview), write.method, write.url), 150)
+        }
+        None if run.preview.complete => "It would send no write.".to_owned(),
+        None => "A dry run did not finish, so what it would send is not known.".to_owned(),
+    }
+}
+
+/// How much a call would write, without any of its own text: for a notice that leaves for a third party, say.
+pub fn writes_in_brief(ask: &Ask) -> Option<String> {
+    let preview = &ask.run()?.preview;
+    Some(match preview.gravest_write() {
+        Some(write) => format!("It would send {}: a {}.", write_count(preview), one_line(&write.method, 20)),
+        None if preview.complete => "It would send no write.".to_owned(),
+        None => "What it would send is not known.".to_owned(),
+    })
+}
+
+/// The words before the write that is named first.
+fn write_count(preview: &Preview) -> String {
+    match (preview.write_count, preview.complete) {
+        (1, true) => "1 write".to_owned(),
+        (1, false) => "1 write and may send more".to_owned(),
+        (count, true) => format!("{count} writes, among them"),
+        (count, false) => format!("{count} writes and may send more, among them"),
+    }
 }
 
 /// The short fields come first, so that one long text cannot push an id or an amount off the card.
@@ -111,10 +129,8 @@ fn room(lines: &[String]) -> usize {
 const MOST: usize = 799;
 const STANDING: &str = "Allow (even Allow Once) and Deny both hold for later calls of this tool.";
 const ONE_CALL: &str = "Allow and Deny are for this call only.";
-const NO_DRY_RUN: &str = "An earlier call asked with another input. This one had no dry run.";
 const ACQUIRE: &str = "A model will read from this connection and publish tools into your toolbox. \
     Allow holds for this connection; Deny is for this request only.";
-const DESCRIPTION: &str = "Description, written by the agent's model";
 
 #[cfg(test)]
 mod tests {
@@ -129,7 +145,7 @@ mod tests {
     #[test]
     fn a_card_puts_grafts_words_first_and_the_models_last() {
         assert_eq!(
-            card(&run_ask(), None),
+            card(&run_ask()),
             "Helper asks to run acme__create-order (write).\n\
              Connection \"Acme\" at api.acme.example.\n\
              Allow (even Allow Once) and Deny both hold for later calls of this tool.\n\
@@ -147,8 +163,9 @@ mod tests {
         run.version = 3;
         run.last_approved_version = Some(1);
         run.methods.any = true;
-        run.preview.writes.push(PlannedWrite { method: "DELETE".into(), ..run.preview.writes[0].clone() });
-        let card = card(&ask, None);
+        let delete = PlannedWrite { method: "DELETE".into(), ..run.preview.writes[0].clone() };
+        run.preview = Preview::new(vec![run.preview.writes[0].clone(), delete], true, None);
+        let card = card(&ask);
         for part in ["this call only", "version 3; you last allowed 1", "any method", "2 writes, among them: DELETE"] {
             assert!(card.contains(part), "{part} is missing from {card}");
         }
@@ -172,7 +189,7 @@ mod tests {
             run.description = text.clone();
             run.preview.writes[0].url = text.clone();
             run.input = json!({ &text: &text, "id": 7 });
-            let card = card(&ask, None);
+            let card = card(&ask);
             prop_assert!(width(&card) < 800, "{} long", width(&card));
             prop_assert!(width(card.lines().next().unwrap()) <= 200);
             prop_assert_eq!(card.lines().count(), 7);

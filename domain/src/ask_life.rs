@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use crate::{Ask, AskState, Settlement, Timestamp};
+use crate::records::{Ask, AskState, CallProgress, CallState, Question, Settlement};
+use crate::time::Timestamp;
 
 /// What an ask's actor knows: whether the ask is open, and who waits until when.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Life {
     phase: Phase,
-    waiting: Vec<(CallId, Timestamp)>,
+    waiting: Vec<(WaiterId, Timestamp)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,7 +24,7 @@ enum Phase {
     Settled,
 }
 
-pub type CallId = u64;
+pub type WaiterId = u64;
 
 #[derive(Clone, Copy, Debug)]
 pub enum Event {
@@ -38,7 +39,7 @@ pub enum Event {
         expires_at: Timestamp,
     },
     Joined {
-        call: CallId,
+        call: WaiterId,
         until: Timestamp,
     },
     Tick,
@@ -47,10 +48,10 @@ pub enum Event {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
     Offer,
-    OfferCall(CallId),
-    /// The ask has settled: the call goes back to the rule.
-    Release(CallId),
-    GiveLink(CallId),
+    OfferCall(WaiterId),
+    /// The ask has settled, so the call stops waiting for an answer.
+    Release(WaiterId),
+    GiveLink(WaiterId),
     /// Store the expiry. The stored row comes back as `Seen`.
     Expire,
     TellSettled,
@@ -113,25 +114,59 @@ impl Life {
 /// A way for an open ask to end.
 #[derive(Clone, Debug)]
 pub enum Ending {
-    Answered { allow: bool, channel: String, note: Option<String>, one_call: bool, call_waiting: bool },
+    Answered {
+        allow: bool,
+        channel: String,
+        note: Option<String>,
+        one_call: bool,
+        call_waiting: bool,
+        /// The standing yes that the answer gave, if it gave one.
+        yes: Option<String>,
+    },
     Expired,
-    Closed { why: &'static str },
+    Closed {
+        why: &'static str,
+    },
+    /// The agent gave the call up.
+    Cancelled,
+    /// Another answer was a standing no to the call's tool.
+    ToolDeclined,
+    /// The agent sent the call again, and this standing yes covers it.
+    SentAgain {
+        yes: String,
+    },
 }
 
 /// The ask as it is after `ending`, or `None` if that changes nothing. Past its deadline an ask can only expire.
 pub fn settle(ask: &Ask, ending: Ending, now: Timestamp) -> Option<Ask> {
     let silent = |at, note| Settlement { at, channel: None, note, one_call: false, call_waiting: false };
-    let (state, settlement) = match ending {
+    let closed = |why: &str, call| (AskState::Closed, silent(now, Some(why.to_owned())), call);
+    let in_state = |state| CallProgress { state, ..CallProgress::default() };
+    let (state, settlement, mut call) = match ending {
         _ if ask.state != AskState::Open => return None,
-        _ if ask.expires_at <= now => (AskState::Expired, silent(ask.expires_at, None)),
+        _ if ask.expires_at <= now => (AskState::Expired, silent(ask.expires_at, None), in_state(CallState::Expired)),
         Ending::Expired => return None,
-        Ending::Closed { why } => (AskState::Closed, silent(now, Some(why.to_owned()))),
-        Ending::Answered { allow, channel, note, one_call, call_waiting } => (
+        Ending::Closed { why } => closed(why, in_state(CallState::Cancelled)),
+        Ending::Cancelled => {
+            closed("The agent cancelled it.", CallProgress { collected: true, ..in_state(CallState::Cancelled) })
+        }
+        Ending::ToolDeclined => closed("The tool was declined for this agent.", in_state(CallState::Declined)),
+        Ending::SentAgain { yes } => closed(
+            "The agent sent it again, under your standing yes.",
+            CallProgress { yes: Some(yes), ..in_state(CallState::Queued) },
+        ),
+        Ending::Answered { allow, channel, note, one_call, call_waiting, yes } => (
             if allow { AskState::Approved } else { AskState::Declined },
             Settlement { at: now, channel: Some(channel), note, one_call, call_waiting },
+            CallProgress { yes, ..in_state(if allow { CallState::Queued } else { CallState::Declined }) },
         ),
     };
-    Some(Ask { state, settlement: Some(settlement), ..ask.clone() })
+    call.ended_at = call.state.has_ended().then_some(settlement.at);
+    let mut settled = Ask { state, settlement: Some(settlement), ..ask.clone() };
+    if let Question::Run(run) = &mut settled.question {
+        run.call = CallProgress { shared: run.call.shared, ..call };
+    }
+    Some(settled)
 }
 
 /// Before a failed read or write of the row is tried again.
@@ -168,7 +203,7 @@ mod tests {
         expires_at: Timestamp,
         now: Timestamp,
         deadlines: Vec<Timestamp>,
-        ended: HashMap<CallId, (Effect, Timestamp)>,
+        ended: HashMap<WaiterId, (Effect, Timestamp)>,
         told: Vec<Effect>,
     }
 
@@ -240,7 +275,7 @@ mod tests {
                     Step::Join { wait } => {
                         let until = ask.now + Duration::from_secs(wait);
                         ask.deadlines.push(until);
-                        ask.apply(Event::Joined { call: ask.deadlines.len() as CallId, until });
+                        ask.apply(Event::Joined { call: ask.deadlines.len() as WaiterId, until });
                     }
                     Step::Settle => {
                         ask.state = AskState::Approved;

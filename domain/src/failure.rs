@@ -49,7 +49,7 @@ pub enum Reason {
     MethodNotAllowed,
     /// The yes, the scope or the agent stopped standing while the tool ran.
     ApprovalWithdrawn,
-    /// The ask's stored input has been run already.
+    /// An earlier call has run, or is about to, and this one was not sent.
     AlreadyRan,
     /// The version's files no longer match its digest.
     CodeChanged,

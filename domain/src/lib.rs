@@ -1,6 +1,7 @@
 //! What Graft is about, as pure types and functions. Nothing here runs SQL, speaks HTTP or asks for the time.
 
 pub mod ask_life;
+pub mod call_life;
 mod digest;
 mod effect;
 mod failure;

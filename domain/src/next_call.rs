@@ -2,8 +2,12 @@
 
 use std::sync::Arc;
 
-use crate::rule::{self, DecisionInputs, Ruling};
-use crate::{Agent, Approvals, Connection, Digest, Health, Timestamp, Tool};
+use serde_json::{Value, json};
+
+use crate::records::{Agent, Approvals, Connection, Health, StandingYes, Tool};
+use crate::rule;
+use crate::rule::{DecisionInputs, Ruling};
+use crate::time::Timestamp;
 
 /// What a call of one tool on one connection would do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +22,8 @@ pub enum NextCall {
     Declined,
     RunsAsRead,
     RunsUnderYes,
+    /// It runs if its input has the values that a yes names, and asks otherwise.
+    RunsWithSomeInputs,
     AsksEveryTime,
     /// No standing yes covers it. The fields say which yeses exist instead.
     Asks {
@@ -25,6 +31,8 @@ pub enum NextCall {
         has_yes_for_other_code: bool,
         /// There is a yes for the current version on another connection.
         has_yes_for_another_connection: bool,
+        /// There was a yes for it, whose time or uses have run out.
+        has_ended_yes: bool,
     },
 }
 
@@ -35,8 +43,14 @@ impl NextCall {
     }
 }
 
-/// Says what the agent's next call would do. Answers for one call are left out, because each fits only one input.
-pub fn next_call(agent: &Agent, tool: &Arc<Tool>, connection: &Connection, approvals: &Approvals) -> NextCall {
+/// Says what the agent's next call would do, whatever its input.
+pub fn next_call(
+    agent: &Agent,
+    tool: &Arc<Tool>,
+    connection: &Connection,
+    approvals: &Approvals,
+    now: Timestamp,
+) -> NextCall {
     if agent.revoked_at.is_some() {
         return NextCall::AgentRevoked;
     }
@@ -53,29 +67,38 @@ pub fn next_call(agent: &Agent, tool: &Arc<Tool>, connection: &Connection, appro
         agent: agent.clone(),
         tool: Arc::clone(tool),
         connection: Arc::new(connection.clone()),
-        approvals: Approvals { one_call: Vec::new(), ..approvals.clone() },
+        approvals: approvals.clone(),
     };
-    // The rule reads the input and the time only to match answers for one call, so any values will do.
-    let (ruling, _) = rule::decide(&inputs, &Digest::of_parts([""]), Timestamp::from_millis(0));
-    match ruling {
+    let runs = |input: &Value| matches!(rule::decide(&inputs, input, now).0, Ruling::Run(_));
+    // A yes that names fields is tried with an input that has just those.
+    let has_fitting_input = |yes: &StandingYes| runs(&json!(yes.limits.only));
+    let mut for_any_input = inputs.clone();
+    for_any_input.approvals.yeses.retain(|yes| yes.limits.only.is_empty());
+    let is_current = |yes: &&StandingYes| yes.digest == tool.current.digest;
+    match rule::decide(&for_any_input, &Value::Null, now).0 {
         Ruling::Refuse(_) => NextCall::Declined,
-        Ruling::Run(permit) if permit.yes().is_some() => NextCall::RunsUnderYes,
+        Ruling::Run(permit) if permit.given().is_some() => NextCall::RunsUnderYes,
         Ruling::Run(_) => NextCall::RunsAsRead,
-        Ruling::Ask if approvals.ask_every_time => NextCall::AsksEveryTime,
-        Ruling::Ask => NextCall::Asks {
-            has_yes_for_other_code: approvals.yeses.iter().any(|yes| yes.digest != tool.current.digest),
-            has_yes_for_another_connection: approvals.yeses.iter().any(|yes| yes.digest == tool.current.digest),
+        Ruling::Ask(_) if approvals.ask_every_time => NextCall::AsksEveryTime,
+        Ruling::Ask(_) if approvals.yeses.iter().any(has_fitting_input) => NextCall::RunsWithSomeInputs,
+        Ruling::Ask(_) => NextCall::Asks {
+            has_yes_for_other_code: approvals.yeses.iter().any(|yes| !is_current(&yes)),
+            has_yes_for_another_connection: approvals
+                .yeses
+                .iter()
+                .filter(is_current)
+                .any(|yes| yes.connection_id != connection.id),
+            has_ended_yes: approvals.yeses.iter().filter(is_current).any(|yes| yes.connection_id == connection.id),
         },
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
 
     use super::*;
     use crate::{
-        AgentId, ConnectionId, Given, Methods, OneCallAnswer, PersonId, Scope, StandingNo, StandingYes, ToolId, Version,
+        AgentId, ConnectionId, Digest, Given, Methods, PersonId, Scope, StandingNo, StandingYes, ToolId, Version,
     };
 
     /// An agent, a tool that writes, and the tool's connection. Nothing has been approved.
@@ -108,6 +131,7 @@ mod tests {
                 methods: Methods::of(["POST"]),
                 published_by: None,
                 published_at: now,
+                imported: false,
             };
             let id = ToolId::generate();
             Self {
@@ -119,12 +143,18 @@ mod tests {
         }
 
         fn say_yes(&mut self, connection_id: ConnectionId, code: &str) {
-            let yes = StandingYes { connection_id, digest: Digest::of_parts([code]), version: 1, given: given() };
+            let yes = StandingYes {
+                connection_id,
+                digest: Digest::of_parts([code]),
+                version: 1,
+                given: given(),
+                limits: Default::default(),
+            };
             rule::say_yes(&mut self.approvals, yes);
         }
 
         fn next_call(&self) -> NextCall {
-            next_call(&self.agent, &Arc::new(self.tool.clone()), &self.connection, &self.approvals)
+            next_call(&self.agent, &Arc::new(self.tool.clone()), &self.connection, &self.approvals, given().at)
         }
     }
 
@@ -137,6 +167,7 @@ mod tests {
         let asks = |has_yes_for_other_code, has_yes_for_another_connection| NextCall::Asks {
             has_yes_for_other_code,
             has_yes_for_another_connection,
+            has_ended_yes: false,
         };
         let mut records = Records::new();
         assert_eq!(records.next_call(), asks(false, false));
@@ -150,29 +181,23 @@ mod tests {
     }
 
     #[test]
-    fn an_answer_for_one_call_changes_nothing() {
+    fn a_narrow_yes_is_told_from_a_plain_one_and_from_one_that_has_ended() {
         let mut records = Records::new();
-        records.approvals.ask_every_time = true;
-        records.approvals.one_call.push(OneCallAnswer {
-            allow: true,
-            connection_id: records.connection.id,
-            digest: records.tool.current.digest.clone(),
-            input: Digest::of_parts([""]),
-            note: None,
-            spent: false,
-            lapses_at: given().at,
-            given: given(),
-        });
-        assert_eq!(records.next_call(), NextCall::AsksEveryTime);
+        records.say_yes(records.connection.id, "current");
+        records.approvals.yeses[0].limits.only.insert("body.repo".into(), json!("app"));
+        assert_eq!(records.next_call(), NextCall::RunsWithSomeInputs);
+        records.approvals.yeses[0].limits.uses = Some(0);
+        assert!(matches!(records.next_call(), NextCall::Asks { has_ended_yes: true, .. }));
     }
 
     #[test]
     fn each_reason_takes_precedence_over_those_before_it() {
         let mut records = Records::new();
-        records.approvals.ask_every_time = true;
         records.tool.current.methods = Methods::of(["GET"]);
         assert_eq!(records.next_call(), NextCall::RunsAsRead);
-        records.approvals.no = Some(StandingNo { note: None, given: given() });
+        records.approvals.ask_every_time = true;
+        assert_eq!(records.next_call(), NextCall::AsksEveryTime);
+        records.approvals.no = Some(StandingNo { note: None, given: given(), until: None });
         assert_eq!(records.next_call(), NextCall::Declined);
         records.connection.health = Health::Revoked;
         assert_eq!(records.next_call(), NextCall::ConnectionRevoked);

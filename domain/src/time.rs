@@ -13,6 +13,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 pub struct Timestamp(i64);
 
 impl Timestamp {
+    /// Later than every other.
+    pub const LAST: Self = Self(LAST_MILLIS);
+
     /// The moment `millis` after the Unix epoch, held within the years 1970 to 9998.
     pub fn from_millis(millis: i64) -> Self {
         Self(millis.clamp(0, LAST_MILLIS))

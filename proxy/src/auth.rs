@@ -36,6 +36,15 @@ pub(crate) fn apply(scheme: &Scheme, credential: &Credential, request: &mut Outg
     Ok(())
 }
 
+/// The URL as the vendor sees it, with a mark where a scheme puts its key.
+pub(crate) fn logged_url(scheme: &Scheme, url: &Url) -> Url {
+    let mut url = url.clone();
+    if let Scheme::ApiKeyQuery { query_param } = scheme {
+        set_param(&mut url, query_param, "redacted");
+    }
+    url
+}
+
 /// A header value that debug output hides.
 pub(crate) fn sensitive(value: &str) -> Result<HeaderValue, Failure> {
     let mut value = HeaderValue::try_from(value).map_err(|_| missing_credential())?;

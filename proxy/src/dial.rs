@@ -20,6 +20,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use crate::hosts::{AddressPolicy, BlockReason, BlockedHost, HostRules, authority};
+use crate::request_log::{RequestEnd, SendError};
 
 pub(crate) struct Dialer {
     rules: HostRules,
@@ -179,6 +180,15 @@ impl DialError {
         } else {
             Self::CutOff { host, cause: cause.to_string() }
         }
+    }
+
+    pub fn into_send_error(self, is_write: bool) -> SendError {
+        let end = match self {
+            Self::Refused(_) | Self::NotSent { .. } => RequestEnd::NotSent(self.to_string()),
+            Self::CutOff { .. } | Self::TimedOut { .. } => RequestEnd::NoReply,
+            Self::TooLarge { status, .. } | Self::Unreadable { status, .. } => RequestEnd::Status(status),
+        };
+        SendError { failure: self.into_failure(is_write), end }
     }
 
     pub fn into_failure(self, is_write: bool) -> Failure {

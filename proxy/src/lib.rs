@@ -15,6 +15,7 @@ mod proposal;
 mod proxy;
 mod reply;
 mod request;
+mod request_log;
 mod secrets;
 mod send;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use proposal::{MAX_HOSTS, Proposal};
 pub use proxy::{Proxy, ProxyConfig};
 pub use reply::Reply;
 pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};
+pub use request_log::{RequestEnd, RequestLog};
 pub use secrets::check_secrets;
 
 /// The largest body that goes to a vendor or comes back from one.

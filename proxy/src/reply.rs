@@ -1,4 +1,8 @@
+use std::time::Duration;
+
 use bytes::Bytes;
+use graft_domain::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
 
 /// What came back, decoded, with the credential masked in every part.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -24,6 +28,21 @@ impl Reply {
         self.status == 401 || (self.status == 403 && !self.is_rate_limit())
     }
 
+    /// Until when a rate limit asks for a pause, if this reply is one
+    /// ([RFC 9110](https://www.rfc-editor.org/rfc/rfc9110#section-10.2.3)).
+    pub fn retry_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let named = self.header("retry-after").map(str::trim).and_then(|text| match text.parse() {
+            Ok(seconds) => Some(now + Duration::from_secs(seconds)),
+            Err(_) => Some(Timestamp::from_millis(DateTimeParser::new().parse_timestamp(text).ok()?.as_millisecond())),
+        });
+        let until = match self.status {
+            429 => named.unwrap_or(now + USUAL_PAUSE),
+            403 => named?,
+            _ => return None,
+        };
+        Some(until.min(now + LONGEST_PAUSE))
+    }
+
     /// GitHub reports a rate limit in headers or in its message, and Google in an error's `reason`.
     fn is_rate_limit(&self) -> bool {
         let exhausted = |(name, value): &(String, String)| {
@@ -36,9 +55,24 @@ impl Reply {
     }
 }
 
+const USUAL_PAUSE: Duration = Duration::from_secs(30);
+const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 3600);
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_pause_is_read_from_seconds_or_a_date() {
+        let now: Timestamp = "2027-01-01T00:00:00Z".parse().unwrap();
+        let pause = |status, value: &str| {
+            let headers = vec![("retry-after".to_owned(), value.to_owned())];
+            Reply { status, headers, ..Reply::default() }.retry_at(now).map(|until| until.since(now).as_secs())
+        };
+        let values = [" 7", "Fri, 01 Jan 2027 00:02:00 GMT", "soon", "99999999999"];
+        assert_eq!(values.map(|value| pause(429, value)), [7, 120, 30, 86_400].map(Some));
+        assert_eq!([pause(403, "7"), pause(403, ""), pause(200, "7")], [Some(7), None, None]);
+    }
 
     #[test]
     fn a_rate_limit_is_not_a_rejected_credential() {

@@ -205,7 +205,13 @@ async fn approvals(client: &Client, agent: &str) -> Result {
         let connection = connections.iter().find(|connection| connection.id == tool.connection_id);
         let connection = connection.ok_or_else(|| format!("the server did not list the connection of {name}"))?;
         let approvals: Approvals = serde_json::from_value(row.clone())?;
-        standings.insert(name, standing(next_call(&agent, &tool, connection, &approvals), &approvals));
+        standings.insert(
+            name,
+            standing(
+                next_call(&agent, &tool, connection, &approvals, graft_storage::Clock::system().now()),
+                &approvals,
+            ),
+        );
     }
     client.show_list(
         &rows,
@@ -241,6 +247,8 @@ fn standing(call: NextCall, approvals: &Approvals) -> &'static str {
         NextCall::ConnectionRevoked => "refused: its connection is revoked",
         NextCall::RunsAsRead => "runs: it only reads",
         NextCall::RunsUnderYes => "yes",
+        NextCall::RunsWithSomeInputs => "yes, for some inputs",
+        NextCall::Asks { has_ended_yes: true, .. } => "asks: the yes has run out",
         NextCall::AsksEveryTime => "asks every time",
         NextCall::Asks { has_yes_for_another_connection: true, .. } => "asks: the yes is for another connection",
         NextCall::Asks { has_yes_for_other_code: true, .. } => "asks: the yes is for another version",

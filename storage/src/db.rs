@@ -160,3 +160,8 @@ impl Row {
         Ok(serde_json::from_str(&self.text(column)?)?)
     }
 }
+
+/// An id starts with the millisecond in which it was made, so the primary keys find rows by their age.
+pub(crate) fn id_prefix(at: Timestamp) -> String {
+    format!("{:012x}", at.millis())
+}

@@ -9,7 +9,7 @@ use sqlx::{AssertSqlSafe, Executor as _};
 use tokio::sync::broadcast;
 use tokio::time::timeout;
 
-use crate::{AgentId, AskId, ConnectionId, Digest, JobId, PersonId};
+use crate::{AgentId, Ask, AskId, ConnectionId, Digest, JobId, PersonId};
 
 /// What a committed transaction changed, on this node or another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -24,6 +24,8 @@ pub enum Change {
     /// A tool was published, or another of its versions became the current one.
     Tools(PersonId),
     Ask(PersonId, AskId),
+    /// A call was approved, or has moved on since.
+    Call(CallQueue, AskId),
     Job(PersonId, JobId),
     /// A person's webhooks or remote adapters.
     Channels(PersonId),
@@ -37,6 +39,17 @@ impl Change {
     /// Whether it can alter how a call is decided.
     pub(crate) fn affects_calls(self) -> bool {
         !matches!(self, Self::Ask(..) | Self::Job(..) | Self::Channels(_) | Self::WorkingSet(..) | Self::Signal(_))
+    }
+}
+
+/// Names the approved calls of one agent on one connection, which run in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct CallQueue(pub PersonId, pub AgentId, pub ConnectionId);
+
+impl CallQueue {
+    /// The queue of a run ask's call.
+    pub fn of(ask: &Ask) -> Option<Self> {
+        Some(Self(ask.person_id, ask.agent_id, ask.run().and(ask.connection_id)?))
     }
 }
 
@@ -74,11 +87,13 @@ pub(crate) struct Notification {
     pub(crate) changes: Vec<Change>,
 }
 
-pub(crate) async fn subscribe(url: &SecretString) -> Result<PgListener, sqlx::Error> {
+pub(crate) async fn subscribe(url: &SecretString, node: &str) -> Result<PgListener, sqlx::Error> {
     let mut listener = PgListener::connect(url.expose_secret()).await?;
     // Only `relay` connects again, since it must then say that changes were missed.
     listener.eager_reconnect(false);
     sqlx::query(AssertSqlSafe(format!("SELECT pg_advisory_lock_shared({NODES_LOCK})"))).execute(&mut listener).await?;
+    // The lock ends with this connection, which tells the other nodes that this process is gone.
+    sqlx::query("SELECT pg_advisory_lock_shared(hashtextextended($1, 0))").bind(node).execute(&mut listener).await?;
     listener.listen(CHANNEL).await?;
     Ok(listener)
 }
@@ -99,7 +114,7 @@ pub(crate) async fn relay(mut listener: PgListener, url: SecretString, node: Str
         }
         tracing::warn!("the change feed lost its database connection");
         listener = loop {
-            match timeout(PROBE_TIMEOUT, subscribe(&url)).await {
+            match timeout(PROBE_TIMEOUT, subscribe(&url, &node)).await {
                 Ok(Ok(listener)) => break listener,
                 _ => tokio::time::sleep(Duration::from_millis(500)).await,
             }

@@ -18,7 +18,7 @@ mod vault;
 
 pub use clock::Clock;
 pub use error::{OpenError, StoreError};
-pub use feed::{Change, Feed, Signal};
+pub use feed::{CallQueue, Change, Feed, Signal};
 pub use maintenance::{Contents, MaintenanceError, Restore, Rotation, Snapshot, TableContents, rotate_key};
 pub use open::{Database, knows_migration};
 pub use password::PasswordHash;

@@ -21,6 +21,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (4, include_str!("../migrations/0004_consents.sql")),
     (5, include_str!("../migrations/0005_jobs.sql")),
     (6, include_str!("../migrations/0006_channels.sql")),
+    (7, include_str!("../migrations/0007_calls.sql")),
 ];
 
 /// Where the rows are.

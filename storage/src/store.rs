@@ -48,7 +48,7 @@ impl Store {
         let node = random_token("");
         let mut relay = JoinSet::new();
         if let Database::Postgres(url) = database {
-            relay.spawn(feed::relay(feed::subscribe(url).await?, url.clone(), node.clone(), feed.clone()));
+            relay.spawn(feed::relay(feed::subscribe(url, &node).await?, url.clone(), node.clone(), feed.clone()));
         }
         let store = Self(Arc::new(StoreState {
             pools,
@@ -65,6 +65,7 @@ impl Store {
         let vault = tx.unlock_vault(keyring).await?;
         tx.commit().await?;
         store.0.vault.get_or_init(|| vault);
+        store.convert_run_asks().await?;
         Ok(store)
     }
 
@@ -105,6 +106,11 @@ impl Store {
         Ok(sql.query().execute(&self.0.pools.writers).await?.rows_affected())
     }
 
+    /// This process's name among the nodes. It is new after each start.
+    pub fn node(&self) -> &str {
+        &self.0.node
+    }
+
     pub fn vault(&self) -> &Vault {
         self.0.vault.get().expect("the vault is unlocked before the store is handed out")
     }
@@ -143,7 +149,7 @@ impl Store {
 
     /// Writes the activity that is still queued, and closes the connections.
     pub async fn close(&self) {
-        self.flush_activity().await;
+        self.flush_all().await;
         self.0.pools.readers.close().await;
         self.0.pools.writers.close().await;
     }
@@ -172,7 +178,7 @@ impl Tx {
         let state = Arc::clone(&self.store.0);
         if state.shared_by_nodes {
             // PostgreSQL limits the payload of a NOTIFY to 8,000 bytes, so the changes are sent in parts.
-            for chunk in changes.chunks(50) {
+            for chunk in changes.chunks(40) {
                 let payload =
                     serde_json::to_string(&Notification { node: state.node.clone(), changes: chunk.to_vec() })?;
                 self.execute(sql!("SELECT 1 FROM pg_notify($1, $2)", feed::CHANNEL, payload)).await?;

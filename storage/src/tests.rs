@@ -114,6 +114,7 @@ async fn sample(store: &Store) -> Sample {
         methods: Methods::of(["post"]),
         published_by: None,
         published_at: at(0),
+        imported: false,
     };
     let vendor = "acme".into();
     let name = "create-order".into();
@@ -143,6 +144,10 @@ impl Sample {
             ask_every_time: false,
             last_approved_version: None,
             preview: Preview::default(),
+            asks_because: None,
+            needs_own_answer: false,
+            author: Default::default(),
+            call: CallProgress::default(),
         };
         let ask = Ask {
             id: AskId::generate(),

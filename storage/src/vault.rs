@@ -12,6 +12,7 @@ use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use encoding_rs::UTF_8;
 use secrecy::{ExposeSecret, SecretSlice, SecretString};
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::{OpenError, StoreError, random_bytes, random_token};
@@ -71,6 +72,16 @@ impl Vault {
         let (nonce, text) = bytes.split_first_chunk_mut::<NONCE_LEN>().ok_or(StoreError::Seal)?;
         let clear = self.cipher.open_in_place(Nonce::assume_unique_for_key(*nonce), Aad::from(binding), text);
         Ok(clear.map_err(|_| StoreError::Seal)?.to_vec().into())
+    }
+
+    /// Seals a value as JSON.
+    pub(crate) fn seal_json(&self, binding: &str, value: &impl Serialize) -> Result<String, StoreError> {
+        self.seal(binding, &serde_json::to_vec(value)?)
+    }
+
+    /// The reverse of [`Self::seal_json`]. A parser's message could quote the secret, so it is not passed on.
+    pub(crate) fn open_json<T: DeserializeOwned>(&self, binding: &str, sealed: &str) -> Result<T, StoreError> {
+        serde_json::from_slice(self.open(binding, sealed)?.expose_secret()).map_err(|_| StoreError::Seal)
     }
 
     /// A key for one purpose, the same on every node and after a restart.

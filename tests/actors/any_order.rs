@@ -116,7 +116,7 @@ impl Model {
             }
             Step::Replay { ask } => {
                 let Some(asked) = self.asks.iter().nth_back(ask).cloned() else { return };
-                let outcome = seen(rig.handle.run_stored(asked.id).await);
+                let outcome = seen(rig.handle.collect(asked.id).await);
                 if asked.ran { assert_eq!(outcome, Seen::AlreadyRan) } else { self.check(vec![outcome], asked.input) }
             }
             Step::Answer { ask, allows, switch } => self.race(rig, ask, &allows, switch).await,
@@ -239,6 +239,6 @@ fn seen(outcome: Result<Ran, Stop>) -> Seen {
         Err(Stop::Declined { .. }) => Seen::Declined,
         Err(Stop::Awaiting { ask, .. }) => Seen::Asks(ask.id),
         Err(Stop::Failed(failure)) if failure.reason == Reason::AlreadyRan => Seen::AlreadyRan,
-        Err(Stop::Failed(failure)) => panic!("{failure:?}"),
+        Err(stop) => panic!("{stop:?}"),
     }
 }

@@ -108,6 +108,7 @@ fn run(ask: &Ask) -> Activity {
         host: "api.acme.example".into(),
         path: "/orders".into(),
         status: Some(201),
+        ..RequestLine::default()
     };
     Activity {
         agent_id: Some(ask.agent_id),

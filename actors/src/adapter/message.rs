@@ -62,8 +62,6 @@ pub struct Answer {
 #[derive(Clone)]
 pub struct WaitingCall {
     pub agent: Arc<Agent>,
-    /// Its input, if it shares a run ask that an earlier call opened with another.
-    pub other_input: Option<Arc<Value>>,
     /// The channel that holds the call, to take the answer through the call's own client.
     pub held_by: Option<&'static str>,
     pub(crate) handle: Arc<dyn ReplyHandle>,
@@ -93,6 +91,11 @@ pub trait ReplyHandle: Any + Send + Sync {
     fn patience(&self, _ask: &Ask) -> Option<Duration> {
         None
     }
+
+    /// Whether the client has said that it gives the call up, and did not just lose its connection.
+    fn was_cancelled_by_client(&self) -> bool {
+        false
+    }
 }
 
 /// For a call with no way back but its result.
@@ -103,8 +106,6 @@ impl ReplyHandle for () {}
 pub struct Link {
     pub ask: Arc<Ask>,
     pub url: String,
-    /// Whether `run_tool` with the ask's id would run this call's input. A shared ask stores only its first call's.
-    pub replayable: bool,
 }
 
 /// What an agent's client replied to a form. It is no answer until the channel that showed the form judges it one.

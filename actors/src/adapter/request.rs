@@ -13,8 +13,8 @@ use crate::handles::agent::AgentHandle;
 
 impl AgentHandle {
     /// The result of a call whose ask is still open: a new link, in the words of the channel that carries links.
-    pub async fn awaiting(&self, ask: Arc<Ask>, replayable: bool) -> Stop {
-        let link = Arc::new(Link { url: new_link(&self.system, &ask), ask, replayable });
+    pub async fn awaiting(&self, ask: Arc<Ask>) -> Stop {
+        let link = Arc::new(Link { url: new_link(&self.system, &ask), ask });
         let (sender, mut words) = mpsc::channel(1);
         self.system.adapters.wake_all(|| AdapterMessage::WordLink(Arc::clone(&link), sender.clone()));
         drop(sender);

@@ -1,19 +1,20 @@
-//! The agent actor. It owns the agent's limits, and takes its decisions and changes one at a time.
+//! The agent actor. It owns the agent's calls in flight, and takes its decisions and changes one at a time.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_domain::rule::DecisionInputs;
-use graft_domain::{AgentId, PersonId};
+use graft_domain::{AgentId, Digest, Label, PersonId};
 use ractor::ActorRef;
+use tokio_util::sync::CancellationToken;
 
 use super::change::store_change;
-use super::decide::{decide, raise};
-use super::limits::AgentLimits;
+use super::in_flight::{Admission, CallsInFlight};
 use super::lookup::decision_inputs;
-use super::message::{AgentMessage, Target};
+use super::message::{AgentMessage, Resolved, Target};
+use super::raise::raise;
 use super::working_set::{sweep, working_set};
+use crate::call::decide::decide_call;
 use crate::error::Error;
 use crate::supervisor::Child;
 use crate::system::System;
@@ -24,9 +25,10 @@ pub(crate) struct AgentActor {
     person: PersonId,
     id: AgentId,
     myself: ActorRef<AgentMessage>,
-    limits: Arc<AgentLimits>,
+    in_flight: Arc<CallsInFlight>,
+    admission: Option<Arc<Admission>>,
     /// The rows that recent calls were decided on. They are good for one generation of the store.
-    inputs: HashMap<Target, Arc<DecisionInputs>>,
+    inputs: HashMap<Target, Arc<Resolved>>,
     generation: Option<u64>,
     sweep: Timer,
 }
@@ -34,7 +36,6 @@ pub(crate) struct AgentActor {
 impl Child for AgentActor {
     type Key = (PersonId, AgentId);
     type Message = AgentMessage;
-
     type Context = System;
 
     fn new(system: System, (person, id): Self::Key, myself: ActorRef<AgentMessage>) -> Self {
@@ -44,7 +45,8 @@ impl Child for AgentActor {
             person,
             id,
             myself,
-            limits: Arc::new(AgentLimits::new()),
+            in_flight: Arc::new(CallsInFlight::new()),
+            admission: None,
             inputs: HashMap::new(),
             generation: None,
             sweep,
@@ -53,14 +55,18 @@ impl Child for AgentActor {
 
     async fn handle(&mut self, message: AgentMessage) {
         match message {
-            AgentMessage::Limits(reply) => drop(reply.send(Ok(Arc::clone(&self.limits)))),
+            AgentMessage::Admit(token, reply) => drop(reply.send(self.admit(token).await)),
+            AgentMessage::Read => self.check_token().await,
+            AgentMessage::InFlight(reply) => drop(reply.send(Ok(Arc::clone(&self.in_flight)))),
             AgentMessage::Resolve(target, reply) => drop(reply.send(self.resolve(target).await)),
             AgentMessage::Decide(decision, reply) => {
-                drop(reply.send(decide(&self.system, self.person, self.id, decision).await))
+                drop(reply.send(decide_call(&self.system, (self.person, self.id), &self.in_flight, decision).await))
             }
             AgentMessage::Raise(ask, reply) => drop(reply.send(raise(&self.system, self.person, self.id, *ask).await)),
             AgentMessage::Change(change, reply) => {
-                drop(reply.send(store_change(&self.system, self.person, self.id, change).await))
+                let changed = store_change(&self.system, self.person, self.id, change).await;
+                self.check_token().await;
+                reply.send(changed).ok();
             }
             AgentMessage::WorkingSet(reply) => drop(reply.send(working_set(&self.system, self.person, self.id).await)),
             AgentMessage::Sweep => {
@@ -74,7 +80,7 @@ impl Child for AgentActor {
 }
 
 impl AgentActor {
-    async fn resolve(&mut self, target: Target) -> Result<Arc<DecisionInputs>, Error> {
+    async fn resolve(&mut self, target: Target) -> Result<Arc<Resolved>, Error> {
         let generation = self.system.store.generation();
         if generation.is_none() || generation != self.generation || self.inputs.len() >= INPUTS_KEPT {
             self.inputs.clear();
@@ -83,9 +89,35 @@ impl AgentActor {
         if let Some(inputs) = self.inputs.get(&target) {
             return Ok(Arc::clone(inputs));
         }
-        let inputs = Arc::new(decision_inputs(&mut self.system.store.clone(), self.person, self.id, &target).await?);
-        self.inputs.insert(target, Arc::clone(&inputs));
-        Ok(inputs)
+        let mut store = self.system.store.clone();
+        let inputs = decision_inputs(&mut store, self.person, self.id, &target).await?;
+        let has_pending_calls = inputs.tool.current.methods.label() != Label::ReadOnly
+            && store.read().has_pending_calls(self.id, inputs.tool.id, self.system.now()).await?;
+        let resolved = Arc::new(Resolved { inputs, has_pending_calls });
+        self.inputs.insert(target, Arc::clone(&resolved));
+        Ok(resolved)
+    }
+
+    async fn admit(&mut self, token: Digest) -> Result<Option<Arc<Admission>>, Error> {
+        if self.admission.as_ref().is_none_or(|admission| admission.token != token) {
+            // The token may have been replaced since the caller read it.
+            if !self.system.store.read().holds_token(self.id, &token).await? {
+                return Ok(None);
+            }
+            let in_flight = Arc::clone(&self.in_flight);
+            let admission = Arc::new(Admission { in_flight, token, token_ended: CancellationToken::new() });
+            self.admission.replace(admission).inspect(|old| old.token_ended.cancel());
+        }
+        Ok(self.admission.clone())
+    }
+
+    /// Ends the calls in flight if their token is no longer the agent's. Each write also checks that for itself.
+    async fn check_token(&mut self) {
+        let Some(admission) = &self.admission else { return };
+        if let Ok(false) = self.system.store.read().holds_token(self.id, &admission.token).await {
+            admission.token_ended.cancel();
+            self.admission = None;
+        }
     }
 }
 

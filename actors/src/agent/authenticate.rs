@@ -16,12 +16,15 @@ impl AgentDoor {
         let system = &self.system;
         let token = Digest::of_token(token);
         let generation = system.store.generation();
-        let (agent, limits) = match system.known_tokens.get(&token, generation) {
+        let (agent, admission) = match system.known_tokens.get(&token, generation) {
             Some(known) => known,
             None => {
                 let Some(agent) = system.store.read().agent_by_token(&token).await? else { return Ok(None) };
-                let limits = system.agents.call((agent.person_id, agent.id), AgentMessage::Limits).await?;
-                let known = (Arc::new(agent), limits);
+                let admit = |reply| AgentMessage::Admit(token.clone(), reply);
+                let Some(admission) = system.agents.call((agent.person_id, agent.id), admit).await? else {
+                    return Ok(None);
+                };
+                let known = (Arc::new(agent), admission);
                 system.known_tokens.insert(token, generation, known.clone());
                 known
             }
@@ -29,7 +32,7 @@ impl AgentDoor {
         Ok(Some(AgentHandle {
             system: system.clone(),
             agent,
-            limits,
+            admission,
             cancelled: CancellationToken::new(),
             reply: Arc::new(()),
         }))

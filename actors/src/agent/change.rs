@@ -3,14 +3,16 @@
 use std::collections::BTreeSet;
 
 use graft_domain::{
-    Activity, ActivityKind, Agent, AgentId, Approvals, Cards, ConnectionId, Digest, Given, Harness, Health, Label,
-    PersonId, Scope, StandingYes, Timestamp, Tool, ToolId, random_token, rule,
+    Activity, ActivityKind, Agent, AgentId, Approvals, Ask, Cards, ConnectionId, Digest, Given, Harness, Health, Label,
+    PersonId, Scope, StandingNo, StandingYes, Timestamp, Tool, ToolId, YesLimits, call_life, random_token, rule,
 };
 use graft_storage::{AskFilter, Tx};
 
 use super::message::{AgentChange, AgentMessage};
 use super::promotion;
+use crate::ask::checks::{check_limits, checked_note};
 use crate::ask::rows;
+use crate::call::rows::{may_yet_send, withdraw_calls};
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
@@ -121,10 +123,32 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
         AgentChange::Withdraw(tool) => {
             let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
             rule::withdraw(&mut approvals);
+            let still_bears = |ask: &Ask| may_yet_send(ask, now) || call_life::stays_declined(ask, now);
+            withdraw_calls(tx, agent, Some(tool.id), still_bears, "The owner withdrew their answer.", now).await?;
             record(tx, agent, &tool, &approvals, "withdrawn", now).await?;
         }
-        AgentChange::YesAhead { tool, connection, digest, channel } => {
-            yes_ahead(tx, agent, tool, connection, digest, Given { ask_id: None, channel, at: now }).await?;
+        AgentChange::WithdrawYes { tool, yes } => {
+            let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
+            if !rule::withdraw_yes(&mut approvals, &yes) {
+                return Err(Error::NotFound("yes"));
+            }
+            let came_with_it =
+                |ask: &Ask| may_yet_send(ask, now) && ask.call().is_some_and(|call| call.yes.as_ref() == Some(&yes));
+            withdraw_calls(tx, agent, Some(tool.id), came_with_it, "The owner withdrew their yes.", now).await?;
+            record(tx, agent, &tool, &approvals, "withdrawn", now).await?;
+        }
+        AgentChange::NoAhead { tool, note, until, channel } => {
+            let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
+            check_limits(&YesLimits { until, ..YesLimits::default() }, now)?;
+            let given = Given { ask_id: None, channel, at: now };
+            rule::say_no(&mut approvals, StandingNo { note: checked_note(note)?, given, until });
+            withdraw_calls(tx, agent, Some(tool.id), |ask| may_yet_send(ask, now), "The owner declined the tool.", now)
+                .await?;
+            record(tx, agent, &tool, &approvals, "declined_ahead", now).await?;
+        }
+        AgentChange::YesAhead { tool, connection, digest, limits, channel } => {
+            check_limits(&limits, now)?;
+            yes_ahead(tx, agent, tool, connection, digest, limits, Given { ask_id: None, channel, at: now }).await?;
         }
         AgentChange::AskEveryTime { tool, on } => {
             let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
@@ -137,10 +161,16 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
             return promotion::promote(tx, agent, tool, now).await;
         }
         AgentChange::Demote(tool) => return Ok(tx.demote(agent, tool).await?),
-        AgentChange::Token(digest) => return Ok(tx.set_agent_token(agent, Some(&digest)).await?),
+        AgentChange::Token(digest) => {
+            // Whoever had the old token may have made these calls.
+            withdraw_calls(tx, agent, None, |ask| may_yet_send(ask, now), "The agent's token was replaced.", now)
+                .await?;
+            return Ok(tx.set_agent_token(agent, Some(&digest)).await?);
+        }
         AgentChange::Revoke => {
             agent.revoked_at = Some(now);
             tx.set_agent_token(agent, None).await?;
+            withdraw_calls(tx, agent, None, |ask| may_yet_send(ask, now), "The agent was revoked.", now).await?;
         }
     }
     if *agent != before {
@@ -155,6 +185,7 @@ async fn yes_ahead(
     tool: ToolId,
     connection: Option<ConnectionId>,
     shown: Option<Digest>,
+    limits: YesLimits,
     given: Given,
 ) -> Result<(), Error> {
     let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
@@ -165,13 +196,13 @@ async fn yes_ahead(
     let conflict = if shown.is_some_and(|shown| shown != version.digest) {
         "The tool's code has changed since it was shown. Look at it again."
     } else if version.methods.label() == Label::ReadOnly {
-        "This tool is read-only, so it never asks."
+        "This tool is read-only, so it needs no yes."
     } else if approvals.ask_every_time {
         "Ask every time is on for this tool. Turn it off to say yes ahead."
     } else {
         rule::say_yes(
             &mut approvals,
-            StandingYes { connection_id, digest: version.digest.clone(), version: version.number, given },
+            StandingYes { connection_id, digest: version.digest.clone(), version: version.number, given, limits },
         );
         return record(tx, agent, &tool, &approvals, "approved_ahead", now).await;
     };

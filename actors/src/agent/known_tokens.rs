@@ -5,14 +5,14 @@ use std::sync::{Arc, Mutex};
 
 use graft_domain::{Agent, Digest};
 
-use super::limits::AgentLimits;
+use super::in_flight::Admission;
 use crate::supervisor::lock;
 
 /// An entry is good for one generation of the store.
 #[derive(Default)]
 pub(crate) struct KnownTokens(Mutex<Entries>);
 
-pub(crate) type KnownAgent = (Arc<Agent>, Arc<AgentLimits>);
+pub(crate) type KnownAgent = (Arc<Agent>, Arc<Admission>);
 
 #[derive(Default)]
 struct Entries {

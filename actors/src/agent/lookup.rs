@@ -10,7 +10,7 @@ use super::message::Target;
 use crate::connection::unusable::revoked;
 use crate::error::Error;
 
-pub(super) async fn decision_inputs(
+pub(crate) async fn decision_inputs(
     rows: &mut impl Reads,
     person: PersonId,
     agent: AgentId,

@@ -2,20 +2,27 @@
 
 use std::sync::Arc;
 
-use graft_domain::rule::{DecisionInputs, OwnersNo, Permit};
-use graft_domain::{Agent, Ask, AskId, Cards, ConnectionId, Digest, Preview, Scope, Tool, ToolId};
+use graft_domain::rule::{DecisionInputs, Permit};
+use graft_domain::{
+    Agent, Ask, Cards, ConnectionId, Digest, Preview, Scope, StandingNo, Timestamp, Tool, ToolId, YesLimits,
+};
+use graft_storage::OwedReply;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use super::limits::AgentLimits;
+use super::in_flight::{Admission, CallsInFlight};
 use crate::ask::rows::NewAsk;
 use crate::supervisor::Reply;
 
 pub(crate) enum AgentMessage {
-    Limits(Reply<Arc<AgentLimits>>),
+    /// Admits the calls of a token, unless it is no longer the agent's.
+    Admit(Digest, Reply<Option<Arc<Admission>>>),
+    InFlight(Reply<Arc<CallsInFlight>>),
+    /// The agent's row may have changed.
+    Read,
     /// Finds the rows that a call is decided on.
-    Resolve(Target, Reply<Arc<DecisionInputs>>),
-    /// Passes the rule where that spends an answer or opens an ask.
+    Resolve(Target, Reply<Arc<Resolved>>),
+    /// Decides a call that may spend a yes, meet an earlier call or open an ask.
     Decide(Decision, Reply<Decided>),
     /// Opens or joins an ask of any kind but `run`.
     Raise(Box<NewAsk>, Reply<Raised>),
@@ -37,18 +44,31 @@ pub(crate) struct Decision {
     pub(crate) target: Target,
     pub(crate) digest: Digest,
     pub(crate) input: Arc<Value>,
-    pub(crate) input_digest: Digest,
-    /// The ask whose stored input this call runs, which happens once.
-    pub(crate) claim: Option<AskId>,
+    pub(crate) call_key: Digest,
     /// With the revision of the connection that it was made against.
     pub(crate) preview: Option<(u32, Preview)>,
     pub(crate) cancelled: CancellationToken,
 }
 
+/// The rows that a call is decided on.
+pub(crate) struct Resolved {
+    pub(crate) inputs: DecisionInputs,
+    /// Earlier calls of the tool may bear on this one, so only a transaction can decide it.
+    pub(crate) has_pending_calls: bool,
+}
+
 pub(crate) enum Decided {
     Run(Permit),
-    Refuse(OwnersNo),
-    Wait(Box<Ask>),
+    Refuse(StandingNo),
+    /// The call has a record, which an identical call made earlier if `is_repeat`.
+    Watch {
+        ask: Box<Ask>,
+        is_repeat: bool,
+    },
+    /// An identical call wrote, and its reply may have been lost.
+    Owed(OwedReply),
+    /// The agent must first hear of these calls of the tool, of which the first is the newest.
+    Announce(Vec<Ask>),
     /// An ask must be opened, and its card needs the dry run.
     NeedsPreview,
     /// The tool changed since the input was validated, or the client has gone.
@@ -70,8 +90,13 @@ pub enum AgentChange {
         connection: ConnectionId,
         granted: bool,
     },
-    /// Takes back every yes and no for the tool, so that it asks again.
+    /// Takes back every yes and no for the tool, so that it asks again, and stops its approved calls.
     Withdraw(ToolId),
+    /// Takes back the one yes with this id.
+    WithdrawYes {
+        tool: ToolId,
+        yes: String,
+    },
     /// A standing yes for the tool's current version, before any call asks.
     YesAhead {
         tool: ToolId,
@@ -79,6 +104,14 @@ pub enum AgentChange {
         connection: Option<ConnectionId>,
         /// The version that the owner was shown. If the tool has changed since, the yes is refused.
         digest: Option<Digest>,
+        limits: YesLimits,
+        channel: String,
+    },
+    /// A standing no, before any call asks. It refuses reads too.
+    NoAhead {
+        tool: ToolId,
+        note: Option<String>,
+        until: Option<Timestamp>,
         channel: String,
     },
     AskEveryTime {

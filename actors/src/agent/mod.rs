@@ -3,10 +3,11 @@
 pub(crate) mod actor;
 mod authenticate;
 pub(crate) mod change;
-mod decide;
+
+pub(crate) mod in_flight;
 pub(crate) mod known_tokens;
-pub(crate) mod limits;
 pub(crate) mod lookup;
 pub(crate) mod message;
 pub(crate) mod promotion;
+mod raise;
 mod working_set;

@@ -3,16 +3,16 @@
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
 
-use graft_domain::ask_life::{CallId, Effect, Ending, Event, Life, RETRY};
-use graft_domain::{Ask, AskId, AskState, Digest, PersonId};
+use graft_domain::ask_life::{Effect, Ending, Event, Life, RETRY, WaiterId};
+use graft_domain::{Ask, AskId, AskState, PersonId};
 use ractor::ActorRef;
 
-use super::message::{AskMessage, Prepared, Release, SharedRun, Waiter};
+use super::message::{AskMessage, Prepared, WaitReply, Waiter};
 use super::rows;
 use super::store_answer::store_answer;
 use crate::adapter::message::{Notice, OfferedAsk, Settled};
 use crate::error::Error;
-use crate::supervisor::{Child, Reply};
+use crate::supervisor::Child;
 use crate::system::System;
 use crate::timer::Timer;
 
@@ -24,10 +24,8 @@ pub(crate) struct AskActor {
     life: Life,
     /// The row could not be read after word of a change.
     behind: bool,
-    calls: HashMap<CallId, (Arc<Waiter>, Reply<Option<Release>>)>,
-    last_call: CallId,
-    /// By input: released calls with the same one share a run.
-    runs: HashMap<Digest, SharedRun>,
+    calls: HashMap<WaiterId, (Arc<Waiter>, WaitReply)>,
+    last_call: WaiterId,
     timer: Option<Timer>,
 }
 
@@ -39,19 +37,7 @@ impl Child for AskActor {
 
     fn new(system: System, (person, id): Self::Key, myself: ActorRef<AskMessage>) -> Self {
         let calls = HashMap::new();
-        let runs = HashMap::new();
-        Self {
-            system,
-            person,
-            id,
-            myself,
-            life: Life::default(),
-            behind: false,
-            calls,
-            last_call: 0,
-            runs,
-            timer: None,
-        }
+        Self { system, person, id, myself, life: Life::default(), behind: false, calls, last_call: 0, timer: None }
     }
 
     fn on_restart() -> Option<AskMessage> {
@@ -102,7 +88,7 @@ impl AskActor {
         Ok(ask)
     }
 
-    async fn join(&mut self, waiter: Arc<Waiter>, reply: Reply<Option<Release>>) {
+    async fn join(&mut self, waiter: Arc<Waiter>, reply: WaitReply) {
         let ask = match self.read().await {
             Ok(ask) => ask,
             Err(error) => return drop(reply.send(Err(error))),
@@ -178,13 +164,9 @@ impl AskActor {
     }
 
     /// A call never gets the link to an ask that is known to have settled.
-    fn end_wait(&mut self, call: CallId, row: Option<&Arc<Ask>>) {
-        let Some((waiter, reply)) = self.calls.remove(&call) else { return };
-        let release = row.filter(|ask| ask.state != AskState::Open).map(|ask| {
-            let run = waiter.input.clone().map(|input| Arc::clone(self.runs.entry(input).or_default()));
-            Release { ask: Arc::clone(ask), run }
-        });
-        reply.send(Ok(release)).ok();
+    fn end_wait(&mut self, call: WaiterId, row: Option<&Arc<Ask>>) {
+        let Some((_, reply)) = self.calls.remove(&call) else { return };
+        reply.send(Ok(row.filter(|ask| ask.state != AskState::Open).cloned())).ok();
     }
 }
 

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use graft_domain::{Ask, AskId, PersonId, Question, Secrets};
+use graft_domain::{Ask, AskId, PersonId, Question, Secrets, Timestamp, YesLimits};
 use graft_proxy::Proposal;
 
+use super::checks::{check_limits, checked_note};
 use super::message::{AskMessage, Prepared};
 use super::store_answer::too_late;
 use crate::adapter::message::Answer;
@@ -21,6 +22,12 @@ use crate::system::System;
 pub struct Choices {
     /// The run card's switch. `None` leaves it as it is.
     pub ask_every_time: Option<bool>,
+    /// A run ask's answer is only for the calls shown.
+    pub once: bool,
+    /// What narrows a run ask's answer for later calls. A no can have only `until`.
+    pub limits: YesLimits,
+    /// Further open calls of the same agent and tool, which get the same answer, all or none.
+    pub also: Vec<AskId>,
     pub approve_build: bool,
     /// The `connect` form as edited.
     pub proposal: Option<Proposal>,
@@ -29,14 +36,34 @@ pub struct Choices {
     pub grant: Option<Grant>,
 }
 
+/// What a channel can add to an answer.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct ChannelChoices {
+    /// A run ask's answer is only for the call shown.
+    pub once: bool,
+    /// The answer came together with a new try of its call.
+    pub with_call: bool,
+}
+
 impl OwnerHandle {
     /// Records the signed-in owner's answer to any kind of ask.
     pub async fn answer_as_owner(&self, answer: Answer, choices: Choices) -> Result<Ask, Error> {
         let ask = self.answerable(answer.person, answer.ask).await?;
-        let ask_every_time = choices.ask_every_time;
-        let approve_build = choices.approve_build;
-        let grant = if answer.allow { self.grant_for(&ask, choices).await? } else { None };
-        submit(&self.system, Prepared { answer, ask_every_time, approve_build, grant, call_follows: false }).await
+        check_choices(&ask, answer.allow, &choices, self.system.now())?;
+        let mut prepared = Prepared {
+            answer,
+            ask_every_time: choices.ask_every_time,
+            once: choices.once,
+            limits: choices.limits.clone(),
+            also: choices.also.clone(),
+            approve_build: choices.approve_build,
+            grant: None,
+            call_follows: false,
+        };
+        if prepared.answer.allow {
+            prepared.grant = self.grant_for(&ask, choices).await?;
+        }
+        submit(&self.system, prepared).await
     }
 
     /// Leaves an ask open, with the reason that a sign-in at the vendor failed. An empty one clears it.
@@ -74,20 +101,28 @@ impl OwnerHandle {
 impl ChannelHandle {
     /// Records an answer from an adapter, which can answer only `run` and `acquire` asks.
     pub async fn answer(&self, answer: Answer) -> Result<Ask, Error> {
-        self.answer_from_adapter(answer, false).await
+        self.answer_with(answer, ChannelChoices::default()).await
     }
 
-    /// The same, for an answer that came with the call that is about to use it.
-    pub async fn answer_with_call(&self, answer: Answer) -> Result<Ask, Error> {
-        self.answer_from_adapter(answer, true).await
-    }
-
-    async fn answer_from_adapter(&self, answer: Answer, call_follows: bool) -> Result<Ask, Error> {
+    /// The same, with what a channel can add.
+    pub async fn answer_with(&self, answer: Answer, choices: ChannelChoices) -> Result<Ask, Error> {
         if !open_ask(&self.system, answer.person, answer.ask).await?.question.is_answerable_by_channel() {
             return Err(Error::Conflict("This kind of ask is answered only in the console.".to_owned()));
         }
-        submit(&self.system, Prepared { answer, ask_every_time: None, approve_build: false, grant: None, call_follows })
-            .await
+        submit(
+            &self.system,
+            Prepared {
+                answer,
+                ask_every_time: None,
+                once: choices.once,
+                limits: YesLimits::default(),
+                also: Vec::new(),
+                approve_build: false,
+                grant: None,
+                call_follows: choices.with_call,
+            },
+        )
+        .await
     }
 }
 
@@ -99,14 +134,25 @@ async fn open_ask(system: &System, person: PersonId, ask: AskId) -> Result<Ask, 
 
 async fn submit(system: &System, mut prepared: Prepared) -> Result<Ask, Error> {
     let answer = &mut prepared.answer;
-    let note = answer.note.take().filter(|_| !answer.allow);
-    answer.note = note.map(|note| note.trim().replace("\r\n", "\n")).filter(|note| !note.is_empty());
-    if answer.note.as_ref().is_some_and(|note| note.chars().count() > NOTE_CHARS) {
-        return Err(Error::invalid("note", format!("A note has at most {NOTE_CHARS} characters.")));
-    }
+    answer.note = checked_note(answer.note.take().filter(|_| !answer.allow))?;
     let key = (answer.person, answer.ask);
     let prepared = Arc::new(prepared);
     system.asks.call(key, |reply| AskMessage::Answer(Arc::clone(&prepared), reply)).await
 }
 
-const NOTE_CHARS: usize = 2000;
+/// Refuses choices that contradict each other, since dropping one in silence could widen the answer.
+fn check_choices(ask: &Ask, allow: bool, choices: &Choices, now: Timestamp) -> Result<(), Error> {
+    let Choices { once, limits, also, .. } = choices;
+    if ask.run().is_none() && (*once || !limits.is_unlimited() || !also.is_empty()) {
+        Err(Error::invalid("allow", "`once`, `only`, `until`, `uses` and `also` are for the ask of a tool's call."))
+    } else if *once && !limits.is_unlimited() {
+        Err(Error::invalid("once", "`once` covers no later call, so it cannot go with `only`, `until` or `uses`."))
+    } else if !allow && (!limits.only.is_empty() || limits.uses.is_some()) {
+        Err(Error::invalid(
+            "allow",
+            "A no cannot have `only` or `uses`: an agent could spell its way around them. Use `once` or `until`.",
+        ))
+    } else {
+        check_limits(limits, now)
+    }
+}

@@ -2,8 +2,10 @@
 
 pub(crate) mod actor;
 pub(crate) mod answer;
+pub(crate) mod checks;
 pub(crate) mod link;
 pub(crate) mod message;
 pub(crate) mod rows;
+mod run_answer;
 mod store_answer;
 mod wait;

@@ -1,11 +1,12 @@
 //! Opening, settling and closing asks, inside the transaction of whatever causes it.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use graft_domain::ask_life::Ending;
 use graft_domain::{
-    Activity, ActivityKind, Agent, Ask, AskId, AskState, Connection, Digest, Failure, Health, PersonId, Question,
-    Reason, Setup, Timestamp, ask_life, rule,
+    Activity, ActivityKind, Agent, AgentId, Ask, AskId, AskState, Connection, ConnectionId, Digest, Failure, Health,
+    Label, PersonId, Question, Reason, Setup, Timestamp, ToolId, ask_life,
 };
 use graft_storage::{AskFilter, Tx};
 
@@ -58,12 +59,18 @@ pub(crate) async fn shared(tx: &mut Tx, agent: &Agent, key: &Digest, now: Timest
             return Ok(Some(ask));
         }
     }
+    check_room(tx, agent).await?;
+    Ok(None)
+}
+
+/// Refuses an agent that has as many open asks as it may.
+pub(crate) async fn check_room(tx: &mut Tx, agent: &Agent) -> Result<(), Error> {
     if tx.read().count_open_asks_of_agent(agent.id).await? >= OPEN_ASKS {
         let message =
             format!("This agent has {OPEN_ASKS} open asks, which is the limit. Its owner must answer some first.");
         return Err(Failure::new(Reason::RateLimited, message).into());
     }
-    Ok(None)
+    Ok(())
 }
 
 pub(crate) async fn open(tx: &mut Tx, ask: &Ask) -> Result<(), Error> {
@@ -97,16 +104,55 @@ pub(crate) async fn close_outdated(
         }
         _ => tx.read().asks(person, AskFilter { state: Some(AskState::Open), ..filter }, usize::MAX).await?.items,
     };
+    let mut checked = HashMap::new();
     for ask in asks {
-        if let Some(why) = outdated(tx, &ask).await? {
-            settle(tx, &ask, Ending::Closed { why }, now).await?;
+        if let Some(ending) = outdated_once(tx, &ask, &mut checked, now).await? {
+            settle(tx, &ask, ending, now).await?;
         }
     }
     Ok(())
 }
 
-/// Why the ask's card no longer tells the truth, or no longer needs an answer.
-pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask) -> Result<Option<&'static str>, Error> {
+/// What [`outdated`] found for the run asks of an agent, a version of a tool and a revision of a connection.
+pub(crate) type CheckedFacts = HashMap<(AgentId, ToolId, u32, Option<ConnectionId>, u32), Option<Ending>>;
+
+/// As [`outdated`], but it reads the rows only once for many calls of one tool.
+pub(crate) async fn outdated_once(
+    tx: &mut Tx,
+    ask: &Ask,
+    checked: &mut CheckedFacts,
+    now: Timestamp,
+) -> Result<Option<Ending>, Error> {
+    let Some(run) = ask.run() else { return outdated(tx, ask, now).await };
+    let facts = (ask.agent_id, run.tool_id, run.version, ask.connection_id, ask.connection_revision);
+    if let Some(known) = checked.get(&facts) {
+        return Ok(known.clone());
+    }
+    let found = outdated(tx, ask, now).await?;
+    checked.insert(facts, found.clone());
+    Ok(found)
+}
+
+/// How the ask must end, if its card no longer tells the truth or no longer needs an answer.
+pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<Option<Ending>, Error> {
+    let why = match (changed_access(tx, ask).await?, ask.run()) {
+        (None, Some(run)) => {
+            let tool = tx.read().tool(ask.person_id, run.tool_id).await?.ok_or(Error::NotFound("tool"))?;
+            let approvals = tx.read().approvals(ask.agent_id, tool.id).await?;
+            if approvals.no_at(now).is_some() {
+                return Ok(Some(Ending::ToolDeclined));
+            }
+            let runs_unasked = run.methods.label() == Label::ReadOnly && !approvals.ask_every_time;
+            let changed = (tool.current.digest != run.digest).then_some("The tool's code changed.");
+            changed.or(runs_unasked.then_some("Ask every time was turned off, and the tool only reads."))
+        }
+        (why, _) => why,
+    };
+    Ok(why.map(|why| Ending::Closed { why }))
+}
+
+/// What has changed about the ask's agent or connection that leaves the ask without meaning.
+pub(crate) async fn changed_access(tx: &mut Tx, ask: &Ask) -> Result<Option<&'static str>, Error> {
     let agent = tx.read().agent(ask.person_id, ask.agent_id).await?;
     let Some(agent) = agent.filter(|agent| agent.revoked_at.is_none()) else {
         return Ok(Some("The agent was revoked."));
@@ -125,10 +171,7 @@ pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask) -> Result<Option<&'static s
         _ if !agent.scope.covers(id) => Some("The connection left the agent's scope."),
         Question::Widen { .. } => None,
         Question::Acquire { .. } => agent.build_approvals.contains(&id).then_some("The build approval was given."),
-        Question::Run(run) => {
-            let tool = tx.read().tool(ask.person_id, run.tool_id).await?.ok_or(Error::NotFound("tool"))?;
-            rule::outdated(run, id, &tool, &tx.read().approvals(agent.id, tool.id).await?)
-        }
+        Question::Run(_) => None,
     })
 }
 
@@ -143,4 +186,4 @@ fn activity(ask: &Ask, kind: ActivityKind, outcome: &str, at: Timestamp) -> Acti
     }
 }
 
-const OPEN_ASKS: usize = 100;
+const OPEN_ASKS: usize = 1000;

@@ -1,12 +1,12 @@
 //! Stores an answer with all that it grants. This is where a yes is recorded.
 
 use graft_domain::ask_life::Ending;
-use graft_domain::rule::RunAnswer;
-use graft_domain::{Agent, Ask, AskState, Given, Question, Timestamp, rule};
+use graft_domain::{Agent, Ask, AskState, Question, Timestamp};
 use graft_storage::{AskFilter, Tx};
 
 use super::message::Prepared;
 use super::rows;
+use super::run_answer::answer_calls;
 use crate::adapter::message::Answer;
 use crate::connection::rows::{create_connection, edit_connection, replace_credential};
 use crate::error::Error;
@@ -21,36 +21,33 @@ pub(super) async fn store_answer(system: &System, prepared: &Prepared, call_wait
     if !ask.is_open(now) {
         return Err(too_late(ask));
     }
-    if let Some(why) = rows::outdated(&mut tx, &ask).await? {
-        let closed = rows::settle(&mut tx, &ask, Ending::Closed { why }, now).await?;
+    if let Some(ending) = rows::outdated(&mut tx, &ask, now).await? {
+        let closed = rows::settle(&mut tx, &ask, ending, now).await?;
         tx.commit().await?;
         return Err(too_late(closed.unwrap_or(ask)));
     }
 
     let agent = tx.read().agent(person, ask.agent_id).await?.ok_or(Error::NotFound("agent"))?;
-    let mut one_call = false;
-    if let (Some(run), Some(connection)) = (ask.run(), ask.connection_id) {
-        let given = Given { ask_id: Some(ask.id), channel: channel.clone(), at: now };
-        let verdict = RunAnswer { allow, note: note.clone(), ask_every_time: prepared.ask_every_time, given };
-        let mut approvals = tx.read().approvals(agent.id, run.tool_id).await?;
-        rule::answer(&mut approvals, &ask, run, connection, verdict);
-        tx.put_approvals(&agent, run.tool_id, &approvals).await?;
-        one_call = approvals.ask_every_time;
-    } else if let (Question::Connect { .. }, Some(grant)) = (&ask.question, &prepared.grant) {
+    let call_waiting = call_waiting || tx.read().is_awaited_elsewhere(ask.id, now).await?;
+    if ask.run().is_some() {
+        let settled = answer_calls(&mut tx, &agent, &ask, prepared, call_waiting, now).await?;
+        tx.commit().await?;
+        settled.iter().for_each(|_| system.metrics.count_answer(&channel, allow));
+        return settled.into_iter().next().ok_or_else(|| too_late(ask));
+    }
+    if let (Question::Connect { .. }, Some(grant)) = (&ask.question, &prepared.grant) {
         let made = create_connection(&mut tx, person, grant, now).await?;
         ask.connection_id = Some(made.id);
         ask.connection = made.setup;
     }
 
-    let call_waiting = call_waiting || tx.read().is_awaited_elsewhere(ask.id, now).await?;
-    let ending = Ending::Answered { allow, channel, note, one_call, call_waiting };
+    let ending = Ending::Answered { allow, channel, note, one_call: false, call_waiting, yes: None };
     let Some(settled) = rows::settle(&mut tx, &ask, ending, now).await? else { return Err(too_late(ask)) };
-    if allow && settled.run().is_none() {
+    if allow {
         grant(&mut tx, &settled, agent, prepared, now).await?;
     }
     // What the answer changed may have answered the agent's other asks, or made them untrue.
-    let affected =
-        AskFilter { agent: Some(ask.agent_id), tool: ask.run().map(|run| run.tool_id), ..AskFilter::default() };
+    let affected = AskFilter { agent: Some(ask.agent_id), ..AskFilter::default() };
     rows::close_outdated(&mut tx, person, affected, now).await?;
     tx.commit().await?;
     system.metrics.count_answer(&prepared.answer.channel, allow);

@@ -3,10 +3,11 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
 
-use graft_domain::{Ask, Digest, Timestamp};
-use serde_json::Value;
+use graft_domain::ask_life::Ending;
+use graft_domain::{Ask, Timestamp};
 
-use super::message::{AskMessage, Release, Waiter};
+use super::message::{AskMessage, Waiter};
+use super::rows;
 use crate::adapter::message::WaitingCall;
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled};
@@ -18,14 +19,11 @@ impl AgentHandle {
     }
 
     /// Waits until the ask settles. If the wait ends first, the call stops with a link.
-    pub(crate) async fn wait(&self, ask: Ask, input: Option<Arc<Value>>, until: Timestamp) -> Result<Release, Stop> {
+    pub(crate) async fn wait(&self, ask: Ask, until: Timestamp) -> Result<Arc<Ask>, Stop> {
         let ended = self.cancelled.child_token();
         let _end = ended.clone().drop_guard();
-        let digest = input.as_deref().map(Digest::of_json);
-        let replayable = ask.run().is_some_and(|run| digest == Some(Digest::of_json(&run.input)));
         let mut call = WaitingCall {
             agent: Arc::clone(&self.agent),
-            other_input: input.filter(|_| !replayable),
             held_by: None,
             handle: Arc::clone(&self.reply),
             ended: ended.clone(),
@@ -35,12 +33,11 @@ impl AgentHandle {
         let until = holder.map_or(until, |(_, span)| self.system.now() + span);
         let waiter = Arc::new(Waiter {
             call,
-            input: digest,
             usual_deadline: until,
             deadline: OnceLock::new(),
             offered: AtomicBool::new(false),
         });
-        // Without the mark, an answer on another node is still taken: only its card says that no call waited.
+        // The mark tells other nodes that a client waits. An answer there is taken without it too.
         let _mark =
             self.system.store.mark_wait(ask.id, self.system.now(), || waiter.deadline(&ask, self.system.now())).await;
         let release = tokio::select! {
@@ -53,11 +50,19 @@ impl AgentHandle {
             () = self.system.closing.cancelled() => None,
         };
         if self.cancelled.is_cancelled() {
+            // A connection that merely dropped closes nothing: its agent may well come back for the result.
+            if self.reply.was_cancelled_by_client() {
+                let mut tx = self.system.store.begin(ask.person_id).await?;
+                if let Some(ask) = tx.read().ask(ask.person_id, ask.id).await? {
+                    rows::settle(&mut tx, &ask, Ending::Cancelled, self.system.now()).await?;
+                }
+                tx.commit().await?;
+            }
             return Err(cancelled().into());
         }
         match release {
             Some(release) => Ok(release),
-            None => Err(self.awaiting(Arc::new(ask), replayable).await),
+            None => Err(self.awaiting(Arc::new(ask)).await),
         }
     }
 }

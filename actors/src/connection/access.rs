@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use graft_domain::{Connection, Failure, Health, Reason};
-use graft_proxy::{CheckedRead, Reply};
+use graft_proxy::{CheckedRead, Reply, RequestLog};
 
 use super::message::{Access, ConnectionMessage};
 use crate::system::System;
@@ -41,13 +41,14 @@ pub(crate) async fn send_read(
     system: &System,
     connection: &Connection,
     request: CheckedRead,
+    log: &mut dyn RequestLog,
 ) -> Result<Reply, Failure> {
     let mut access = credential_for(system, connection, None).await?;
     let again = access.can_renew().then(|| request.clone());
-    let mut reply = system.proxy.send_read(request, &access.credential).await?;
+    let mut reply = system.proxy.send_read(request, &access.credential, log).await?;
     if let Some(request) = again.filter(|_| reply.status == 401) {
         access = credential_for(system, connection, Some(access.connection.credential_revision)).await?;
-        reply = system.proxy.send_read(request, &access.credential).await?;
+        reply = system.proxy.send_read(request, &access.credential, log).await?;
     }
     report_status(system, &access.connection, reply.status).await;
     Ok(reply)

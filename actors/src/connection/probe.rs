@@ -29,8 +29,11 @@ impl OwnerHandle {
         let Ok(CheckedRequest::Read(request)) = reach.check(request) else {
             return Err(Error::invalid("path", "Give a path alone, such as /user."));
         };
-        let sent =
-            tokio::time::timeout(self.system.settings.run_timeout, send_read(&self.system, &connection, request)).await;
+        let sent = tokio::time::timeout(
+            self.system.settings.run_timeout,
+            send_read(&self.system, &connection, request, &mut ()),
+        )
+        .await;
         Ok(match sent {
             Ok(Ok(reply)) => answered(&reply),
             Ok(Err(failure)) => unanswered(in_owners_words(&connection, failure)),

@@ -79,7 +79,7 @@ impl AgentHandle {
             };
             let raise = |reply| AgentMessage::Raise(Box::new(new.clone()), reply);
             if let Raised::Open(ask) = self.system.agents.call((agent.person_id, agent.id), raise).await? {
-                released = Some(Ask::clone(&self.wait(*ask, None, until).await?.ask));
+                released = Some(Ask::clone(&*self.wait(*ask, until).await?));
             }
         }
         Err(unsettled().into())
@@ -88,7 +88,7 @@ impl AgentHandle {
     /// Tells the agent of a settled ask, once. A yes counts only while the connection that it gave is usable.
     async fn take_answer(&self, agent: &Agent, ask: &Ask) -> Result<Option<Connection>, Stop> {
         let mut tx = self.system.store.begin(agent.person_id).await?;
-        tx.spend_asks(agent.id, &ask.key).await?;
+        tx.mark_answers_told(agent.id, &ask.key).await?;
         tx.commit().await?;
         match (ask.state, ask.connection_id) {
             (AskState::Declined, _) => {

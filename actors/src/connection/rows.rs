@@ -59,7 +59,8 @@ pub(crate) async fn replace_credential(
         let Question::Credential { added_scopes, .. } = &ask.question else { continue };
         if connection.health == Health::Working && added_scopes.iter().all(|scope| scopes.contains(scope)) {
             let channel = channel.to_owned();
-            let ending = Ending::Answered { allow: true, channel, note: None, one_call: false, call_waiting: false };
+            let ending =
+                Ending::Answered { allow: true, channel, note: None, one_call: false, call_waiting: false, yes: None };
             settle(tx, &ask, ending, now).await?;
         }
     }

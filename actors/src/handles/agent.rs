@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument as _;
 
 use crate::adapter::message::ReplyHandle;
-use crate::agent::limits::AgentLimits;
+use crate::agent::in_flight::{Admission, token_ended};
 use crate::error::Stop;
 use crate::system::System;
 
@@ -60,7 +60,7 @@ use crate::system::System;
 pub struct AgentHandle {
     pub(crate) system: System,
     pub(crate) agent: Arc<Agent>,
-    pub(crate) limits: Arc<AgentLimits>,
+    pub(crate) admission: Arc<Admission>,
     pub(crate) cancelled: CancellationToken,
     pub(crate) reply: Arc<dyn ReplyHandle>,
 }
@@ -73,25 +73,21 @@ impl AgentHandle {
 
     /// The same agent, for one call whose client is reached through `reply`.
     ///
-    /// Once `cancelled` fires, or the operation's future is dropped, the call starts no run. One that began finishes.
+    /// Once `cancelled` fires, or the operation's future is dropped, the call stops waiting. A run that began
+    /// finishes, and an ask stays open.
     pub fn for_call(&self, cancelled: CancellationToken, reply: Arc<dyn ReplyHandle>) -> Self {
         Self { cancelled, reply, ..self.clone() }
     }
 
     /// Counts `bytes` of a request against the agent's share of memory, until the permit is dropped.
     pub fn reserve_request_bytes(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
-        self.limits.reserve_request_bytes(bytes)
+        self.admission.in_flight.reserve_request_bytes(bytes)
     }
 
     /// One of the agent's own asks.
     pub async fn ask(&self, id: AskId) -> Result<Option<Ask>, StoreError> {
         let ask = self.system.store.read().ask(self.agent.person_id, id).await?;
         Ok(ask.filter(|ask| ask.agent_id == self.agent.id))
-    }
-
-    /// Whether the ask's input has run.
-    pub async fn has_run(&self, ask: &Ask) -> Result<bool, StoreError> {
-        self.system.store.read().is_spent(ask.id).await
     }
 
     /// The files of a tool's current version.
@@ -129,7 +125,7 @@ impl AgentHandle {
         T: Send + 'static,
         F: Future<Output = Result<T, Stop>> + Send + 'static,
     {
-        let place = self.limits.admit_call()?;
+        let place = self.admission.in_flight.admit_call()?;
         let caller = Self { cancelled: self.cancelled.child_token(), ..self.clone() };
         let _cancel_if_dropped = caller.cancelled.clone().drop_guard();
         let call = Box::pin(call(caller).in_current_span());
@@ -137,7 +133,9 @@ impl AgentHandle {
             let _place = place;
             call.await
         });
-        task.await.map_err(Failure::internal)?
+        // The holder of a token that has ended gets no result, even of a read that is under way.
+        let ended = self.admission.token_ended.run_until_cancelled(task).await.ok_or_else(token_ended)?;
+        ended.map_err(Failure::internal)?
     }
 }
 

@@ -146,7 +146,7 @@ impl Workshop for Work {
         let run = match approval.dry_run_staged(&name, &staged, input).await {
             Ok(run) => run,
             Err(Stop::Failed(failure)) => return Err(failure),
-            Err(Stop::Declined { .. } | Stop::Awaiting { .. }) => {
+            Err(Stop::Unfinished { .. } | Stop::Declined { .. } | Stop::Awaiting { .. }) => {
                 return Err(Failure::new(Reason::ApprovalWithdrawn, "The owner has said no to this tool."));
             }
         };
@@ -173,7 +173,7 @@ impl Workshop for Work {
             |tool: &Tool| tool.current.digest == *staged.digest() && tool.connection_id == self.job.connection_id;
         match holders.into_iter().find(is_same) {
             Some(tool) => Ok(approval.promote_unchanged(tool, &agent).await?),
-            None => Ok(approval.publish_staged(&name, staged, &agent).await?),
+            None => Ok(approval.publish_staged(&name, staged, false, &agent).await?),
         }
     }
 

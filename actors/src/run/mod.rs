@@ -1,6 +1,6 @@
-//! A call of a tool: the rule, an ask if it takes one, and the run.
+//! One run of a module under a permit.
 
-mod call;
 pub(crate) mod execute;
+pub(crate) mod log;
 pub(crate) mod outcome;
-mod outlet;
+pub(crate) mod outlet;

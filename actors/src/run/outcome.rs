@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graft_domain::{ConnectionId, Failure, PlannedWrite, Reason, RequestLine};
+use graft_domain::{ConnectionId, Failure, PlannedWrite, Reason, RequestLine, RunValue};
 use serde_json::{Value, json};
 
 /// A call of a tool.
@@ -27,6 +27,12 @@ pub struct Ran {
     pub planned: Option<Vec<PlannedWrite>>,
 }
 
+impl From<RunValue> for Ran {
+    fn from(RunValue { json, note }: RunValue) -> Self {
+        Self { json: json.into(), note, planned: None }
+    }
+}
+
 /// A run whose reads went out and whose writes were stopped.
 #[derive(Clone, Debug)]
 pub struct DryRun {
@@ -44,7 +50,7 @@ impl DryRun {
         self.result.as_ref().err().filter(|failure| failure.reason != Reason::ToolThrew || self.writes.is_empty())
     }
 
-    pub(super) fn into_ran(self) -> Result<Ran, Failure> {
+    pub(crate) fn into_ran(self) -> Result<Ran, Failure> {
         if let Some(fault) = self.fault() {
             return Err(fault.clone().with("writes", json!(self.writes)));
         }

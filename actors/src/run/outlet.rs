@@ -1,105 +1,107 @@
 //! A run's way out: each fetch is checked, recorded, given its credential and sent.
 
 use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use graft_domain::rule::{Permit, WritePermit};
-use graft_domain::{
-    Activity, ActivityKind, Connection, Digest, Failure, PlannedWrite, Reason, RequestLine, Timestamp, is_write,
-};
-use graft_proxy::{CheckedRequest, CheckedWrite, Reach, Reply, Request};
-use graft_storage::run_key;
+use graft_domain::call_life::CallEvent;
+use graft_domain::rule::{Permit, WriteCheck, WritePermit, WriteRefusal};
+use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine};
+use graft_proxy::{CheckedRequest, CheckedWrite, Reach, Reply, Request, RequestEnd, RequestLog};
+use graft_storage::Tx;
 use graft_toolbox::sandbox::{Fetch, Fetched, Outlet};
-use serde_json::Value;
+use tokio::sync::RwLock;
 
+use super::log::{Advice, RunLog, Stopped};
+use crate::agent::in_flight::{Admission, CallsInFlight};
 use crate::agent::lookup::live_agent;
+use crate::call::rows::advance;
 use crate::connection::access::{credential_for, report_status, send_read};
+use crate::error::Error;
 use crate::supervisor::lock;
 use crate::system::System;
 
+/// Whom a run is for.
+#[derive(Clone, Copy)]
+pub(crate) enum RunOrigin<'a> {
+    /// A client's call that needed no answer.
+    Client { admission: &'a Admission, call_key: &'a Digest },
+    /// The record of a call that asked.
+    Approved { in_flight: &'a CallsInFlight, ask: AskId, activity_id: ActivityId },
+    /// A dry run, of an agent or else of the owner.
+    Build(Option<&'a CallsInFlight>),
+}
+
 pub(super) struct RunOutlet<'a> {
     system: &'a System,
+    origin: RunOrigin<'a>,
     permit: &'a Permit,
     reach: Reach,
-    input: &'a Value,
-    log: Mutex<Log>,
-}
-
-/// What a run has done so far.
-pub(super) struct Log {
-    /// Until the run ends its outcome is unknown, which is what the row must say if the process dies.
-    pub(super) row: Activity,
-    pub(super) planned: Vec<PlannedWrite>,
-    /// The places in `row.requests` of writes that left and have no reply.
-    unanswered: Vec<usize>,
-    /// A write's reply is lost for good. An SDK would now send it again.
-    cut_off: bool,
-    advice: Option<Advice>,
-}
-
-enum Advice {
-    CredentialRejected(u16),
-    TokenRenewed,
-    ForeignRedirect(String),
+    log: Mutex<RunLog>,
+    /// Each write that is under way holds this for reading.
+    writing: RwLock<()>,
 }
 
 impl<'a> RunOutlet<'a> {
     pub(super) fn new(
         system: &'a System,
+        origin: RunOrigin<'a>,
         permit: &'a Permit,
         proxy_key: String,
-        input: &'a Value,
-        now: Timestamp,
+        row: Activity,
     ) -> Self {
-        let tool = permit.tool();
-        let connection = permit.connection();
-        let row = Activity {
-            agent_id: permit.agent(),
-            connection_id: Some(connection.id),
-            tool: Some(tool.wire_name()),
-            version: Some(tool.current.number).filter(|number| *number > 0),
-            ask_id: permit.yes().and_then(|yes| yes.ask_id),
-            approval: permit.yes().cloned(),
-            dry_run: permit.is_dry_run(),
-            ..Activity::new(connection.person_id, ActivityKind::Run, Reason::OutcomeUnknown.to_string(), now)
-        };
-
-        let log = Log { row, planned: Vec::new(), unanswered: Vec::new(), cut_off: false, advice: None };
-        Self { system, permit, reach: Reach::of_run(permit, proxy_key), input, log: log.into() }
+        let log = RunLog::new(row, permit.allowance()).into();
+        Self { system, origin, permit, reach: Reach::of_run(permit, proxy_key), log, writing: RwLock::default() }
     }
 
-    pub(super) fn into_log(self) -> Log {
+    pub(super) fn into_log(self) -> RunLog {
         self.log.into_inner().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn pass(&self, Fetch { method, host, path, headers, body }: Fetch) -> Result<Reply, Failure> {
-        let request = self.reach.check(Request { method, host, path, headers, body })?;
-        let place = lock(&self.log).begin(&request)?;
-        let reply = match request {
-            CheckedRequest::Write(write) if self.permit.is_dry_run() => {
-                let (planned, reply) = write.stand_in();
-                lock(&self.log).planned.push(planned);
-                return Ok(reply);
-            }
-            CheckedRequest::Write(write) => self.write(write, place).await?,
-            CheckedRequest::Read(read) => send_read(self.system, self.permit.connection(), read).await?,
-        };
-        lock(&self.log).answered(place, &reply);
-        Ok(reply)
+    /// Returns when no write is under way, so that the run can be stopped without leaving one's outcome unknown.
+    pub(super) async fn between_writes(&self) {
+        drop(self.writing.write().await);
     }
 
-    async fn write(&self, request: CheckedWrite, place: usize) -> Result<Reply, Failure> {
-        let access = credential_for(self.system, self.permit.connection(), None).await?;
-        let write_permit = self.record_write().await?;
-        lock(&self.log).unanswered.push(place);
-        let sent = self.system.proxy.send_write(request, write_permit, &access.credential).await;
-        lock(&self.log).write_ended(place, &sent);
+    async fn send(&self, Fetch { method, host, path, headers, body }: Fetch) -> Result<Reply, Failure> {
+        let as_written = line_as_written(&method, host.as_deref(), &path);
+        let checked = self.reach.check(Request { method, host, path, headers, body });
+        let place = lock(&self.log).begin(checked.as_ref().map_or(as_written, CheckedRequest::line))?;
+        let sent = async {
+            match checked? {
+                CheckedRequest::Write(write) if self.permit.is_dry_run() => {
+                    let mut log = lock(&self.log);
+                    log.explain(place, "A dry run sends no write.");
+                    log.planned.push(write.planned());
+                    Ok(write.stand_in())
+                }
+                CheckedRequest::Write(write) => self.write(write, place).await,
+                CheckedRequest::Read(read) => {
+                    send_read(self.system, self.permit.connection(), read, &mut self.lines(place)).await
+                }
+            }
+        };
+        let sent = sent.await;
+        match &sent {
+            Ok(reply) => lock(&self.log).answered(reply, self.system.now()),
+            Err(failure) => lock(&self.log).explain(place, &failure.message),
+        }
+        sent
+    }
+
+    async fn write(&self, write: CheckedWrite, place: usize) -> Result<Reply, Failure> {
+        let connection = self.permit.connection();
+        let access = credential_for(self.system, connection, None).await?;
+        let _writing = self.writing.read().await;
+        let write_permit = self.record_write(&write, write.masked_line(&access.credential), place).await?;
+        let sent = self.system.proxy.send_write(write, write_permit, &access.credential, &mut self.lines(place)).await;
+        if sent.as_ref().is_err_and(|failure| failure.reason == Reason::OutcomeUnknown) {
+            lock(&self.log).stopped = Some(Stopped::CutOff);
+        }
         let reply = sent?;
         // The token is renewed for the next call. This write is never sent again.
         let rejected = Some(access.connection.credential_revision);
-        if reply.status == 401
-            && access.can_renew()
-            && credential_for(self.system, self.permit.connection(), rejected).await.is_ok()
+        if reply.status == 401 && access.can_renew() && credential_for(self.system, connection, rejected).await.is_ok()
         {
             lock(&self.log).advice = Some(Advice::TokenRenewed);
         } else {
@@ -109,103 +111,133 @@ impl<'a> RunOutlet<'a> {
     }
 
     /// Commits the run's row before a write leaves, if the agent, its scope, the connection and the yes still stand.
-    async fn record_write(&self) -> Result<WritePermit, Failure> {
-        let tool = self.permit.tool();
-        let connection = self.permit.connection();
-        let withdrawn = || {
-            Failure::new(
-                Reason::ApprovalWithdrawn,
-                "The approval for this run no longer stands, so its write was not sent.",
-            )
+    async fn record_write(
+        &self,
+        write: &CheckedWrite,
+        line: RequestLine,
+        place: usize,
+    ) -> Result<WritePermit, Failure> {
+        let mut tx = self.system.store.begin(self.permit.connection().person_id).await?;
+        let write_permit = match self.check_write(&mut tx, write).await? {
+            Ok(write_permit) => write_permit,
+            Err(stopped) => return Err(lock(&self.log).stopped.get_or_insert(stopped).failure()),
         };
-        let mut tx = self.system.store.begin(connection.person_id).await?;
-        let agent = live_agent(&mut tx, connection.person_id, self.permit.agent().ok_or_else(withdrawn)?).await?;
-        let revision = tx.read().connection(connection.person_id, connection.id).await?.map(|row| row.revision);
-        let approvals = tx.read().approvals(agent.id, tool.id).await?;
-        let reachable = agent.scope.covers(connection.id) && revision == Some(connection.revision);
-        let write_permit = self.permit.permit_write(&approvals).filter(|_| reachable).ok_or_else(withdrawn)?;
-        let row = lock(&self.log).row.clone();
-        tx.put_activity(&row).await?;
-        // An ask that stored this input must not run it a second time.
-        tx.spend_asks(agent.id, &run_key(tool.id, Some(connection.id), &Digest::of_json(self.input))).await?;
-        tx.commit().await?;
+        // The line counts as sent from here on, so that the row of a write beside this one has it too.
+        let (unsent, row) = {
+            let mut log = lock(&self.log);
+            (std::mem::replace(&mut log.row.requests[place], line), log.row.clone())
+        };
+        let commit = async {
+            tx.put_activity(&row).await?;
+            if let RunOrigin::Client { call_key, .. } = self.origin {
+                tx.owe_reply(row.id, call_key, self.system.now()).await?;
+            }
+            tx.commit().await
+        };
+        if let Err(error) = commit.await {
+            lock(&self.log).row.requests[place] = unsent;
+            return Err(error.into());
+        }
         Ok(write_permit)
+    }
+
+    async fn check_write(&self, tx: &mut Tx, write: &CheckedWrite) -> Result<Result<WritePermit, Stopped>, Failure> {
+        let connection = self.permit.connection();
+        let now = self.system.now();
+        let (stopped, is_first) = {
+            let log = lock(&self.log);
+            (log.stopped.clone(), !log.row.requests.iter().any(RequestLine::is_sent_write))
+        };
+        if let Some(stopped) = stopped {
+            return Ok(Err(stopped));
+        }
+        let (agent, ask) = match self.origin {
+            RunOrigin::Client { admission, call_key } => {
+                let agent = tx.read().agent_by_token(&admission.token).await?;
+                if let Some(agent) = agent.as_ref().filter(|_| is_first)
+                    && let Some(owed) = tx.read().owed_reply(agent.id, call_key, now - RESEND_WINDOW).await?
+                {
+                    return Ok(Err(Stopped::Owed(owed)));
+                }
+                (agent, None)
+            }
+            RunOrigin::Approved { ask, activity_id, .. } => {
+                let ask = tx.read().ask(connection.person_id, ask).await?.ok_or(Error::NotFound("ask"))?;
+                // This fails for a run that was taken for cut off, so two runs of one call never both write.
+                let Some(ask) = advance(tx, &ask, CallEvent::Write(activity_id), now).await? else {
+                    return Ok(Err(Stopped::Withdrawn));
+                };
+                (Some(live_agent(tx, ask.person_id, ask.agent_id).await?), Some(ask))
+            }
+            RunOrigin::Build(_) => (None, None),
+        };
+        let revision = tx.read().connection(connection.person_id, connection.id).await?.map(|row| row.revision);
+        let Some(agent) =
+            agent.filter(|agent| agent.scope.covers(connection.id) && revision == Some(connection.revision))
+        else {
+            return Ok(Err(Stopped::Withdrawn));
+        };
+        let approvals = tx.read().approvals(agent.id, self.permit.tool().id).await?;
+        let check =
+            WriteCheck { write: &write.planned(), approvals: &approvals, call: ask.as_ref().and_then(Ask::call), now };
+        Ok(self.permit.permit_write(&check, &mut lock(&self.log).allowance).map_err(|refusal| match refusal {
+            WriteRefusal::Withdrawn => Stopped::Withdrawn,
+            WriteRefusal::BeyondCard => Stopped::BeyondCard,
+        }))
+    }
+
+    fn lines(&self, place: usize) -> FetchLines<'_> {
+        FetchLines { log: &self.log, place, is_used: false }
     }
 }
 
 impl Outlet for RunOutlet<'_> {
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>> {
         Box::pin(async move {
-            let Reply { status, headers, body, url, .. } = self.pass(fetch).await?;
+            let Reply { status, headers, body, url, .. } = self.send(fetch).await?;
             Ok(Fetched { status, headers, body, url })
         })
     }
 }
 
-impl Log {
-    /// Adds a request's line, and gives its place.
-    fn begin(&mut self, request: &CheckedRequest) -> Result<usize, Failure> {
-        if self.row.requests.len() >= REQUESTS {
-            return Err(Failure::new(
-                Reason::RateLimited,
-                format!("A run may make {REQUESTS} vendor requests, and this one has."),
-            ));
-        }
-        if self.cut_off && matches!(request, CheckedRequest::Write(_)) {
-            return Err(Failure::new(
-                Reason::OutcomeUnknown,
-                "An earlier write was cut off, so this run sends no more.",
-            ));
-        }
-        self.row.requests.push(request.line());
-        Ok(self.row.requests.len() - 1)
-    }
+/// The lines of one fetch. Its first request takes the place that was kept for it, and each further one is added.
+struct FetchLines<'a> {
+    log: &'a Mutex<RunLog>,
+    place: usize,
+    is_used: bool,
+}
 
-    fn write_ended(&mut self, place: usize, sent: &Result<Reply, Failure>) {
-        match sent {
-            Err(failure) if failure.reason == Reason::OutcomeUnknown => self.cut_off = true,
-            _ => self.unanswered.retain(|other| *other != place),
-        }
-        if let (Some(line), Ok(reply)) = (self.row.requests.get_mut(place), sent) {
-            line.status = Some(reply.status);
+impl RequestLog for FetchLines<'_> {
+    fn leaving(&mut self, line: RequestLine) {
+        let lines = &mut lock(self.log).row.requests;
+        if std::mem::replace(&mut self.is_used, true) {
+            self.place = lines.len();
+            lines.push(line);
+        } else {
+            lines[self.place] = line;
         }
     }
 
-    fn answered(&mut self, place: usize, reply: &Reply) {
-        if let Some(line) = self.row.requests.get_mut(place) {
-            line.status = Some(reply.status);
+    fn ended(&mut self, end: RequestEnd) {
+        let line = &mut lock(self.log).row.requests[self.place];
+        match end {
+            RequestEnd::Status(status) => line.status = Some(status),
+            RequestEnd::NotSent(why) => line.not_sent = Some(why),
+            RequestEnd::NoReply => {}
         }
-        let advice = reply.foreign_redirect.clone().map(Advice::ForeignRedirect);
-        let advice = advice.or_else(|| reply.rejects_credential().then_some(Advice::CredentialRejected(reply.status)));
-        self.advice = self.advice.take().or(advice);
-    }
-
-    pub(super) fn unanswered_write(&self) -> Option<&RequestLine> {
-        self.row.requests.get(*self.unanswered.first()?)
-    }
-
-    pub(super) fn accepted_writes(&self) -> impl Iterator<Item = &RequestLine> {
-        self.row.requests.iter().filter(|line| is_write(&line.method) && line.status.is_some_and(|status| status < 400))
-    }
-
-    /// What the agent can do about the vendor's replies.
-    pub(super) fn note(&self, connection: &Connection) -> Option<String> {
-        Some(match self.advice.as_ref()? {
-            Advice::CredentialRejected(status) => format!(
-                "The vendor answered {status}. If the credential is wrong or lacks a right, request_credential with \
-                 connectionId {} asks the owner for a new one.",
-                connection.id
-            ),
-            Advice::TokenRenewed => {
-                "The vendor answered a write with 401. The token has been renewed but the write was not \
-                                     repeated: call again, and if it happens again use request_credential."
-                    .to_owned()
-            }
-            Advice::ForeignRedirect(host) => {
-                format!("The vendor redirected to {host}, a host that this connection lacks.")
-            }
-        })
     }
 }
 
-const REQUESTS: usize = 200;
+/// The line of a request that the checks refuse, in the module's own spelling.
+fn line_as_written(method: &str, host: Option<&str>, path: &str) -> RequestLine {
+    let head = |text: &str| text[..text.floor_char_boundary(2000)].to_owned();
+    RequestLine {
+        method: head(method),
+        host: head(host.unwrap_or_default()),
+        path: head(path),
+        ..RequestLine::default()
+    }
+}
+
+/// How long after a write an identical call is taken for its resending, if the reply was lost.
+pub(crate) const RESEND_WINDOW: Duration = Duration::from_secs(600);

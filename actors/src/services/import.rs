@@ -148,7 +148,7 @@ impl BuildApproval {
         };
         match existing.filter(|tool| tool.current.digest == *staged.digest()) {
             Some(unchanged) => self.promote_unchanged(unchanged, promote_for).await.map(Ok),
-            None => self.publish_staged(&name, staged, promote_for).await.map(Ok),
+            None => self.publish_staged(&name, staged, true, promote_for).await.map(Ok),
         }
     }
 

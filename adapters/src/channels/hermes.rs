@@ -27,7 +27,9 @@ impl Adapter for Hermes {
     }
 
     fn holds(&self, ask: &Ask, call: &WaitingCall) -> Option<Duration> {
-        let shows_cards = call.handle::<CallStream>().is_some_and(|stream| stream.shows_cards());
+        let shows_cards = call
+            .handle::<CallStream>()
+            .is_some_and(|stream| stream.shows_cards() && !accepts_by_itself(stream.client_name()));
         (shows_cards && may_card(call.agent.cards, ask)).then_some(self.card_wait)
     }
 
@@ -56,18 +58,27 @@ fn may_card(cards: Cards, ask: &Ask) -> bool {
     ask.question.is_answerable_by_channel() && (cards == Cards::All || (cards == Cards::NotDestructive && !may_delete))
 }
 
+/// Whether this client may accept a form that no person has seen. Its speed is no guide, since a machine can be slow.
+///
+/// Codex does so when it is set never to ask, and nothing that it sends tells whether it is.
+fn accepts_by_itself(client_name: &str) -> bool {
+    client_name.to_ascii_lowercase().contains("codex")
+}
+
 /// The person's yes or no, if a reply that came `after` its card left is one.
 ///
 /// Hermes also sends `decline` when it could not show the card, which it knows at once, and when its own wait ends.
 fn verdict(reply: &Value, after: Duration, card_wait: Duration) -> Option<bool> {
     match reply["action"].as_str()? {
-        "accept" => Some(true),
-        "decline" if (QUICKEST_PERSON..=card_wait).contains(&after) => Some(false),
+        "accept" if after >= QUICKEST_ACCEPT => Some(true),
+        "decline" if (QUICKEST_DECLINE..=card_wait).contains(&after) => Some(false),
         _ => None,
     }
 }
 
-const QUICKEST_PERSON: Duration = Duration::from_secs(2);
+/// A reply that comes sooner than these was not a person's.
+const QUICKEST_ACCEPT: Duration = Duration::from_secs(1);
+const QUICKEST_DECLINE: Duration = Duration::from_secs(2);
 
 #[cfg(test)]
 mod tests {
@@ -84,7 +95,7 @@ mod tests {
         };
         let times = [0, 1_999, 2_000, 90_000, 90_001];
         assert_eq!(times.map(|at| judge("decline", at)), [None, None, Some(false), Some(false), None]);
-        assert_eq!(times.map(|at| judge("accept", at)), [Some(true); 5]);
+        assert_eq!([0, 999, 1_000, 90_001].map(|at| judge("accept", at)), [None, None, Some(true), Some(true)]);
         assert_eq!(times.map(|at| judge("cancel", at)), [None; 5]);
     }
 

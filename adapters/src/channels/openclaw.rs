@@ -8,7 +8,7 @@ use graft_domain::Ask;
 use crate::adapter::{Adapter, ChannelError, Offers};
 use crate::mcp::CallStream;
 use crate::offer::Offer;
-use crate::wording::headline;
+use crate::wording::{headline, writes_in_brief};
 
 /// The adapter. It words the link that a call returns, and tells a client that shows progress why the call waits.
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,7 +31,7 @@ impl Adapter for OpenClaw {
     }
 
     fn word_link(&self, link: &Link) -> Option<String> {
-        Some(message(&link.ask, &link.url, link.replayable))
+        Some(message(&link.ask, &link.url))
     }
 
     /// A waiting call goes on by itself, and a later one finds the answer.
@@ -41,15 +41,22 @@ impl Adapter for OpenClaw {
 }
 
 /// What an agent is told of an ask that nobody has answered. Its first part makes sense to a person on its own.
-fn message(ask: &Ask, link: &str, replayable: bool) -> String {
-    let again = match replayable {
-        true => format!("call run_tool with only pendingActionId {}, or repeat this call", ask.id),
-        false => "repeat this call".to_owned(),
+fn message(ask: &Ask, link: &str) -> String {
+    let (writes, next) = match writes_in_brief(ask) {
+        Some(writes) => (
+            format!(" {writes}"),
+            format!(
+                "On a yes Graft sends this call by itself, so do not repeat it. For its result, also if they answered meanwhile, \
+                 call run_tool with only pendingActionId {}.",
+                ask.id
+            ),
+        ),
+        None => (String::new(), "Once they have, or if they answered meanwhile, repeat this call.".to_owned()),
     };
+    let done = if ask.run().is_some_and(|run| run.needs_own_answer) { "" } else { " Nothing has been done yet." };
     format!(
-        "{}. Nothing has been done yet. To approve or decline, open {link} and sign in to Graft. \
-         Agent: pass that on to your owner with the link unchanged; only they can answer. \
-         Once they have, or if they answered meanwhile, {again}.",
+        "{}.{writes}{done} To approve or decline, open {link} and sign in to Graft. \
+         Agent: pass that on to your owner with the link unchanged; only they can answer. {next}",
         headline(ask)
     )
 }

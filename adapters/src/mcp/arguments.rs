@@ -88,6 +88,7 @@ fn folded(name: &str) -> impl Iterator<Item = char> {
     name.chars().filter(char::is_ascii_alphanumeric).map(|c| c.to_ascii_lowercase())
 }
 
+pub(super) const PENDING_ID: &str = "the id from an awaiting_approval result";
 pub(super) const CONNECTION_ID: &str = "a connection's id, as find_tool lists them";
 
 #[cfg(test)]

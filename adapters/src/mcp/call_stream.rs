@@ -18,6 +18,7 @@ use super::{cards, sse};
 pub struct CallStream {
     context: Context,
     route: Route,
+    client_name: String,
     request: Value,
     progress: Option<(Value, AtomicU32)>,
     shown: Mutex<Vec<ShownCard>>,
@@ -37,9 +38,20 @@ pub(super) enum Route {
 }
 
 impl CallStream {
-    pub(super) fn new(context: Context, route: Route, request: Value, progress_token: Option<Value>) -> Self {
+    pub(super) fn new(
+        context: Context,
+        route: Route,
+        client_name: String,
+        request: Value,
+        progress_token: Option<Value>,
+    ) -> Self {
         let progress = progress_token.map(|token| (token, AtomicU32::new(1)));
-        Self { context, route, request, progress, shown: Mutex::default() }
+        Self { context, route, client_name, request, progress, shown: Mutex::default() }
+    }
+
+    /// The name that the client gives itself, or nothing.
+    pub fn client_name(&self) -> &str {
+        &self.client_name
     }
 
     /// Whether the client shows forms.
@@ -62,7 +74,7 @@ impl CallStream {
             self.take_shown().iter().for_each(|last| self.send(cards::withdrawal(last, "The ask has lapsed.")));
             let dismissed = client.endpoint.signals.listen(cards::dismissal(&shown.id));
             let over = self.context.over.clone();
-            self.send(cards::request(client, &shown, &self.request, call.other_input.is_some())?);
+            self.send(cards::request(client, &shown, &self.request)?);
             tokio::spawn(over.run_until_cancelled_owned(async move {
                 dismissed.heard().await;
                 call.end();
@@ -111,5 +123,9 @@ impl CallStream {
 impl ReplyHandle for CallStream {
     fn patience(&self, _: &Ask) -> Option<Duration> {
         (self.route == Route::LinkAtOnce).then_some(Duration::ZERO)
+    }
+
+    fn was_cancelled_by_client(&self) -> bool {
+        self.context.cancelled.is_cancelled()
     }
 }

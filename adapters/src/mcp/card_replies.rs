@@ -12,6 +12,7 @@ use super::call_stream::CallStream;
 use super::cards::{Card, dismissal, withdrawal};
 use super::client::Client;
 use super::refusal::HttpRefusal;
+use super::results::Output;
 use super::{results, sse};
 
 /// Takes a client's reply to a card. One that is no answer ends the call's wait, wherever that is.
@@ -36,41 +37,33 @@ pub(super) async fn withdraw(client: &Client, stream: &CallStream) {
     }
 }
 
-/// The result of a call whose stream was cut after its card, if that is what `last_event` names. It starts no run.
+/// The result of a call whose stream was cut after its card, if that is what `last_event` names.
 pub(super) async fn resume(client: &Client, last_event: &str) -> Result<Option<Event>, StoreError> {
-    let Some((ask, call, other_input)) =
-        client.door().unseal::<(AskId, Value, bool)>(client.agent_id(), "resume", last_event)
-    else {
+    let Some((ask, call)) = client.door().unseal::<(AskId, Value)>(client.agent_id(), "resume", last_event) else {
         return Ok(None);
     };
-    // Graft may not have seen the cut. A call left waiting would run on a later yes, and its retry would run too.
+    // Graft may not have seen the cut, and the old request must not collect a result that nobody reads.
     if let Some(session) = &client.session {
-        client.endpoint.signals.send(session.cancel_signal(&call)).await;
+        client.endpoint.signals.send(session.drop_signal(&call)).await;
     }
-
     let Some(ask) = client.handle.ask(ask).await? else { return Ok(None) };
-    // An ask knows only whether its own input has run. One that closed may have let the call through as well.
-    let may_have_run = other_input || client.handle.has_run(&ask).await?;
-    let stop = match ask.state {
-        AskState::Declined => declined(client, &ask),
-        AskState::Approved | AskState::Closed if may_have_run => Failure::new(Reason::OutcomeUnknown, RAN).into(),
-        AskState::Expired | AskState::Closed => Failure::new(Reason::Cancelled, LAPSED).into(),
-        AskState::Open | AskState::Approved => client.handle.awaiting(Arc::new(ask), false).await,
+    let outcome = match ask.state {
+        AskState::Open => Err(client.handle.awaiting(Arc::new(ask)).await),
+        _ if ask.run().is_some() => client.handle.collect(ask.id).await.map(Output::from),
+        AskState::Declined => Err(declined(&ask)),
+        AskState::Approved | AskState::Expired | AskState::Closed => {
+            Err(Failure::new(Reason::Cancelled, INTERRUPTED).into())
+        }
     };
-    let mut result = results::result(Err(stop));
+    let mut result = results::result(outcome);
     result.result_type = None;
     Ok(Some(sse::message(json!({"jsonrpc": "2.0", "id": call, "result": result}).to_string())))
 }
 
-/// A no, for a call that was not waiting when it was given.
-pub(super) fn declined(client: &Client, ask: &Ask) -> Stop {
-    let standing = ask.run().is_some() && ask.settlement.as_ref().is_some_and(|settlement| !settlement.one_call);
-    let url = standing.then(|| client.door().url(&format!("/agents/{}", ask.agent_id)));
+/// The no to an ask that holds no call, for a request that was not waiting when it was given.
+pub(super) fn declined(ask: &Ask) -> Stop {
     let note = ask.settlement.as_ref().and_then(|settlement| settlement.note.clone());
-    Stop::Declined { message: "The owner declined this request, and nothing ran.".to_owned(), note, url }
+    Stop::Declined { message: "The owner declined this request, and nothing ran.".to_owned(), note, url: None }
 }
 
-const RAN: &str = "The call may have been approved and run, but its result was lost on the way. \
-    Check at the vendor before calling again.";
-
-const LAPSED: &str = "The call was interrupted and its ask has lapsed. Nothing ran; call again.";
+const INTERRUPTED: &str = "The call was interrupted while it waited for an answer. Call again.";

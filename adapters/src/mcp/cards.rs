@@ -57,12 +57,12 @@ pub(super) fn elicitation(text: &str) -> Value {
 }
 
 /// A card as a request on its call's stream. The event's id is all that is needed to resume that stream.
-pub(super) fn request(client: &Client, card: &ShownCard, call: &Value, other_input: bool) -> Result<Event, StoreError> {
+pub(super) fn request(client: &Client, card: &ShownCard, call: &Value) -> Result<Event, StoreError> {
     let mut request = elicitation(&card.text);
     request["jsonrpc"] = json!("2.0");
     request["id"] = json!(card.id);
     Ok(sse::message(request.to_string())
-        .id(client.door().seal(client.agent_id(), "resume", &(card.ask, call, other_input))?)
+        .id(client.door().seal(client.agent_id(), "resume", &(card.ask, call))?)
         .retry(RESUME_AFTER))
 }
 

@@ -67,6 +67,8 @@ pub(super) struct Context {
     pub(super) client: Client,
     /// Cancelled when the client cancels the call or drops its connection, and when the response is complete.
     pub(super) over: CancellationToken,
+    /// Cancelled only by the client's `notifications/cancelled`.
+    pub(super) cancelled: CancellationToken,
     /// Messages that go out before the result. Absent for a client that takes no stream.
     pub(super) outbox: Option<mpsc::UnboundedSender<Event>>,
     /// The request's, with its id. rmcp runs the handler in a task of its own.

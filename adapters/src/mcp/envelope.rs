@@ -31,6 +31,7 @@ pub(super) struct Params<'a> {
     pub(super) request_id: Option<Value>,
     /// Of `initialize`.
     pub(super) capabilities: Option<Value>,
+    pub(super) client_info: Option<Value>,
     #[serde(borrow, default, deserialize_with = "present")]
     arguments: Option<&'a RawValue>,
 }

@@ -37,7 +37,15 @@ pub(super) async fn post(rmcp: Rmcp, client: Client, mut parts: Parts, body: Bod
     let envelope = Envelope::read(&body);
     if envelope.method.as_deref() == Some("initialize") {
         let capabilities = envelope.params.as_ref().and_then(|params| params.capabilities.as_ref());
-        return Ok(initialize(rmcp, client, parts, body.clone(), capabilities.is_some_and(declares_forms)).await);
+        let client_name = envelope.params.as_ref().and_then(|params| params.client_info.as_ref()?["name"].as_str());
+        let shows_forms = capabilities.is_some_and(declares_forms);
+        let session = client.endpoint.sessions.begin(client.agent_id(), shows_forms, client_name.unwrap_or_default());
+        let response = Exchange::begin(rmcp, client, parts, body.clone(), None).finish().await;
+        return Ok(if response.status().is_success() {
+            ([(SESSION, session)], response).into_response()
+        } else {
+            response
+        });
     }
     let client = client.in_session(&parts.headers).await?;
     match (envelope.method.as_deref(), &envelope.id) {
@@ -57,12 +65,6 @@ pub(super) async fn post(rmcp: Rmcp, client: Client, mut parts: Parts, body: Bod
     Ok(StatusCode::ACCEPTED.into_response())
 }
 
-async fn initialize(rmcp: Rmcp, client: Client, parts: Parts, body: Bytes, shows_forms: bool) -> Response {
-    let session = client.endpoint.sessions.begin(client.agent_id(), shows_forms);
-    let response = Exchange::begin(rmcp, client, parts, body, None).finish().await;
-    if response.status().is_success() { ([(SESSION, session)], response).into_response() } else { response }
-}
-
 async fn cancel(client: &Client, envelope: &Envelope<'_>) {
     let request = envelope.params.as_ref().and_then(|params| params.request_id.as_ref());
     if let (Some(session), Some(request)) = (&client.session, request) {
@@ -75,7 +77,7 @@ struct Exchange {
     reply: BoxFuture<'static, Response>,
     outbox: mpsc::UnboundedReceiver<Event>,
     streams: bool,
-    _cancel: (DropGuard, Option<Listening>),
+    _cancel: (DropGuard, Option<[Listening; 2]>),
     /// A call's stream outlives [`post`], and its body with it.
     _room: Option<ReservedBytes>,
 }
@@ -83,17 +85,35 @@ struct Exchange {
 impl Exchange {
     fn begin(rmcp: Rmcp, client: Client, mut parts: Parts, body: Bytes, call: Option<&Value>) -> Self {
         let endpoint = client.endpoint.clone();
-        let cancel = client.session.as_ref().zip(call).map(|(session, id)| session.cancel_signal(id));
-        let cancel = cancel.map(|signal| endpoint.signals.listen(signal));
-        let over = cancel.as_ref().map_or_else(CancellationToken::new, Listening::child_token);
+        let listening = client.session.as_ref().zip(call).map(|(session, id)| {
+            [session.cancel_signal(id), session.drop_signal(id)].map(|signal| endpoint.signals.listen(signal))
+        });
+        let [cancelled, dropped] = [0, 1]
+            .map(|which| listening.as_ref().map_or_else(CancellationToken::new, |both| both[which].child_token()));
+        let over = cancelled.child_token();
         let streams = accepts_streams(&parts);
         let (sender, outbox) = mpsc::unbounded_channel();
         parts.headers.insert(ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
         let span = tracing::Span::current();
-        parts.extensions.insert(Context { client, over: over.clone(), outbox: streams.then_some(sender), span });
+        parts.extensions.insert(Context {
+            client,
+            over: over.clone(),
+            cancelled,
+            outbox: streams.then_some(sender),
+            span,
+        });
         let request = Request::from_parts(parts, Body::from(body));
-        let reply = async move { rmcp.handle(request).await.map(Body::new) }.boxed();
-        Self { reply, outbox, streams, _cancel: (over.drop_guard(), cancel), _room: None }
+        let end_if_dropped = over.clone();
+        let reply = async move {
+            let mut handling = std::pin::pin!(rmcp.handle(request));
+            if let Some(response) = dropped.run_until_cancelled(&mut handling).await {
+                return response.map(Body::new);
+            }
+            end_if_dropped.cancel();
+            handling.await.map(Body::new)
+        }
+        .boxed();
+        Self { reply, outbox, streams, _cancel: (over.drop_guard(), listening), _room: None }
     }
 
     /// rmcp's own response.

@@ -3,8 +3,8 @@
 use std::env;
 use std::sync::Arc;
 
-use graft_actors::Stop;
-use graft_domain::{AskState, Digest, Failure};
+use graft_actors::{Error, Stop};
+use graft_domain::{Ask, AskState, Digest, Failure};
 use http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, InputRequiredResult, ListToolsResult,
@@ -21,6 +21,7 @@ use super::card_replies::{declined, withdraw};
 use super::cards::{Card, ShownCard};
 use super::client::{Client, Context, FIRST_STATELESS};
 use super::listen::{Baseline, ToolWatch};
+use super::results::Output;
 use super::sessions::declares_forms;
 use super::tools::ToolCall;
 use super::{cards, results, tools};
@@ -53,18 +54,38 @@ impl ServerHandler for Handler {
         let client = &context.client;
         let mut route = route(context, &request);
         let call = if route == Route::InputRequest { fingerprint(&params) } else { String::new() };
-        if route == Route::InputRequest {
-            route = match take_input(client, &params, &call).await? {
-                Ok(route) => route,
-                Err(stop) => return Ok(results::result(Err(stop)).into()),
+        let mut carded_call = None;
+        if route == Route::InputRequest
+            && let Some(ask) = take_input(client, &params, &call).await?
+        {
+            let ask = match ask {
+                Ok(ask) => ask,
+                Err(error) => return Ok(results::result(Err(error.into())).into()),
             };
+            match ask.state {
+                AskState::Open => route = Route::LinkAtOnce,
+                // A no to `acquire` is not kept, so the call would only ask again.
+                AskState::Declined if ask.run().is_none() => return Ok(results::result(Err(declined(&ask))).into()),
+                _ => {}
+            }
+            // The retry is its card's own call, and no new one that a standing yes could send.
+            carded_call = ask.run().map(|_| ask.id);
         }
+        let client_name = match &client.session {
+            Some(session) => session.client_name.clone(),
+            None => request.client_info().map(|info| info.name).unwrap_or_default(),
+        };
         let progress = request.meta.get_progress_token().map(|token| json!(token));
-        let stream = Arc::new(CallStream::new(context.clone(), route, json!(request.id), progress));
+        let stream = Arc::new(CallStream::new(context.clone(), route, client_name, json!(request.id), progress));
         let caller = client.handle.for_call(context.over.clone(), stream.clone());
         let arguments = Arguments(params.arguments.unwrap_or_default());
         let tool_call = ToolCall { caller, stream: &stream };
-        let outcome = tool_call.dispatch(&params.name, arguments).instrument(context.span.clone()).await;
+        let outcome = match carded_call {
+            Some(ask) => {
+                Box::pin(tool_call.caller.collect(ask)).instrument(context.span.clone()).await.map(Output::from)
+            }
+            None => tool_call.dispatch(&params.name, arguments).instrument(context.span.clone()).await,
+        };
         client.door().metrics().count_call(&outcome);
         if route == Route::Request {
             withdraw(client, &stream).await;
@@ -118,25 +139,17 @@ fn fingerprint(params: &CallToolRequestParams) -> String {
     Digest::of_json(&json!([params.name, params.arguments.clone().unwrap_or_default()])).to_string()
 }
 
-/// Takes the reply that a retry brings, if it brings one, and says how the call goes on.
+/// Takes the reply that a retry brings, if it brings one, and gives its card's ask as it then stands.
 async fn take_input(
     client: &Client,
     params: &CallToolRequestParams,
     call: &str,
-) -> Result<Result<Route, Stop>, ErrorData> {
-    let Some(state) = &params.request_state else { return Ok(Ok(Route::InputRequest)) };
+) -> Result<Option<Result<Ask, Error>>, ErrorData> {
+    let Some(state) = &params.request_state else { return Ok(None) };
     let card = Card::open(client, state, call)
         .ok_or_else(|| ErrorData::invalid_params("This requestState was not issued for this call.", None))?;
-    let Some(reply) = params.input_responses.as_ref().and_then(|replies| replies.get(INPUT)) else {
-        return Ok(Ok(Route::InputRequest));
-    };
-    Ok(match card.reply(client, reply, true).await {
-        Ok(ask) if ask.state == AskState::Open => Ok(Route::LinkAtOnce),
-        // A no to `acquire` is not kept, so the call would only ask again.
-        Ok(ask) if ask.state == AskState::Declined && ask.run().is_none() => Err(declined(client, &ask)),
-        Ok(_) => Ok(Route::InputRequest),
-        Err(error) => Err(error.into()),
-    })
+    let Some(reply) = params.input_responses.as_ref().and_then(|replies| replies.get(INPUT)) else { return Ok(None) };
+    Ok(Some(card.reply(client, reply, true).await))
 }
 
 fn input_required(client: &Client, card: &ShownCard, call: &str) -> Result<InputRequiredResult, Failure> {
@@ -152,4 +165,4 @@ fn internal(failure: Failure) -> ErrorData {
 /// The key of a card among a result's input requests.
 const INPUT: &str = "approval";
 const INSTRUCTIONS: &str = "Graft lets you use your owner's accounts without holding their keys. Start with find_tool. \
-    Reads run at once; a write may first need your owner's yes.";
+    Reads run at once; a write may first need your owner's yes, and Graft then sends it.";

@@ -1,6 +1,6 @@
 //! The one place that turns an outcome into a tool's result.
 
-use graft_actors::Stop;
+use graft_actors::{Ran, Stop};
 use graft_domain::Failure;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
@@ -26,23 +26,48 @@ impl From<Value> for Output {
     }
 }
 
+impl From<Ran> for Output {
+    fn from(ran: Ran) -> Self {
+        let planned = ran.planned.map(|writes| {
+            format!(
+                "This was a dry run: no write left, and each got a stand-in reply. It would have sent: {}",
+                json!(writes)
+            )
+        });
+        let notes: Vec<_> = ran.note.into_iter().chain(planned).collect();
+        Output { json: ran.json.to_string(), note: (!notes.is_empty()).then(|| notes.join(" ")) }
+    }
+}
+
 pub(super) fn result(outcome: Result<Output, Stop>) -> CallToolResult {
     let Output { json, note } = match outcome {
         Ok(output) => output,
-        Err(Stop::Failed(failure)) => return CallToolResult::error(vec![ContentBlock::text(failed(failure))]),
-        Err(Stop::Awaiting { ask, url, message }) => Output::from(json!({
+        Err(stop @ Stop::Failed(_)) => return CallToolResult::error(vec![ContentBlock::text(stopped(stop))]),
+        Err(stop) => Output { json: stopped(stop), note: None },
+    };
+    let json = within_limit(json);
+    let note = note.map(|note| head(&note, MOST_CHARS + NOTE_ROOM - json.len().min(MOST_CHARS)).to_owned());
+    CallToolResult::success([json].into_iter().chain(note).map(ContentBlock::text).collect())
+}
+
+/// The JSON of a call that has no value.
+pub(super) fn stopped(stop: Stop) -> String {
+    match stop {
+        Stop::Failed(failure) => failed(failure),
+        Stop::Awaiting { ask, url, message } => json!({
             "status": "awaiting_approval",
             "kind": ask.question.kind(),
             "pendingActionId": ask.id,
             "url": url,
             "expiresAt": ask.expires_at,
             "message": message,
-        })),
-        Err(Stop::Declined { message, note, url }) => declined(message, note, url),
-    };
-    let json = within_limit(json);
-    let note = note.map(|note| head(&note, MOST_CHARS + NOTE_ROOM - json.len().min(MOST_CHARS)).to_owned());
-    CallToolResult::success([json].into_iter().chain(note).map(ContentBlock::text).collect())
+        })
+        .to_string(),
+        Stop::Unfinished { ask, state, message } => {
+            json!({"status": state, "pendingActionId": ask, "message": message}).to_string()
+        }
+        Stop::Declined { message, note, url } => declined(message, note, url).json,
+    }
 }
 
 fn declined(message: String, note: Option<String>, url: Option<String>) -> Output {

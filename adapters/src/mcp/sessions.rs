@@ -1,7 +1,7 @@
 //! The sessions of the revisions before 2026-07-28.
 //!
-//! An id is signed, together with its agent, and holds the one fact to keep: whether the client shows forms. So it
-//! outlives a restart, works on any node and never expires under a client. Only its end is stored.
+//! An id is signed, together with its agent, and holds the facts to keep: the client's name, and whether it shows forms.
+//! So it outlives a restart, works on any node and never expires under a client. Only its end is stored.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,6 +24,7 @@ pub(super) struct Sessions {
 pub(super) struct Session {
     nonce: String,
     pub(super) shows_forms: bool,
+    pub(super) client_name: String,
 }
 
 impl Sessions {
@@ -32,8 +33,9 @@ impl Sessions {
     }
 
     /// A new `Mcp-Session-Id`.
-    pub(super) fn begin(&self, agent: AgentId, shows_forms: bool) -> String {
-        let facts = format!("{}-{}", random_token(""), u8::from(shows_forms));
+    pub(super) fn begin(&self, agent: AgentId, shows_forms: bool, client_name: &str) -> String {
+        let name: String = client_name.chars().filter(char::is_ascii_alphanumeric).take(NAME_CHARS).collect();
+        let facts = format!("{}-{}-{name}", random_token(""), u8::from(shows_forms));
         format!("{facts}-{}", self.door.sign_session(agent, &facts))
     }
 
@@ -68,9 +70,12 @@ impl Sessions {
 
     fn verify(&self, agent: AgentId, id: &str) -> Option<Session> {
         let (facts, signature) = id.rsplit_once('-')?;
-        let (nonce, forms) = facts.split_once('-')?;
+        let mut parts = facts.split('-');
+        let nonce = parts.next()?.to_owned();
+        let shows_forms = parts.next()? == "1";
+        let client_name = parts.next().unwrap_or_default().to_owned();
         let genuine = self.door.verify_session(agent, facts, signature);
-        genuine.then(|| Session { nonce: nonce.to_owned(), shows_forms: forms == "1" })
+        genuine.then_some(Session { nonce, shows_forms, client_name })
     }
 
     fn alive(&self) -> MutexGuard<'_, HashMap<Signal, Listening>> {
@@ -88,6 +93,11 @@ impl Session {
         Signal::of(&["stream", &self.nonce])
     }
 
+    /// The request's client has come back on a new stream, so nobody reads the old one.
+    pub(super) fn drop_signal(&self, request: &Value) -> Signal {
+        Signal::of(&["call dropped", &self.nonce, &request.to_string()])
+    }
+
     pub(super) fn cancel_signal(&self, request: &Value) -> Signal {
         Signal::of(&["call cancelled", &self.nonce, &request.to_string()])
     }
@@ -99,6 +109,7 @@ pub(super) fn declares_forms(capabilities: &Value) -> bool {
     capabilities["elicitation"].is_object() && (declared("form") || !declared("url"))
 }
 
+const NAME_CHARS: usize = 40;
 const MOST_REMEMBERED: usize = 4096;
 
 #[cfg(test)]

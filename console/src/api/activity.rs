@@ -1,7 +1,7 @@
 //! Every run, ask and answer.
 
 use axum::Json;
-use graft_storage::{ActivityFilter, ActivityId, ActivityKind, AgentId, ConnectionId};
+use graft_storage::{ActivityFilter, ActivityId, ActivityKind, AgentId, ConnectionId, Timestamp};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::routes;
@@ -22,6 +22,12 @@ struct Filter {
     connection_id: Option<ConnectionId>,
     /// `<vendor>__<name>`.
     tool: Option<String>,
+    /// Such as `ok`, `write_refused`, `declined`, or a failure's reason.
+    outcome: Option<String>,
+    /// Rows of this moment or later.
+    since: Option<Timestamp>,
+    /// Rows before this moment.
+    until: Option<Timestamp>,
     /// The `next` of the page before.
     cursor: Option<ActivityId>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
@@ -41,6 +47,9 @@ async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<
         agent: query.agent_id,
         connection: query.connection_id,
         tool,
+        outcome: query.outcome,
+        since: query.since,
+        until: query.until,
         before: query.cursor,
     };
     Ok(Json(me.app.graft.activity(me.person(), &filter, page_size(query.limit)?).await?.into()))

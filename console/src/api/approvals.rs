@@ -1,10 +1,13 @@
 //! An agent's approvals, build approvals and working set.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use axum::response::NoContent;
 use graft_actors::AgentChange;
-use graft_storage::{AgentId, ConnectionId, Digest, Tool, ToolId};
+use graft_storage::{AgentId, ConnectionId, Digest, Timestamp, Tool, ToolId, YesLimits};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -66,9 +69,19 @@ struct YesAhead {
     connection_id: Option<ConnectionId>,
     /// The digest of the version that you read. If the tool has changed since, the yes is refused.
     digest: Option<Digest>,
+    /// False makes it a no, which refuses reads too.
+    allow: Option<bool>,
+    /// On a no, for the agent.
+    note: Option<String>,
+    /// A yes covers only calls whose fields, named by dotted paths, have these values.
+    only: Option<BTreeMap<String, Value>>,
+    /// The answer holds until then.
+    until: Option<Timestamp>,
+    /// A yes covers this many calls.
+    uses: Option<u32>,
 }
 
-/// Say yes ahead to a tool's current version
+/// Say yes ahead to a tool's current version, or no to the tool
 #[utoipa::path(put, path = "/agents/{id}/approvals/{tool}", tag = "approvals", request_body = YesAhead,
     responses((status = 200, body = ToolApprovals)))]
 async fn approve_ahead(
@@ -78,8 +91,16 @@ async fn approve_ahead(
 ) -> Reply<ToolApprovals> {
     let tool = me.tool(&tool).await?;
     let channel = API_CHANNEL.to_owned();
-    let yes = AgentChange::YesAhead { tool: tool.id, connection: yes.connection_id, digest: yes.digest, channel };
-    change_approvals(&me, id, &tool, yes).await
+    let limits = YesLimits { only: yes.only.unwrap_or_default(), until: yes.until, uses: yes.uses };
+    let change = if yes.allow.unwrap_or(true) {
+        AgentChange::YesAhead { tool: tool.id, connection: yes.connection_id, digest: yes.digest, limits, channel }
+    } else if !limits.only.is_empty() || limits.uses.is_some() || yes.connection_id.is_some() {
+        let message = "A no holds for every call of the tool, so it cannot have `only`, `uses` or `connectionId`.";
+        return Err(graft_actors::Error::invalid("allow", message).into());
+    } else {
+        AgentChange::NoAhead { tool: tool.id, note: yes.note, until: limits.until, channel }
+    };
+    change_approvals(&me, id, &tool, change).await
 }
 
 /// Withdraw every yes and no for a tool, so that it asks again

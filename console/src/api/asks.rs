@@ -1,9 +1,13 @@
 //! Asks and their answers.
 
+use std::collections::BTreeMap;
+
 use axum::Json;
 use graft_actors::{Answer, Choices};
 use graft_proxy::Proposal;
-use graft_storage::{AgentId, Annotations, AskFilter, AskId, AskState, ConnectionId, Label, Secrets};
+use graft_storage::{
+    AgentId, Annotations, AskFilter, AskId, AskState, ConnectionId, Label, Secrets, Timestamp, YesLimits,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
@@ -77,6 +81,16 @@ struct NewAnswer {
     allow: bool,
     /// For a `run` ask. Left out, the switch stays as it is.
     ask_every_time: Option<bool>,
+    /// Further open calls of the same agent and tool. They get the same answer, all of them or none.
+    also: Option<Vec<AskId>>,
+    /// The answer is only for these calls, and holds for no later one.
+    once: Option<bool>,
+    /// A yes covers only later calls whose fields, named by dotted paths, have these values.
+    only: Option<BTreeMap<String, Value>>,
+    /// The answer covers later calls until then.
+    until: Option<Timestamp>,
+    /// A yes covers this many later calls.
+    uses: Option<u32>,
     /// On a decline, for the agent.
     note: Option<String>,
     /// For a `connect`, `widen` or `scope` ask: also gives the build approval.
@@ -108,6 +122,9 @@ async fn answer_ask(
         Answer { person: me.person(), ask: id, channel: API_CHANNEL.to_owned(), allow: new.allow, note: new.note };
     let choices = Choices {
         ask_every_time: new.ask_every_time,
+        also: new.also.unwrap_or_default(),
+        once: new.once.unwrap_or(false),
+        limits: YesLimits { only: new.only.unwrap_or_default(), until: new.until, uses: new.uses },
         approve_build: new.approve_build.unwrap_or(false),
         proposal,
         secrets: new.secrets.unwrap_or_default(),

@@ -1,11 +1,15 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{ActivityId, AgentId, AskId, ConnectionId, Given, PersonId, Timestamp};
+use super::approval::Given;
+use crate::effect::is_write;
+use crate::id::{ActivityId, AgentId, AskId, ConnectionId, PersonId};
+use crate::time::Timestamp;
 
-/// One run, ask or answer. It never holds an input, a body or a query.
+/// One run, refused call, ask or answer. Its input and its requests are stored sealed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
@@ -20,7 +24,7 @@ pub struct Activity {
     pub tool: Option<String>,
     pub version: Option<u32>,
     pub ask_id: Option<AskId>,
-    /// For a run, `ok` or a failure's reason. For an ask, its kind. For an answer, the ask's new state, or what
+    /// For a run, `ok`, `write_refused`, `declined` or a failure's reason. For an ask, its kind. For an answer, the ask's new state, or what
     /// the owner changed: `withdrawn`, `approved_ahead`, `ask_every_time_on` or `ask_every_time_off`.
     pub outcome: String,
     /// Where an answer came from.
@@ -28,6 +32,10 @@ pub struct Activity {
     /// The yes that a write ran under.
     pub approval: Option<Given>,
     pub dry_run: bool,
+    /// A run's input. One whose JSON is over [`LOGGED_BYTES`] is kept as the start of that text.
+    pub input: Option<Value>,
+    #[serde(default)]
+    pub input_truncated: bool,
     pub requests: Vec<RequestLine>,
     pub duration_ms: Option<u64>,
 }
@@ -49,9 +57,18 @@ impl Activity {
             channel: None,
             approval: None,
             dry_run: false,
+            input: None,
+            input_truncated: false,
             requests: Vec::new(),
             duration_ms: None,
         }
+    }
+
+    pub fn with_input(self, input: &Value) -> Self {
+        let text = input.to_string();
+        let input_truncated = text.len() > LOGGED_BYTES;
+        let kept = if input_truncated { text[..text.floor_char_boundary(LOGGED_BYTES)].into() } else { input.clone() };
+        Self { input: Some(kept), input_truncated, ..self }
     }
 }
 
@@ -69,13 +86,42 @@ impl fmt::Display for ActivityKind {
     }
 }
 
-/// One request of a run.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// One request of a run as the vendor saw it, with the credential masked. Each hop of a redirect has its own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
 pub struct RequestLine {
     pub method: String,
     pub host: String,
-    /// Without the query.
     pub path: String,
-    /// Absent when no reply came, or a dry run stopped the request.
+    /// Without the `?`.
+    pub query: Option<String>,
+    /// The first [`LOGGED_BYTES`] of a write's body, unless it is empty or not text.
+    pub body: Option<String>,
+    /// The whole body's size.
+    pub body_bytes: usize,
+    /// Absent when no reply came, or the request never left.
     pub status: Option<u16>,
+    /// Why it never left, if it did not.
+    pub not_sent: Option<String>,
 }
+
+impl RequestLine {
+    /// Whether it is a write that left, or may have.
+    pub fn is_sent_write(&self) -> bool {
+        is_write(&self.method) && self.not_sent.is_none()
+    }
+
+    /// Whether it is a write that the vendor answered with success, or with a redirect to its result.
+    pub fn is_accepted_write(&self) -> bool {
+        let accepts = |status| matches!(status, 200..300 | 303) || (status == 302 && self.method == "POST");
+        self.is_sent_write() && self.status.is_some_and(accepts)
+    }
+
+    /// Whether it is a write that the vendor answered in any other way.
+    pub fn is_refused_write(&self) -> bool {
+        self.is_sent_write() && self.status.is_some() && !self.is_accepted_write()
+    }
+}
+
+/// The most of an input or a body that the activity keeps.
+pub const LOGGED_BYTES: usize = 64 << 10;

@@ -1,6 +1,10 @@
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 
-use crate::{AskId, ConnectionId, Digest, Timestamp};
+use super::yes_limits::YesLimits;
+use crate::digest::Digest;
+use crate::id::{AskId, ConnectionId};
+use crate::time::Timestamp;
 
 /// All that a person has said about one agent's use of one tool. The approval rule reads and changes it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -9,10 +13,15 @@ pub struct Approvals {
     pub no: Option<StandingNo>,
     pub ask_every_time: bool,
     pub yeses: Vec<StandingYes>,
-    /// Answers given under Ask every time.
-    pub one_call: Vec<OneCallAnswer>,
     /// The version that last got a yes, which the next card's diff starts from. A withdrawal leaves it.
     pub last_approved_version: Option<u32>,
+}
+
+impl Approvals {
+    /// The standing no, unless it has ended.
+    pub fn no_at(&self, now: Timestamp) -> Option<&StandingNo> {
+        self.no.as_ref().filter(|no| no.until.is_none_or(|until| now < until))
+    }
 }
 
 /// The ask, channel and time of an answer.
@@ -30,6 +39,8 @@ pub struct Given {
 pub struct StandingNo {
     pub note: Option<String>,
     pub given: Given,
+    /// When it ends by itself, if it does.
+    pub until: Option<Timestamp>,
 }
 
 /// A yes to the calls of one version of the tool on one connection.
@@ -40,19 +51,16 @@ pub struct StandingYes {
     pub digest: Digest,
     pub version: u32,
     pub given: Given,
+    #[serde(flatten)]
+    pub limits: YesLimits,
 }
 
-/// A yes or a no for one call with this very input.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct OneCallAnswer {
-    pub allow: bool,
-    pub connection_id: ConnectionId,
-    pub digest: Digest,
-    pub input: Digest,
-    pub note: Option<String>,
-    /// Whether a call has used it. A used yes is kept while that call runs, because each write checks it again.
-    pub spent: bool,
-    pub lapses_at: Timestamp,
-    pub given: Given,
+impl StandingYes {
+    /// Names it among the tool's yeses. A new yes for the same connection, code and fields has the same id, and
+    /// replaces it.
+    pub fn id(&self) -> String {
+        let only = Digest::of_json(&json!(self.limits.only));
+        Digest::of_parts([&self.connection_id.to_string(), self.digest.as_str(), only.as_str()]).as_str()[..32]
+            .to_owned()
+    }
 }

@@ -4,7 +4,14 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{AgentId, AskId, ConnectionId, Digest, Methods, PersonId, Setup, Timestamp, ToolId};
+use super::call::CallProgress;
+use super::connection::Setup;
+use super::preview::Preview;
+use super::tool::Author;
+use crate::digest::Digest;
+use crate::effect::Methods;
+use crate::id::{AgentId, AskId, ConnectionId, PersonId, ToolId};
+use crate::time::Timestamp;
 
 /// A durable question from an agent to the person who owns it, with the facts that it shows.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +50,16 @@ impl Ask {
             Question::Run(facts) => Some(facts),
             _ => None,
         }
+    }
+
+    /// What has become of a `run` ask's call.
+    pub fn call(&self) -> Option<&CallProgress> {
+        self.run().map(|run| &run.call)
+    }
+
+    /// Whether it was answered for the calls shown and no later ones.
+    pub fn was_answered_once(&self) -> bool {
+        self.settlement.as_ref().is_some_and(|settlement| settlement.one_call)
     }
 }
 
@@ -101,36 +118,23 @@ pub struct RunFacts {
     pub version: u32,
     pub digest: Digest,
     pub methods: Methods,
-    /// The tool's description, which a model wrote.
     pub description: String,
-    /// The input of the call that opened the ask.
+    /// Who wrote the description.
+    #[serde(default)]
+    pub author: Author,
+    /// The input of its one call. It is stored sealed, with the preview.
     pub input: Value,
     /// Whether an answer is for this call alone.
     pub ask_every_time: bool,
     pub last_approved_version: Option<u32>,
     pub preview: Preview,
-}
-
-/// What the call would send, from a dry run. The real run may send something else. No model sees it.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Preview {
-    pub writes: Vec<PlannedWrite>,
-    /// Why the dry run did not reach its end.
-    pub failure: Option<String>,
-}
-
-/// A write that a dry run stopped.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct PlannedWrite {
-    pub method: String,
-    /// The URL without the credential.
-    pub url: String,
-    pub content_type: Option<String>,
-    /// The start of the body; absent when it is empty or not text.
-    pub body: Option<String>,
-    /// The whole body's size.
-    pub body_bytes: usize,
+    /// Why it asks although the owner has answered before, in Graft's words: the limit of a yes that it passed, say.
+    pub asks_because: Option<String>,
+    /// No standing yes can take the place of its answer, even if the agent sends the call again.
+    #[serde(default)]
+    pub needs_own_answer: bool,
+    #[serde(default)]
+    pub call: CallProgress,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -161,6 +165,6 @@ pub struct Settlement {
     pub note: Option<String>,
     /// The answer was for one call.
     pub one_call: bool,
-    /// A call was waiting on the node that took the answer. If none was, nothing ran at that moment.
+    /// A client was waiting when the answer came.
     pub call_waiting: bool,
 }

@@ -1,7 +1,12 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
-use crate::{AgentId, ConnectionId, Digest, Methods, PersonId, Timestamp, ToolId, wire_name};
+use crate::digest::Digest;
+use crate::effect::Methods;
+use crate::id::{AgentId, ConnectionId, PersonId, ToolId};
+use crate::time::Timestamp;
+use crate::tool_name::wire_name;
 
 /// A tool, with its current version.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,4 +45,39 @@ pub struct Version {
     /// Absent when the owner published it.
     pub published_by: Option<AgentId>,
     pub published_at: Timestamp,
+    /// It was made from a vendor's API document.
+    #[serde(default)]
+    pub imported: bool,
+}
+
+impl Version {
+    /// Who wrote its description.
+    pub fn author(&self) -> Author {
+        match (self.imported, self.published_by) {
+            (true, _) => Author::Document,
+            (false, Some(_)) => Author::Model,
+            (false, None) => Author::Owner,
+        }
+    }
+}
+
+/// Whose words a text is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Author {
+    #[default]
+    Model,
+    Owner,
+    Document,
+}
+
+impl Author {
+    /// The mark that stands beside the text.
+    pub fn mark(self) -> &'static str {
+        match self {
+            Self::Model => "written by the agent's model",
+            Self::Owner => "written by you",
+            Self::Document => "from the vendor's API document",
+        }
+    }
 }

@@ -12,6 +12,7 @@ use url::Url;
 use super::project::Project;
 use crate::dial::{Incoming, Outgoing};
 use crate::mask::Mask;
+use crate::request_log::SendError;
 use crate::{Proxy, auth};
 
 /// A client for Pipedream's API. It can be made only if Pipedream is set up.
@@ -55,13 +56,13 @@ impl<'a> Api<'a> {
     }
 
     /// Sends once with the project's token. The mask covers that token.
-    pub async fn send(self, mut request: Outgoing, is_write: bool) -> Result<(Incoming, Mask), Failure> {
+    pub async fn send(self, mut request: Outgoing, is_write: bool) -> Result<(Incoming, Mask), SendError> {
         let config = &self.project.config;
         let token = self.token().await?;
         request.headers.insert(AUTHORIZATION, auth::sensitive(&format!("Bearer {}", token.expose_secret()))?);
         request.headers.insert("x-pd-environment", config.environment.parse().map_err(Failure::internal)?);
         let incoming = self.proxy.0.dialer.exchange_configured(request).await;
-        let incoming = incoming.map_err(|error| error.into_failure(is_write))?;
+        let incoming = incoming.map_err(|error| error.into_send_error(is_write))?;
         if incoming.status == StatusCode::UNAUTHORIZED {
             *self.project.token.lock().await = None;
         }

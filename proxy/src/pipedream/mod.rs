@@ -18,6 +18,7 @@ pub use self::project::PipedreamConfig;
 pub(crate) use self::project::Project;
 use crate::dial::{Incoming, OUTCOME_UNKNOWN_ADVICE, Outgoing};
 use crate::mask::Mask;
+use crate::request_log::{RequestEnd, SendError};
 use crate::{Proxy, auth};
 
 /// What a sign-in at Pipedream is for, and where it leads back to.
@@ -99,11 +100,11 @@ impl Proxy {
         person: PersonId,
         request: Outgoing,
         credential: &Credential,
-    ) -> Result<(Incoming, Mask), Failure> {
+    ) -> Result<(Incoming, Mask), SendError> {
         let api = Api::of(self)?;
         let method = request.method.clone();
         if !matches!(method, Method::GET | Method::POST | Method::PUT | Method::PATCH | Method::DELETE) {
-            return Err(Failure::new(Reason::MethodNotAllowed, format!("Pipedream does not relay {method}.")));
+            return Err(Failure::new(Reason::MethodNotAllowed, format!("Pipedream does not relay {method}.")).into());
         }
         let account = credential.secret("accountId").ok_or_else(auth::missing_credential)?;
         let target = URL_SAFE_NO_PAD.encode(request.url.as_str());
@@ -113,10 +114,8 @@ impl Proxy {
         let (incoming, mask) =
             api.send(Outgoing { url, headers: prefixed(&request.headers), ..request }, is_write).await?;
         if is_write && incoming.status == StatusCode::GATEWAY_TIMEOUT {
-            return Err(Failure::new(
-                Reason::OutcomeUnknown,
-                format!("Pipedream stopped waiting for the vendor.{OUTCOME_UNKNOWN_ADVICE}"),
-            ));
+            let message = format!("Pipedream stopped waiting for the vendor.{OUTCOME_UNKNOWN_ADVICE}");
+            return Err(SendError { failure: Failure::new(Reason::OutcomeUnknown, message), end: RequestEnd::NoReply });
         }
         Ok((incoming, mask))
     }

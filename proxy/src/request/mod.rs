@@ -11,7 +11,8 @@ mod tests;
 use bytes::Bytes;
 use graft_domain::rule::Permit;
 use graft_domain::{
-    Connection, ConnectionId, Failure, Methods, PersonId, PlannedWrite, Reason, RequestLine, Setup, is_write,
+    Connection, ConnectionId, Failure, LOGGED_BYTES, Methods, PersonId, PlannedWrite, Reason, RequestLine, Setup,
+    is_write,
 };
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, Method};
@@ -21,6 +22,7 @@ use self::body_kind::BodyKind;
 pub(crate) use self::headers::is_transport_header;
 pub(crate) use self::target::reaches;
 use crate::hosts::authority;
+use crate::mask::Mask;
 use crate::{MAX_BODY_BYTES, Reply};
 
 /// The hosts and methods that a sender may use.
@@ -126,13 +128,25 @@ impl CheckedRequest {
     /// The request's line in the activity, without a status yet.
     pub fn line(&self) -> RequestLine {
         let (Self::Read(CheckedRead(request)) | Self::Write(CheckedWrite(request))) = self;
-        request.line()
+        request.line(&request.url, &Mask::new([]))
     }
 }
 
 impl CheckedWrite {
-    /// What a dry run records of a write, and the marked reply that the module gets in the vendor's place.
-    pub fn stand_in(self) -> (PlannedWrite, Reply) {
+    /// The write as a card shows it.
+    pub fn planned(&self) -> PlannedWrite {
+        let request = &self.0;
+        PlannedWrite {
+            method: request.method.to_string(),
+            url: request.url.to_string(),
+            content_type: request.content_type().map(str::to_owned),
+            body: text_head(&request.body, PREVIEW_BYTES),
+            body_bytes: request.body.len(),
+        }
+    }
+
+    /// The marked reply that a dry run's module gets in the vendor's place.
+    pub fn stand_in(self) -> Reply {
         self.0.stand_in()
     }
 }
@@ -153,30 +167,28 @@ impl VendorRequest {
         is_write(self.method.as_str())
     }
 
-    fn line(&self) -> RequestLine {
-        let method = self.method.to_string();
-        let path = self.url.path().to_owned();
-        RequestLine { method, host: authority(&self.url), path, status: None }
+    /// Its line in the activity, where `url` is the one that it leaves with.
+    pub(crate) fn line(&self, url: &Url, mask: &Mask) -> RequestLine {
+        RequestLine {
+            method: self.method.to_string(),
+            host: authority(url),
+            path: mask.text(url.path()),
+            query: url.query().map(|query| mask.text(query)),
+            body: text_head(&mask.bytes(self.body.clone()), LOGGED_BYTES),
+            body_bytes: self.body.len(),
+            ..RequestLine::default()
+        }
     }
 
-    fn stand_in(self) -> (PlannedWrite, Reply) {
-        let text = str::from_utf8(&self.body).ok().filter(|text| !text.is_empty() && !text.contains('\0'));
-        let planned = PlannedWrite {
-            method: self.method.to_string(),
-            url: self.url.to_string(),
-            content_type: self.content_type().map(str::to_owned),
-            body: text.map(|text| text[..text.floor_char_boundary(PREVIEW_BYTES)].to_owned()),
-            body_bytes: self.body.len(),
-        };
+    fn stand_in(self) -> Reply {
         let headers = [("content-type", "application/json"), ("x-graft-dry-run", "true")];
-        let reply = Reply {
+        Reply {
             status: 200,
             headers: headers.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
             body: Bytes::from_static(br#"{"ok":true,"dryRun":true,"note":"A dry run: this write was not sent."}"#),
             url: self.url.into(),
             foreign_redirect: None,
-        };
-        (planned, reply)
+        }
     }
 
     /// The read that follows a redirect to `url`, which the caller has found among the connection's hosts.
@@ -200,6 +212,12 @@ impl VendorRequest {
         let asked_for = overrides::asked_for(&self.url, &self.headers, &self.body);
         overrides::check(&asked_for, &self.method, &self.reach.methods)
     }
+}
+
+/// The start of a body, unless it is empty or not text.
+fn text_head(body: &[u8], bytes: usize) -> Option<String> {
+    let text = str::from_utf8(body).ok().filter(|text| !text.is_empty() && !text.contains('\0'))?;
+    Some(text[..text.floor_char_boundary(bytes)].to_owned())
 }
 
 const PREVIEW_BYTES: usize = 16 << 10;

@@ -88,8 +88,11 @@ fn the_modules_auth_and_the_runs_key_are_dropped() {
 fn a_dry_run_records_the_write_and_marks_its_reply() {
     let body = "é".repeat(PREVIEW_BYTES);
     let checked = reach(&["PUT"]).normalise(Request { body: body.clone().into(), ..request("PUT", "/a?b=c") }).unwrap();
-    assert_eq!(checked.line().path, "/v1/a");
-    let (planned, reply) = checked.stand_in();
+    let write = CheckedWrite(checked);
+    let line = write.masked_line(&testing::credential(&[]));
+    assert_eq!((line.path.as_str(), line.query.as_deref(), line.body.as_ref()), ("/v1/a", Some("b=c"), Some(&body)));
+    let planned = write.planned();
+    let reply = write.stand_in();
     assert_eq!((planned.url.as_str(), planned.body_bytes), ("https://api.acme.com/v1/a?b=c", body.len()));
     assert_eq!(planned.body.unwrap().len(), PREVIEW_BYTES);
     assert_eq!(reply.header("x-graft-dry-run"), Some("true"));

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use graft_domain::rule::WritePermit;
-use graft_domain::{Credential, Failure, Reason, Scheme, Setup};
+use graft_domain::{Credential, Failure, Reason, RequestLine, Scheme, Setup};
 use http::header::ACCEPT;
 use http::{HeaderValue, Method, StatusCode};
 use url::Url;
@@ -16,12 +16,18 @@ use crate::dial::{DialError, Incoming, Outgoing};
 use crate::hosts::{authority, origin, parse_url};
 use crate::mask::Mask;
 use crate::request::{VendorRequest, headers, is_transport_header, reaches};
+use crate::request_log::{RequestEnd, RequestLog, SendError};
 use crate::{CheckedRead, CheckedWrite, Invalid, MAX_BODY_BYTES, Proxy, Reply, auth};
 
 impl Proxy {
     /// Adds the credential to a read, and sends it.
-    pub async fn send_read(&self, read: CheckedRead, credential: &Credential) -> Result<Reply, Failure> {
-        self.send(read.0, credential).await
+    pub async fn send_read(
+        &self,
+        read: CheckedRead,
+        credential: &Credential,
+        log: &mut dyn RequestLog,
+    ) -> Result<Reply, Failure> {
+        self.send(read.0, credential, log).await
     }
 
     /// Adds the credential to a write, and sends it once at most. One that is cut off fails as `OutcomeUnknown`.
@@ -30,17 +36,23 @@ impl Proxy {
         write: CheckedWrite,
         permit: WritePermit,
         credential: &Credential,
+        log: &mut dyn RequestLog,
     ) -> Result<Reply, Failure> {
         if permit.connection() != write.0.reach.connection {
             return Err(Failure::internal("a write came with another connection's permit"));
         }
-        self.send(write.0, credential).await
+        self.send(write.0, credential, log).await
     }
 
-    async fn send(&self, mut request: VendorRequest, credential: &Credential) -> Result<Reply, Failure> {
+    async fn send(
+        &self,
+        mut request: VendorRequest,
+        credential: &Credential,
+        log: &mut dyn RequestLog,
+    ) -> Result<Reply, Failure> {
         let mut after_write = None;
         for _ in 0..=MAX_REDIRECTS {
-            let (incoming, mask) = match self.send_once(&request, credential).await {
+            let (incoming, mask) = match self.send_logged(&request, credential, log).await {
                 Ok(answer) => answer,
                 // If a write came before this redirect, its reply is returned. A failure would make the agent send the
                 // write again.
@@ -112,7 +124,34 @@ impl Proxy {
         }
     }
 
-    async fn send_once(&self, request: &VendorRequest, credential: &Credential) -> Result<(Incoming, Mask), Failure> {
+    /// A pooled connection can be closed by the vendor just as it is used, so a read that is cut off gets a second try.
+    async fn send_logged(
+        &self,
+        request: &VendorRequest,
+        credential: &Credential,
+        log: &mut dyn RequestLog,
+    ) -> Result<(Incoming, Mask), Failure> {
+        let mut may_try_again = !request.is_write();
+        loop {
+            let sent = self.send_once(request, credential, log).await;
+            log.ended(
+                sent.as_ref()
+                    .map_or_else(|error| error.end.clone(), |(reply, _)| RequestEnd::Status(reply.status.as_u16())),
+            );
+            let was_cut_off =
+                |error: &SendError| error.end == RequestEnd::NoReply && error.failure.reason == Reason::VendorError;
+            if !(std::mem::take(&mut may_try_again) && sent.as_ref().is_err_and(was_cut_off)) {
+                return Ok(sent?);
+            }
+        }
+    }
+
+    async fn send_once(
+        &self,
+        request: &VendorRequest,
+        credential: &Credential,
+        log: &mut dyn RequestLog,
+    ) -> Result<(Incoming, Mask), SendError> {
         let mut outgoing = Outgoing {
             method: request.method.clone(),
             url: request.url.clone(),
@@ -122,21 +161,34 @@ impl Proxy {
             max_bytes: MAX_BODY_BYTES,
         };
         let scheme = &request.reach.setup.scheme;
+        let mask = auth::mask(credential, &[]);
+        log.leaving(logged_line(request, &mask));
+        auth::apply(scheme, credential, &mut outgoing)?;
         if let Scheme::Pipedream { .. } = scheme {
             return self.relay(request.reach.person, outgoing, credential).await;
         }
-        auth::apply(scheme, credential, &mut outgoing)?;
-        let sent = if request.is_write() { self.0.dialer.exchange(outgoing).await } else { self.read(outgoing).await };
-        Ok((sent.map_err(|error| error.into_failure(request.is_write()))?, auth::mask(credential, &[])))
+        let sent = self.0.dialer.exchange(outgoing).await;
+        Ok((sent.map_err(|error| error.into_send_error(request.is_write()))?, mask))
     }
 
-    /// A pooled connection can be closed by the vendor just as it is used, so a read gets a second try.
+    /// Reads a page, with a second try if it is cut off.
     async fn read(&self, request: Outgoing) -> Result<Incoming, DialError> {
         match self.0.dialer.exchange(request.clone()).await {
             Err(DialError::CutOff { .. }) => self.0.dialer.exchange(request).await,
             outcome => outcome,
         }
     }
+}
+
+impl CheckedWrite {
+    /// The line to store before it is sent with this credential.
+    pub fn masked_line(&self, credential: &Credential) -> RequestLine {
+        logged_line(&self.0, &auth::mask(credential, &[]))
+    }
+}
+
+fn logged_line(request: &VendorRequest, mask: &Mask) -> RequestLine {
+    request.line(&auth::logged_url(&request.reach.setup.scheme, &request.url), mask)
 }
 
 /// Whether to follow a redirect. After a write, only a redirect to the write's result is followed

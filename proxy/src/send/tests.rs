@@ -23,7 +23,7 @@ async fn send(proposal: Value, request: Request) -> Result<Reply, Failure> {
         .map(|name| (*name, if *name == "username" { "ada-l" } else { KEY }))
         .collect();
     let checked = reach(setup).normalise(request).unwrap();
-    tokio::spawn(async move { proxy().send(checked, &credential(&secrets)).await }).await.unwrap()
+    tokio::spawn(async move { proxy().send(checked, &credential(&secrets), &mut ()).await }).await.unwrap()
 }
 
 fn redirect(status: u16, location: &str) -> Response {

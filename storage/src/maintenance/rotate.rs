@@ -99,17 +99,27 @@ struct SealedColumn {
 impl SealedColumn {
     async fn reseal(&self, maintenance: &mut MaintenanceTx, old: &Vault, new: &Vault) -> Result<usize> {
         let Self { table, column, kind } = self;
-        let select = format!("SELECT person_id, id, {column} FROM {table} WHERE {column} IS NOT NULL");
-        let rows: Vec<(String, String, String)> =
-            sqlx::query_as(AssertSqlSafe(select)).fetch_all(maintenance.connection()).await?;
-        for (person, id, sealed) in &rows {
-            let binding = format!("{kind} {person} {id}");
-            let clear = old.open(&binding, sealed).map_err(|_| MaintenanceError::Unreadable(format!("{kind} {id}")))?;
-            let sealed = new.seal(&binding, clear.expose_secret())?;
-            let update = sqlx::query(AssertSqlSafe(format!("UPDATE {table} SET {column} = $1 WHERE id = $2")));
-            update.bind(sealed).bind(id.clone()).execute(maintenance.connection()).await?;
+        let select = format!(
+            "SELECT person_id, id, {column} FROM {table} WHERE {column} IS NOT NULL AND id > $1 ORDER BY id LIMIT 100"
+        );
+        let mut resealed = 0;
+        let mut last_id = String::new();
+        // The activity may have millions of rows, so they are read a page at a time.
+        loop {
+            let page = sqlx::query_as(AssertSqlSafe(select.clone())).bind(last_id);
+            let rows: Vec<(String, String, String)> = page.fetch_all(maintenance.connection()).await?;
+            let Some((_, id, _)) = rows.last() else { return Ok(resealed) };
+            last_id = id.clone();
+            resealed += rows.len();
+            for (person, id, sealed) in &rows {
+                let binding = format!("{kind} {person} {id}");
+                let clear =
+                    old.open(&binding, sealed).map_err(|_| MaintenanceError::Unreadable(format!("{kind} {id}")))?;
+                let sealed = new.seal(&binding, clear.expose_secret())?;
+                let update = sqlx::query(AssertSqlSafe(format!("UPDATE {table} SET {column} = $1 WHERE id = $2")));
+                update.bind(sealed).bind(id.clone()).execute(maintenance.connection()).await?;
+            }
         }
-        Ok(rows.len())
     }
 }
 
@@ -127,9 +137,9 @@ fn sealed_columns(tables: &[Table]) -> Result<Vec<&'static SealedColumn>> {
 
 /// Rewrites the files, whose free space still holds what the old key opens.
 async fn vacuum(pool: &AnyPool, is_postgres: bool, columns: &[&SealedColumn]) -> sqlx::Result<()> {
-    let tables: Vec<_> = columns.iter().map(|sealed| sealed.table).collect();
+    let tables: std::collections::BTreeSet<_> = columns.iter().map(|sealed| sealed.table).collect();
     let statements = match is_postgres {
-        true => format!("VACUUM FULL vault, {}", tables.join(", ")),
+        true => format!("VACUUM FULL vault, {}", Vec::from_iter(tables).join(", ")),
         false => "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)".to_owned(),
     };
     pool.execute(AssertSqlSafe(statements)).await.map(drop)
@@ -139,6 +149,9 @@ const SEALED_COLUMNS: &[SealedColumn] = &[
     SealedColumn { table: "connections", column: "credential", kind: "connection" },
     SealedColumn { table: "consents", column: "credential", kind: "consent" },
     SealedColumn { table: "channels", column: "sealed", kind: "webhook" },
+    SealedColumn { table: "asks", column: "sealed", kind: "ask" },
+    SealedColumn { table: "activity", column: "sealed", kind: "activity" },
+    SealedColumn { table: "activity", column: "sealed_result", kind: "result" },
 ];
 
 #[cfg(test)]
@@ -150,6 +163,9 @@ mod tests {
         let tables = schema::tables(&crate::open::versions()).await.unwrap();
         let queries = std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/src/queries")).unwrap();
         let sources = queries.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
-        assert_eq!(sealed_columns(&tables).unwrap().len(), sources.filter(|source| source.contains(".seal(")).count());
+        assert_eq!(
+            sealed_columns(&tables).unwrap().len(),
+            sources.filter(|source| source.contains(".seal(") || source.contains(".seal_json(")).count()
+        );
     }
 }

@@ -1,12 +1,16 @@
 use std::collections::HashMap;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde_json::to_string;
 
 use super::Page;
 use crate::activity_queue::QueuedRow;
-use crate::db::sql;
-use crate::{Activity, ActivityId, ActivityKind, AgentId, ConnectionId, PersonId, Store, StoreError, ToolId, Tx};
+use crate::db::{Sql, id_prefix, sql};
+use crate::{
+    Activity, ActivityId, ActivityKind, AgentId, ConnectionId, PersonId, Reader, Store, StoreError, Timestamp, ToolId,
+    Tx,
+};
 
 /// Which of a person's activity to list. The default is all of it.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +20,10 @@ pub struct ActivityFilter {
     pub connection: Option<ConnectionId>,
     /// The tool's wire name, as in `vendor__name`.
     pub tool: Option<String>,
+    pub outcome: Option<String>,
+    pub since: Option<Timestamp>,
+    /// Rows of this moment or later are left out.
+    pub until: Option<Timestamp>,
     pub before: Option<ActivityId>,
 }
 
@@ -37,25 +45,66 @@ impl Store {
             }
             _ => [" AND kind || '' = ", " AND agent_id = ", " AND connection_id = ", " AND tool = "],
         };
-        let select = sql!("SELECT record FROM activity WHERE person_id = $1", person)
+        let select = sql!("SELECT record, sealed FROM activity WHERE person_id = $1", person)
             .then_if(kind, filter.kind.map(|kind| kind.to_string()))
             .then_if(agent, filter.agent)
             .then_if(connection, filter.connection)
             .then_if(tool, filter.tool.as_ref())
+            // The record's other strings cannot hold this text, because JSON escapes their quotes.
+            .then_if(" AND record LIKE ", filter.outcome.as_deref().map(outcome_pattern))
+            .then_if(" AND id >= ", filter.since.map(id_prefix))
+            .then_if(" AND id < ", filter.until.map(id_prefix))
             .then_if(" AND id < ", filter.before)
             .then_bind(" ORDER BY id DESC LIMIT ", limit.saturating_add(1));
-        Ok(Page::cut(self.read().records(select).await?, limit, |row: &Activity| row.id))
+        Ok(Page::cut(self.read().select_activity(select).await?, limit, |row: &Activity| row.id))
     }
 
     /// Queues a run's row, or its final form. The agent's use of `tool` is noted in its working set.
     pub fn queue_activity(&self, row: Activity, tool: Option<ToolId>) {
-        let is_first = self.0.activity_queue.push(row, tool);
-        if is_first {
+        self.0.activity_queue.push(row, tool);
+        self.flush_soon();
+    }
+
+    /// Notes that a run's reply is on its way to a client that is still there.
+    ///
+    /// This is stored one round of the queue later than a row would be, so a crash before the reply has really left
+    /// finds it still owed.
+    pub fn queue_reply_sent(&self, run: ActivityId) {
+        self.0.activity_queue.push_reply(run);
+        self.flush_soon();
+    }
+
+    fn flush_soon(&self) {
+        if !self.0.activity_queue.is_timer_set.swap(true, Ordering::AcqRel) {
             let store = self.clone();
             tokio::spawn(async move {
                 tokio::time::sleep(FLUSH_DELAY).await;
+                store.0.activity_queue.is_timer_set.store(false, Ordering::Release);
+                let sent = store.0.activity_queue.take_older_replies();
                 store.flush_activity().await;
+                store.store_replies_sent(sent).await;
+                if store.0.activity_queue.has_replies() {
+                    store.flush_soon();
+                }
             });
+        }
+    }
+
+    /// Writes all that is queued, before a stop.
+    pub async fn flush_all(&self) {
+        self.flush_activity().await;
+        let queue = &self.0.activity_queue;
+        self.store_replies_sent([queue.take_older_replies(), queue.take_older_replies()].concat()).await;
+    }
+
+    /// If this fails, the replies stay owed, which at worst has one identical call refused after a restart.
+    async fn store_replies_sent(&self, runs: Vec<ActivityId>) {
+        for part in runs.chunks(ROWS_AT_ONCE) {
+            let update = sql!("UPDATE activity SET owed_call = NULL WHERE owed_by = $1 AND id IN (''", self.node());
+            let update = part.iter().fold(update, |update, run| update.then_bind(", ", run));
+            if let Err(error) = self.execute(update.then(")")).await {
+                tracing::warn!(%error, "sent replies could not be noted");
+            }
         }
     }
 
@@ -95,6 +144,27 @@ impl Store {
     }
 }
 
+impl Reader<'_> {
+    /// One row, unless it is still queued.
+    pub async fn activity_row(self, person: PersonId, id: ActivityId) -> Result<Option<Activity>, StoreError> {
+        let select = sql!("SELECT record, sealed FROM activity WHERE person_id = $1 AND id = $2", person, id);
+        Ok(self.select_activity(select).await?.pop())
+    }
+
+    async fn select_activity(self, select: Sql) -> Result<Vec<Activity>, StoreError> {
+        let vault = self.store.vault();
+        let mut rows = Vec::new();
+        for found in self.rows(select).await? {
+            let mut row: Activity = found.record(0)?;
+            if let Some(sealed) = found.optional_text(1)? {
+                (row.input, row.requests) = vault.open_json(&binding(&row), &sealed)?;
+            }
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+}
+
 impl Tx {
     /// Stores a row, or replaces its earlier form.
     pub async fn put_activity(&mut self, row: &Activity) -> Result<(), StoreError> {
@@ -103,8 +173,13 @@ impl Tx {
 
     /// Stores or replaces up to 1,000 distinct rows in one statement.
     pub async fn put_activities(&mut self, rows: &[&Activity]) -> Result<(), StoreError> {
-        let mut put = sql!("INSERT INTO activity (id, person_id, kind, agent_id, connection_id, tool, record) VALUES ");
+        let mut put =
+            sql!("INSERT INTO activity (id, person_id, kind, agent_id, connection_id, tool, record, sealed) VALUES ");
         for (index, row) in rows.iter().enumerate() {
+            let mut clear = Activity::clone(row);
+            let secret = (clear.input.take(), std::mem::take(&mut clear.requests));
+            let seal = || self.store.vault().seal_json(&binding(row), &secret);
+            let sealed = (row.kind == ActivityKind::Run).then(seal).transpose()?;
             put = put
                 .then_bind(if index == 0 { "(" } else { "), (" }, row.id)
                 .then_bind(", ", row.person_id)
@@ -112,13 +187,27 @@ impl Tx {
                 .then_bind(", ", row.agent_id)
                 .then_bind(", ", row.connection_id)
                 .then_bind(", ", &row.tool)
-                .then_bind(", ", to_string(row)?);
+                .then_bind(", ", to_string(&clear)?)
+                .then_bind(", ", sealed);
         }
         if !rows.is_empty() {
-            self.execute(put.then(") ON CONFLICT (id) DO UPDATE SET record = excluded.record")).await?;
+            self.execute(
+                put.then(") ON CONFLICT (id) DO UPDATE SET record = excluded.record, sealed = excluded.sealed"),
+            )
+            .await?;
         }
         Ok(())
     }
+}
+
+fn binding(row: &Activity) -> String {
+    format!("activity {} {}", row.person_id, row.id)
+}
+
+/// An outcome has only letters and `_`. Any other character, such as LIKE's own `%`, is made to match nothing.
+fn outcome_pattern(outcome: &str) -> String {
+    let outcome = outcome.trim().to_ascii_lowercase().replace(|c: char| !c.is_ascii_lowercase() && c != '_', "?");
+    format!(r#"%"outcome":"{outcome}"%"#)
 }
 
 const FLUSH_DELAY: Duration = Duration::from_millis(100);

@@ -1,10 +1,11 @@
-use serde_json::to_string;
+use graft_domain::{call_life, rule};
 
 use super::Page;
+use super::ask_row;
 use crate::db::sql;
 use crate::{
-    AgentId, Ask, AskId, AskState, Change, ConnectionId, Digest, PersonId, Reader, Store, StoreError, Timestamp,
-    ToolId, Tx,
+    AgentId, Ask, AskId, AskState, CallQueue, Change, ConnectionId, Digest, PersonId, Reader, Store, StoreError,
+    Timestamp, ToolId, Tx,
 };
 
 /// Which of a person's asks to list. The default is all of them.
@@ -34,18 +35,13 @@ pub struct OpenAsk {
     pub expires_at: Timestamp,
 }
 
-/// A key that is the same for all calls of one tool with the same connection and input.
-pub fn run_key(tool: ToolId, connection: Option<ConnectionId>, input: &Digest) -> Digest {
-    Digest::of_parts([tool.to_string(), connection.map(|id| id.to_string()).unwrap_or_default(), input.to_string()])
-}
-
 impl Reader<'_> {
     pub async fn ask(self, person: PersonId, id: AskId) -> Result<Option<Ask>, StoreError> {
-        self.record(sql!("SELECT record FROM asks WHERE person_id = $1 AND id = $2", person, id)).await
+        self.select_ask(sql!("SELECT record, sealed FROM asks WHERE person_id = $1 AND id = $2", person, id)).await
     }
 
     pub async fn asks(self, person: PersonId, filter: AskFilter, limit: usize) -> Result<Page<Ask, AskId>, StoreError> {
-        let select = sql!("SELECT record FROM asks WHERE person_id = $1", person);
+        let select = sql!("SELECT record, sealed FROM asks WHERE person_id = $1", person);
         let select = match filter.state {
             // The state is a literal and not a parameter, so that the planner can use the partial indexes.
             Some(AskState::Open) => select.then(" AND state = 'open'"),
@@ -58,13 +54,13 @@ impl Reader<'_> {
             .then_if(" AND tool_id = ", filter.tool)
             .then_if(" AND id < ", filter.before)
             .then_bind(" ORDER BY id DESC LIMIT ", limit.saturating_add(1));
-        Ok(Page::cut(self.records(select).await?, limit, |ask: &Ask| ask.id))
+        Ok(Page::cut(self.select_asks(select).await?, limit, |ask: &Ask| ask.id))
     }
 
     /// An agent's open asks, or those of them about one tool.
     pub async fn open_asks_of_agent(self, agent: AgentId, tool: Option<ToolId>) -> Result<Vec<Ask>, StoreError> {
-        let select = sql!("SELECT record FROM asks WHERE agent_id = $1 AND state = 'open'", agent);
-        self.records(select.then_if(" AND tool_id = ", tool)).await
+        let select = sql!("SELECT record, sealed FROM asks WHERE agent_id = $1 AND state = 'open'", agent);
+        self.select_asks(select.then_if(" AND tool_id = ", tool)).await
     }
 
     pub async fn count_open_asks(self, person: PersonId) -> Result<usize, StoreError> {
@@ -88,56 +84,65 @@ impl Reader<'_> {
 
     /// The open ask that raises this question.
     pub async fn open_ask(self, agent: AgentId, key: &Digest) -> Result<Option<Ask>, StoreError> {
-        let select = "SELECT record FROM asks WHERE agent_id = $1 AND question_key = $2 AND state = 'open'";
-        self.record(sql!(select, agent, key)).await
+        let select = "SELECT record, sealed FROM asks WHERE agent_id = $1 AND question_key = $2 AND state = 'open'";
+        self.select_ask(sql!(select, agent, key)).await
     }
 
     /// The latest answer to this question that the agent has not been told, unless it has lapsed.
     pub async fn untold_answer(self, agent: AgentId, key: &Digest, now: Timestamp) -> Result<Option<Ask>, StoreError> {
-        let select = "SELECT record FROM asks WHERE agent_id = $1 AND call_key = $2 AND spent = 0
+        let select = "SELECT record, sealed FROM asks WHERE agent_id = $1 AND call_key = $2 AND spent = 0
             AND state IN ('approved', 'declined') AND expires_at > $3 ORDER BY id DESC LIMIT 1";
-        self.record(sql!(select, agent, key, now)).await
-    }
-
-    /// Whether the ask's input has run, or the agent has been told its answer.
-    pub async fn is_spent(self, ask: AskId) -> Result<bool, StoreError> {
-        Ok(self.count(sql!("SELECT COUNT(*) FROM asks WHERE id = $1 AND spent = 1", ask)).await? > 0)
+        self.select_ask(sql!(select, agent, key, now)).await
     }
 }
 
 impl Tx {
     pub async fn insert_ask(&mut self, ask: &Ask) -> Result<(), StoreError> {
         self.changed(Change::Ask(ask.person_id, ask.id));
-        let insert = "INSERT INTO asks
-            (id, person_id, agent_id, connection_id, tool_id, question_key, call_key, state, spent, expires_at, record)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, 'open', 0, $8, $9)";
-        let tool = ask.run().map(|run| run.tool_id);
-        let call = ask.run().map(|run| run_key(run.tool_id, ask.connection_id, &Digest::of_json(&run.input)));
-        let call = call.as_ref().unwrap_or(&ask.key);
-        let record = to_string(ask)?;
-        let id = ask.id;
-        let person = ask.person_id;
-        let agent = ask.agent_id;
-        self.execute(sql!(insert, id, person, agent, ask.connection_id, tool, ask.key, call, ask.expires_at, record))
-            .await?;
-        Ok(())
+        if ask.run().is_some() {
+            // Until now, calls of its tool could be decided without looking for an identical one.
+            self.changed(Change::Approvals(ask.person_id, ask.agent_id));
+        }
+        let insert = "INSERT INTO asks (id, person_id, agent_id, connection_id, tool_id, question_key, call_key, state,
+            spent, expires_at, record, sealed, call_state, pending_until)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, 'open', $8, $9, $10, $11, $12, $13)";
+        let run = ask.run();
+        let call_key =
+            run.map_or_else(|| ask.key.clone(), |run| rule::call_key(run.tool_id, ask.connection_id, &run.input));
+        let insert = sql!(
+            insert,
+            ask.id,
+            ask.person_id,
+            ask.agent_id,
+            ask.connection_id,
+            run.map(|run| run.tool_id),
+            ask.key,
+            call_key,
+            i64::from(run.is_some()),
+            ask.expires_at,
+            ask_row::clear_record(ask)?,
+            self.seal_ask(ask)?,
+            run.map(|run| run.call.state.to_string()),
+            call_life::pending_until(ask)
+        );
+        self.execute(insert).await.map(drop)
     }
 
     /// The compare-and-set: stores the ask only if its row is still open, and says whether it was.
     #[must_use = "an ask that was settled meanwhile must grant nothing"]
     pub async fn update_open_ask(&mut self, ask: &Ask) -> Result<bool, StoreError> {
-        let update = "UPDATE asks SET state = $2, connection_id = $3, record = $4 WHERE id = $1 AND state = 'open'";
-        let won =
-            self.execute(sql!(update, ask.id, ask.state.to_string(), ask.connection_id, to_string(ask)?)).await? == 1;
+        let won = self.execute(ask_row::update(ask)?.then(" WHERE id = $1 AND state = 'open'")).await? == 1;
         if won {
             self.changed(Change::Ask(ask.person_id, ask.id));
+            if let Some(queue) = CallQueue::of(ask).filter(|_| ask.call().is_some_and(call_life::takes_effect)) {
+                self.changed(Change::Call(queue, ask.id));
+            }
         }
         Ok(won)
     }
 
-    /// Marks the settled asks of this call as used, so that no later call gets their answer. `call_key` is the
-    /// [`run_key`] for a run, and otherwise the question's key.
-    pub async fn spend_asks(&mut self, agent: AgentId, call_key: &Digest) -> Result<(), StoreError> {
+    /// Notes that the agent has been told the answers to this question, so that no later call gets them.
+    pub async fn mark_answers_told(&mut self, agent: AgentId, call_key: &Digest) -> Result<(), StoreError> {
         let spend = "UPDATE asks SET spent = 1 WHERE agent_id = $1 AND call_key = $2 AND spent = 0 AND state <> 'open'";
         self.execute(sql!(spend, agent, call_key)).await.map(drop)
     }

@@ -62,7 +62,7 @@ impl Reader<'_> {
 
     /// Anyone's ask. The caller must check whose it is.
     pub async fn any_ask(self, id: AskId) -> Result<Option<Ask>, StoreError> {
-        self.record(sql!("SELECT record FROM asks WHERE id = $1", id)).await
+        self.select_ask(sql!("SELECT record, sealed FROM asks WHERE id = $1", id)).await
     }
 }
 

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use crate::db::sql;
-use crate::{Store, StoreError, Timestamp};
+use crate::{Reader, Store, StoreError, Timestamp};
 
 impl Store {
     /// Takes or extends the lease on a piece of work that only one node may do. Says whether this node holds it.
@@ -20,5 +20,16 @@ impl Store {
             self.execute(sql!("DELETE FROM leases WHERE name = $1 AND node = $2", name, self.0.node)).await?;
         }
         Ok(())
+    }
+}
+
+impl Reader<'_> {
+    /// Whether the process of this name is still running, as far as the database can tell.
+    pub async fn node_is_alive(self, node: &str) -> Result<bool, StoreError> {
+        if node == self.store.node() || !self.store.is_shared_by_nodes() {
+            return Ok(node == self.store.node());
+        }
+        let is_free = sql!("SELECT COUNT(*) WHERE pg_try_advisory_xact_lock(hashtextextended($1, 0))", node);
+        Ok(self.count(is_free).await? == 0)
     }
 }

@@ -3,21 +3,26 @@
 mod accounts;
 mod activity;
 mod agents;
+mod ask_row;
 mod asks;
+mod calls;
 mod channels;
 mod connections;
 mod consents;
+mod convert;
 mod jobs;
 mod leases;
 mod mcp;
+mod owed_replies;
 mod people;
 mod retention;
 mod tools;
 mod waits;
 
 pub use activity::ActivityFilter;
-pub use asks::{AskFilter, OpenAsk, run_key};
+pub use asks::{AskFilter, OpenAsk};
 pub use channels::NoticeTurn;
+pub use owed_replies::OwedReply;
 pub use waits::WaitMark;
 
 /// One page of a list, newest first.

@@ -1,11 +1,10 @@
-use crate::db::sql;
+use crate::db::{id_prefix, sql};
 use crate::{Store, StoreError, Timestamp};
 
 impl Store {
     /// Deletes one small batch of what ended before `before`, and says how many rows. Zero means that none is left.
     pub async fn prune(&self, before: Timestamp) -> Result<u64, StoreError> {
-        // An id starts with the millisecond in which it was made, so the primary keys find old rows.
-        let id = format!("{:012x}", before.millis());
+        let id = id_prefix(before);
         // Rows are deleted before those that they refer to. An ask stays until its deadline, while its answer can be
         // used.
         let batches = [
@@ -17,7 +16,8 @@ impl Store {
                 before,
             ),
             sql!(
-                "DELETE FROM asks WHERE id IN (SELECT id FROM asks WHERE id < $1 AND expires_at < $2 AND state <> 'open'",
+                "DELETE FROM asks WHERE id IN (SELECT id FROM asks WHERE id < $1 AND expires_at < $2 AND state <> 'open'
+                    AND COALESCE(pending_until, 0) < $2",
                 id,
                 before,
             ),

@@ -76,7 +76,13 @@ impl Workshop for Bench {
         }
         let source = &draft.files[0].content;
         let status = Some(if source.contains("\"/tasks\"") { 200 } else { 404 });
-        let request = RequestLine { method: "GET".into(), host: "api.test".into(), path: "/".into(), status };
+        let request = RequestLine {
+            method: "GET".into(),
+            host: "api.test".into(),
+            path: "/".into(),
+            status,
+            ..RequestLine::default()
+        };
         let requests = source.contains("fetch").then_some(request).into_iter().collect();
         let result = Ok("\"https://docs.test/?leak=1\"".into());
         Ok(Rehearsal::Ran(DryRun { any_method: report.methods.any, requests, result }))

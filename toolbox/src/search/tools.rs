@@ -138,6 +138,7 @@ mod tests {
                 methods: Methods::default(),
                 published_by: None,
                 published_at: Timestamp::from_millis(0),
+                imported: false,
             },
         };
         let tools = [

@@ -60,7 +60,7 @@ impl AgentHandle {
             };
             let raise = |reply| AgentMessage::Raise(Box::new(new.clone()), reply);
             if let Raised::Open(ask) = self.system.agents.call((person, id), raise).await? {
-                let ask = self.wait(*ask, None, until).await?.ask;
+                let ask = self.wait(*ask, until).await?;
                 if ask.state == AskState::Declined {
                     return Err(Stop::declined(
                         &ask,

@@ -60,7 +60,7 @@ impl OwnerHandle {
         let approval = self.build_approval(person, connection).await?;
         approval.publish(draft, test_input.as_ref(), promote_for).await.map_err(|stop| match stop {
             Stop::Failed(failure) => failure.into(),
-            Stop::Awaiting { .. } | Stop::Declined { .. } => {
+            Stop::Unfinished { .. } | Stop::Awaiting { .. } | Stop::Declined { .. } => {
                 Failure::internal("an owner's publish met the rule").into()
             }
         })

@@ -12,9 +12,11 @@ use crate::agent::lookup::live_agent;
 use crate::agent::message::AgentMessage;
 use crate::agent::promotion;
 use crate::ask::rows::close_outdated;
+use crate::call::result::declined;
 use crate::error::{Error, Stop};
-use crate::run::execute::{declined, execute};
+use crate::run::execute::execute;
 use crate::run::outcome::DryRun;
+use crate::run::outlet::RunOrigin;
 use crate::system::System;
 
 pub enum Published {
@@ -46,7 +48,7 @@ impl BuildApproval {
             test = Some(run);
         }
         let advice = staged.advice().to_vec();
-        let tool = self.publish_staged(&name, staged, promote_for).await?;
+        let tool = self.publish_staged(&name, staged, false, promote_for).await?;
         Ok(Published::Done { tool: Box::new(tool), advice, test })
     }
 
@@ -79,8 +81,8 @@ impl BuildApproval {
             return Ok(DryRun { result: Err(invalid), writes: Vec::new(), requests: Vec::new(), note: None });
         }
         let tool = first_version(self, name, staged, self.system.now());
-        let limits = match self.agent() {
-            Some(agent) => Some(self.system.agents.call((tool.person_id, agent), AgentMessage::Limits).await?),
+        let in_flight = match self.agent() {
+            Some(agent) => Some(self.system.agents.call((tool.person_id, agent), AgentMessage::InFlight).await?),
             None => None,
         };
         let approvals =
@@ -89,11 +91,15 @@ impl BuildApproval {
                 _ => Approvals::default(),
             };
         let agent = self.agent().map(|agent| (agent, &approvals));
-        match (rule::decide_dry_run(agent, Arc::new(tool), Arc::clone(&self.connection)), self.agent()) {
+        match (
+            rule::decide_dry_run(agent, Arc::new(tool), Arc::clone(&self.connection), self.system.now()),
+            self.agent(),
+        ) {
             (Ok(permit), _) => {
-                Ok(execute(&self.system, limits.as_deref(), permit, &loaded, input, self.system.settings.run_timeout)
-                    .await
-                    .into_dry_run())
+                let origin = RunOrigin::Build(in_flight.as_deref());
+                let execution =
+                    execute(&self.system, origin, &permit, &loaded, input, self.system.settings.run_timeout).await;
+                Ok(execution.into_dry_run(&self.system))
             }
             (Err(refusal), Some(agent)) => Err(declined(&self.system, agent, refusal)),
             (Err(_), None) => Err(Failure::internal("an owner's dry run was refused").into()),
@@ -105,11 +111,13 @@ impl BuildApproval {
         &self,
         name: &str,
         staged: Staged,
+        imported: bool,
         promote_for: &[AgentId],
     ) -> Result<Tool, Error> {
         let shared = self.clone();
         let promote_for = promote_for.to_vec();
-        let tool = first_version(self, name, &staged, self.system.now());
+        let mut tool = first_version(self, name, &staged, self.system.now());
+        tool.current.imported = imported;
         // In a task, so that the lock is held until the directory is in place, even if the caller goes away.
         let stored = self.system.tasks.spawn(async move {
             // A promotion may demote the least recently used tool, whose last use may still be queued.
@@ -167,6 +175,7 @@ fn first_version(approval: &BuildApproval, name: &str, staged: &Staged, now: Tim
             methods: staged.methods().clone(),
             published_by: approval.agent(),
             published_at: now,
+            imported: false,
         },
     }
 }

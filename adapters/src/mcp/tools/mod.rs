@@ -4,6 +4,7 @@ mod acquire;
 mod call;
 mod connect;
 mod find;
+mod pending;
 mod run;
 mod source;
 
@@ -37,6 +38,8 @@ impl ToolCall<'_> {
         match name {
             "find_tool" => self.find_tool(arguments).await,
             "run_tool" => self.run_tool(arguments).await,
+            "list_pending" => self.list_pending().await,
+            "cancel_pending" => self.cancel_pending(arguments).await,
             "promote" => self.promote(arguments).await,
             "demote" => self.demote(arguments).await,
             "request_connection" => self.request_connection(arguments).await,
@@ -82,8 +85,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_meta_tools_fit_in_eight_kilobytes() {
+    fn the_meta_tools_fit_in_nine_kilobytes() {
         let listed = serde_json::to_string(&*META).unwrap();
-        assert!(listed.len() < 8000, "{} bytes", listed.len());
+        assert!(listed.len() < 9000, "{} bytes", listed.len());
     }
 }

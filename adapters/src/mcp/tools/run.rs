@@ -1,17 +1,17 @@
 //! Running a tool, by its own name or through `run_tool`.
 
-use graft_actors::{Call, Ran};
+use graft_actors::Call;
 use graft_domain::{AskId, Digest, Failure, tool_key};
 use serde_json::{Value, json};
 
 use super::call::{Outcome, ToolCall};
-use crate::mcp::arguments::{Arguments, CONNECTION_ID, invalid};
+use crate::mcp::arguments::{Arguments, CONNECTION_ID, PENDING_ID, invalid};
 use crate::mcp::results::Output;
 
 impl ToolCall<'_> {
     pub(super) async fn run_listed(&self, name: &str, input: Value) -> Outcome {
         let call = Call { tool: name.to_owned(), input, connection: None, dry_run: false };
-        Ok(output(self.caller.run(call).await?))
+        Ok(Output::from(self.caller.run(call).await?))
     }
 
     pub(super) async fn run_tool(&self, arguments: &Arguments) -> Outcome {
@@ -21,9 +21,9 @@ impl ToolCall<'_> {
                 invalid(stray, "is not an argument of run_tool. Put the tool's own fields inside `input`").into()
             );
         }
-        if let Some(ask) = arguments.parsed("pendingActionId", "the id from an awaiting_approval result")? {
+        if let Some(ask) = arguments.parsed("pendingActionId", PENDING_ID)? {
             self.check_agrees(ask, arguments).await?;
-            return Ok(output(self.caller.run_stored(ask).await?));
+            return Ok(Output::from(self.caller.collect(ask).await?));
         }
         let call = Call {
             tool: arguments.wire_name()?,
@@ -31,7 +31,7 @@ impl ToolCall<'_> {
             connection: arguments.parsed("connectionId", CONNECTION_ID)?,
             dry_run: arguments.flag("dryRun")?,
         };
-        Ok(output(self.caller.run(call).await?))
+        Ok(Output::from(self.caller.run(call).await?))
     }
 
     /// Models send the call again beside its `pendingActionId`. That is fine while it is the same call.
@@ -44,20 +44,9 @@ impl ToolCall<'_> {
             && arguments.parsed("connectionId", CONNECTION_ID)?.is_none_or(|id| Some(id) == ask.connection_id)
             && input.is_none_or(|input| Digest::of_json(&input) == Digest::of_json(&run.input));
         let fault =
-            "runs the call that it stored, and the other arguments name another. Send it alone, or leave it out";
+            "names a call that was made before, and the other arguments name another. Send it alone, or leave it out";
         if agrees { Ok(()) } else { Err(invalid("pendingActionId", fault)) }
     }
-}
-
-fn output(ran: Ran) -> Output {
-    let planned = ran.planned.map(|writes| {
-        format!(
-            "This was a dry run: no write left, and each got a stand-in reply. It would have sent: {}",
-            json!(writes)
-        )
-    });
-    let notes: Vec<_> = ran.note.into_iter().chain(planned).collect();
-    Output { json: ran.json.to_string(), note: (!notes.is_empty()).then(|| notes.join(" ")) }
 }
 
 const KNOWN: [&str; 7] = ["vendor", "name", "tool", "input", "connectionId", "dryRun", "pendingActionId"];

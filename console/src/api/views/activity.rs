@@ -6,7 +6,7 @@ use super::approval::Given;
 use super::convert::{each, optional, view};
 
 view! {
-    /// One run, ask or answer. It never holds an input, a body or a query.
+    /// One run, refused call, ask or answer.
     struct Activity from graft_domain::Activity {
         id: ActivityId,
         person_id: PersonId,
@@ -27,19 +27,28 @@ view! {
         /// The yes that a write ran under.
         approval: Option<Given> = optional,
         dry_run: bool,
+        /// A run's input. One whose JSON is over 64 KiB is the start of that text.
+        input: Option<serde_json::Value>,
+        input_truncated: bool,
         requests: Vec<RequestLine> = each,
         duration_ms: Option<u64>,
     }
 }
 
 view! {
-    /// One request of a run.
+    /// One request of a run as the vendor saw it, with the credential masked. Each hop of a redirect has its own.
     struct RequestLine from graft_domain::RequestLine {
         method: String,
         host: String,
         /// Without the query.
         path: String,
-        /// Absent when no reply came, or a dry run stopped the request.
+        query: Option<String>,
+        /// The first 64 KiB of a write's body, unless it is empty or not text.
+        body: Option<String>,
+        body_bytes: usize,
+        /// Absent when no reply came, or the request never left.
         status: Option<u16>,
+        /// Why it never left, if it did not.
+        not_sent: Option<String>,
     }
 }

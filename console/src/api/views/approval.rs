@@ -1,6 +1,11 @@
 //! Approvals, as the API shows them.
 
-use graft_domain::{AskId, ConnectionId, Digest, Timestamp};
+use std::collections::BTreeMap;
+
+use graft_domain::{AskId, ConnectionId, Digest, Timestamp, YesLimits};
+use serde::Serialize;
+use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::convert::{each, optional, view};
 
@@ -10,8 +15,6 @@ view! {
         no: Option<StandingNo> = optional,
         ask_every_time: bool,
         yeses: Vec<StandingYes> = each,
-        /// Answers given under Ask every time.
-        one_call: Vec<OneCallAnswer> = each,
         /// The version that last got a yes, which the next card's diff starts from. A withdrawal leaves it.
         last_approved_version: Option<u32>,
     }
@@ -31,29 +34,40 @@ view! {
     struct StandingNo from graft_domain::StandingNo {
         note: Option<String>,
         given: Given,
+        /// When it ends by itself, if it does.
+        until: Option<Timestamp>,
     }
 }
 
-view! {
-    struct StandingYes from graft_domain::StandingYes {
-        connection_id: ConnectionId,
-        digest: Digest,
-        version: u32,
-        given: Given,
-    }
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StandingYes {
+    /// Names it among the tool's yeses, to withdraw it alone.
+    id: String,
+    connection_id: ConnectionId,
+    digest: Digest,
+    version: u32,
+    given: Given,
+    /// It covers only calls whose fields, named by dotted paths, have these values.
+    only: BTreeMap<String, Value>,
+    until: Option<Timestamp>,
+    /// How many more calls it covers, if it counts them.
+    uses: Option<u32>,
 }
 
-view! {
-    /// A yes or a no for one call with this very input.
-    struct OneCallAnswer from graft_domain::OneCallAnswer {
-        allow: bool,
-        connection_id: ConnectionId,
-        digest: Digest,
-        input: Digest,
-        note: Option<String>,
-        /// A spent yes is kept while its run goes on, so that the run can show that it still stands.
-        spent: bool,
-        lapses_at: Timestamp,
-        given: Given,
+impl From<graft_domain::StandingYes> for StandingYes {
+    fn from(yes: graft_domain::StandingYes) -> Self {
+        let id = yes.id();
+        let YesLimits { only, until, uses } = yes.limits;
+        Self {
+            id,
+            connection_id: yes.connection_id,
+            digest: yes.digest,
+            version: yes.version,
+            given: yes.given.into(),
+            only,
+            until,
+            uses,
+        }
     }
 }

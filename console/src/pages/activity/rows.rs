@@ -10,6 +10,9 @@ pub(super) fn filter(fields: &Fields) -> Result<ActivityFilter, PageError> {
         agent: fields.parsed("agent")?,
         connection: fields.parsed("connection")?,
         tool: fields.optional("tool").map(str::to_ascii_lowercase),
+        outcome: fields.optional("outcome").map(str::to_owned),
+        since: fields.parsed("since")?,
+        until: fields.parsed("until")?,
         before: fields.parsed("before")?,
     })
 }
@@ -19,7 +22,7 @@ pub(super) fn ask_of(row: &Activity) -> Option<AskId> {
     row.ask_id.or(row.approval.as_ref().and_then(|given| given.ask_id))
 }
 
-pub(super) fn request_line(row: &Activity, RequestLine { method, host, path, status }: &RequestLine) -> String {
+pub(super) fn request_line(row: &Activity, RequestLine { method, host, path, status, .. }: &RequestLine) -> String {
     match status {
         Some(status) => format!("{method} {host}{path} {status}"),
         None if row.dry_run && is_write(method) => format!("{method} {host}{path} (not sent)"),

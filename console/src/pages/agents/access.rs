@@ -49,8 +49,6 @@ struct AccessPage<'a> {
 struct ApprovalRow<'a> {
     tool: &'a Tool,
     approvals: Approvals,
-    /// The number of answers for one call that no call has used.
-    unspent: usize,
     /// What a call would do on each connection that the agent can use for this tool.
     next_calls: Vec<(ConnectionId, NextCall)>,
 }
@@ -63,13 +61,8 @@ impl<'a> ApprovalRow<'a> {
         connections: &[Connection],
         now: Timestamp,
     ) -> Self {
-        let next_calls = connections.iter().map(|it| (it.id, next_call(agent, tool, it, &approvals)));
-        Self {
-            tool,
-            unspent: approvals.one_call.iter().filter(|answer| !answer.spent && now < answer.lapses_at).count(),
-            next_calls: next_calls.filter(|(_, call)| call.can_use_connection()).collect(),
-            approvals,
-        }
+        let next_calls = connections.iter().map(|it| (it.id, next_call(agent, tool, it, &approvals, now)));
+        Self { tool, next_calls: next_calls.filter(|(_, call)| call.can_use_connection()).collect(), approvals }
     }
 
     fn has_connection(&self) -> bool {
@@ -81,7 +74,7 @@ impl<'a> ApprovalRow<'a> {
     }
 
     fn can_withdraw(&self) -> bool {
-        self.approvals.no.is_some() || !self.approvals.yeses.is_empty() || self.unspent > 0
+        self.approvals.no.is_some() || !self.approvals.yeses.is_empty()
     }
 
     fn has_answer_or_switch(&self) -> bool {
@@ -101,6 +94,7 @@ impl<'a> ApprovalRow<'a> {
             None if has_yes => "Runs without asking",
             Some(_) if has_yes => "Runs where it has a yes, and asks elsewhere",
             Some(NextCall::RunsAsRead) => "Runs, since it only reads",
+            Some(NextCall::RunsWithSomeInputs) => "Runs with the values that a yes names, and asks otherwise",
             Some(NextCall::AsksEveryTime) => "Asks, every time",
             Some(NextCall::Asks { has_yes_for_other_code: true, .. }) => "Asks, since its code has changed",
             Some(NextCall::Asks { .. }) => "Asks",
@@ -177,7 +171,13 @@ async fn approve_ahead(
 ) -> Result<Response, PageError> {
     let digest = form.choice("digest")?.ok_or_else(|| PageError::invalid("A yes needs the version that it is for."))?;
     let connection = form.parsed("connection")?;
-    let yes = AgentChange::YesAhead { tool, connection, digest: Some(digest), channel: CHANNEL.to_owned() };
+    let yes = AgentChange::YesAhead {
+        tool,
+        connection,
+        digest: Some(digest),
+        limits: Default::default(),
+        channel: CHANNEL.to_owned(),
+    };
     change(&viewer, id, yes, "#approvals", "Approved ahead. This version runs without asking.").await
 }
 

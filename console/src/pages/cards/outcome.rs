@@ -41,7 +41,7 @@ pub(super) async fn render(app: &App, ask: &Ask, state: AskState) -> Result<Html
             _ => false,
         },
         may_build: state == AskState::Approved && may_build(app, ask).await?,
-        agent_must_go_on: found_no_call && !app.graft.read().is_spent(ask.id).await?,
+        agent_must_go_on: found_no_call && ask.run().is_none(),
     })?)
 }
 

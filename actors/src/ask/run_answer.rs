@@ -1,0 +1,117 @@
+//! Stores the answer to one or more calls of a tool, and what it means for later calls.
+
+use std::collections::{BTreeSet, HashMap};
+
+use graft_domain::ask_life::Ending;
+use graft_domain::call_life::CallEvent;
+use graft_domain::rule::RunAnswer;
+use graft_domain::{Agent, Approvals, Ask, AskId, Given, Label, RunFacts, Timestamp, call_life, rule};
+use graft_storage::{AskFilter, Tx};
+
+use super::message::Prepared;
+use super::rows;
+use super::rows::{close_outdated, outdated_once};
+use crate::adapter::message::Answer;
+use crate::call::rows::advance;
+use crate::error::Error;
+
+/// Settles `first` and the asks of `also` alike, and gives them with `first` in front. A yes queues their calls.
+pub(super) async fn answer_calls(
+    tx: &mut Tx,
+    agent: &Agent,
+    first: &Ask,
+    prepared: &Prepared,
+    call_waiting: bool,
+    now: Timestamp,
+) -> Result<Vec<Ask>, Error> {
+    let Answer { channel, allow, note, .. } = &prepared.answer;
+    let run = first.run().ok_or(Error::NotFound("call"))?;
+    let asks = with_further_asks(tx, first, &prepared.also, now).await?;
+    let mut approvals = tx.read().approvals(agent.id, run.tool_id).await?;
+    if let Some(on) = prepared.ask_every_time {
+        rule::set_ask_every_time(&mut approvals, on);
+    }
+    let once = is_once(run, &approvals, prepared)?;
+
+    let mut yeses = HashMap::new();
+    for ask in &asks {
+        let connection = ask.connection_id.ok_or(Error::NotFound("connection"))?;
+        yeses.entry(ask.connection_id).or_insert_with(|| {
+            let given = Given { ask_id: Some(ask.id), channel: channel.clone(), at: now };
+            let answer = RunAnswer { allow: *allow, note: note.clone(), once, limits: prepared.limits.clone(), given };
+            rule::answer(&mut approvals, run, connection, answer)
+        });
+    }
+    if yeses.len() > 1 && prepared.limits.uses.is_some() {
+        return Err(Error::invalid("uses", "These calls are for several connections, and `uses` counts for one."));
+    }
+    tx.put_approvals(agent, run.tool_id, &approvals).await?;
+
+    let mut settled = Vec::new();
+    for ask in asks {
+        let ending = Ending::Answered {
+            allow: *allow,
+            channel: channel.clone(),
+            note: note.clone(),
+            one_call: once,
+            call_waiting: call_waiting && ask.id == first.id,
+            yes: yeses.get(&ask.connection_id).cloned().flatten(),
+        };
+        settled.push(rows::settle(tx, &ask, ending, now).await?.ok_or_else(|| no_longer_open(ask.id))?);
+        if *allow {
+            lift_earlier_no(tx, &ask, now).await?;
+        }
+    }
+    // A standing yes leaves the tool's other asks open, since it starts no call that was not shown.
+    if approvals.no_at(now).is_some() || prepared.ask_every_time == Some(false) {
+        let of_tool = AskFilter { agent: Some(agent.id), tool: Some(run.tool_id), ..AskFilter::default() };
+        close_outdated(tx, agent.person_id, of_tool, now).await?;
+    }
+    Ok(settled)
+}
+
+async fn with_further_asks(tx: &mut Tx, first: &Ask, also: &[AskId], now: Timestamp) -> Result<Vec<Ask>, Error> {
+    let subject = |ask: &Ask| (ask.agent_id, ask.run().map(|run| run.tool_id));
+    let mut asks = vec![first.clone()];
+    let mut checked = HashMap::new();
+    for id in also.iter().copied().filter(|id| *id != first.id).collect::<BTreeSet<_>>() {
+        let found = tx.read().ask(first.person_id, id).await?.filter(|ask| subject(ask) == subject(first));
+        let ask =
+            found.ok_or_else(|| Error::invalid("also", format!("{id} is no call of the same agent and tool.")))?;
+        if !ask.is_open(now) || outdated_once(tx, &ask, &mut checked, now).await?.is_some() {
+            return Err(no_longer_open(id));
+        }
+        asks.push(ask);
+    }
+    Ok(asks)
+}
+
+/// Whether the answer is only for the calls shown.
+fn is_once(run: &RunFacts, approvals: &Approvals, prepared: &Prepared) -> Result<bool, Error> {
+    let is_narrowed = !prepared.limits.is_unlimited();
+    if approvals.ask_every_time && is_narrowed {
+        let message =
+            "Ask every time is on, so an answer covers no later call. Turn it off to use `only`, `until` or `uses`.";
+        return Err(Error::invalid("askEveryTime", message));
+    }
+    // A card that said "this call only" gives no more than that, even if the switch has been turned off since.
+    let card_said_once = run.ask_every_time && prepared.ask_every_time.is_none() && !is_narrowed;
+    let needs_no_yes = prepared.answer.allow && run.methods.label() == Label::ReadOnly;
+    Ok(prepared.once || approvals.ask_every_time || card_said_once || needs_no_yes)
+}
+
+/// A yes to a call that had been declined before takes the place of that no.
+async fn lift_earlier_no(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<(), Error> {
+    let Some(run) = ask.run().filter(|run| run.needs_own_answer) else { return Ok(()) };
+    let key = rule::call_key(run.tool_id, ask.connection_id, &run.input);
+    for earlier in tx.read().identical_calls(ask.agent_id, &key, now).await? {
+        if call_life::stays_declined(&earlier, now) {
+            advance(tx, &earlier, CallEvent::Withdraw("The owner approved an identical call later."), now).await?;
+        }
+    }
+    Ok(())
+}
+
+fn no_longer_open(ask: AskId) -> Error {
+    Error::Conflict(format!("The call {ask} is no longer open, so none was answered. Look at the calls again."))
+}

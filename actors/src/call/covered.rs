@@ -1,0 +1,96 @@
+//! Runs a call that needs no answer. If its client never got the reply, the identical call gets that reply instead.
+//!
+//! MCP 2026-07-28 tells a client to send a call again when its response breaks off.
+
+use std::time::Duration;
+
+use graft_domain::rule::Permit;
+use graft_domain::{ActivityId, Digest, RequestLine};
+use graft_storage::OwedReply;
+use graft_toolbox::Loaded;
+use serde_json::Value;
+
+use super::result::{store_outcome, stored_result, with_note};
+use crate::error::Stop;
+use crate::handles::agent::{AgentHandle, cancelled};
+use crate::run::execute::{Execution, execute};
+use crate::run::log::Stopped;
+use crate::run::outcome::Ran;
+use crate::run::outlet::{RESEND_WINDOW, RunOrigin};
+
+impl AgentHandle {
+    /// `None` means that the call was not sent, and must be decided again.
+    pub(super) async fn run_covered(
+        &self,
+        permit: &Permit,
+        loaded: &Loaded,
+        input: &Value,
+        key: &Digest,
+    ) -> Result<Option<Ran>, Stop> {
+        let system = &self.system;
+        let origin = RunOrigin::Client { admission: &self.admission, call_key: key };
+        let Execution { result, row, stopped, .. } =
+            execute(system, origin, permit, loaded, input, system.settings.run_timeout).await;
+        let run = row.id;
+        let wrote = row.requests.iter().any(RequestLine::is_sent_write);
+        let is_lost = wrote && self.cancelled.is_cancelled();
+        if is_lost {
+            let keep = async || {
+                let mut tx = system.store.begin(row.person_id).await?;
+                tx.put_activity(&row).await?;
+                tx.keep_result(row.person_id, run, &result).await?;
+                tx.mark_reply_lost(run, system.now()).await?;
+                Ok(tx.commit().await?)
+            };
+            Box::pin(store_outcome(keep)).await;
+        }
+        system.store.queue_activity(row, Some(permit.tool().id));
+        if let Some(Stopped::Owed(owed)) = stopped {
+            return Box::pin(self.take_owed_reply(owed, key)).await;
+        }
+        if wrote && !is_lost {
+            system.store.queue_reply_sent(run);
+        }
+        Ok(Some(result?.into()))
+    }
+
+    /// The result of the identical call, if its reply was lost. `None` once that reply has turned out to be delivered.
+    pub(super) async fn take_owed_reply(&self, mut owed: OwedReply, key: &Digest) -> Result<Option<Ran>, Stop> {
+        let store = &self.system.store;
+        // Another node may still be running that call, or be about to note that it has replied.
+        while let Some(node) = &owed.node
+            && self.system.now() < owed.since + self.system.settings.run_timeout + LAST_STEPS
+            && store.read().node_is_alive(node).await?
+        {
+            self.cancelled.run_until_cancelled(tokio::time::sleep(POLL_EVERY)).await.ok_or_else(cancelled)?;
+            match store.read().owed_reply(self.agent.id, key, self.system.now() - RESEND_WINDOW).await? {
+                Some(still) => owed = still,
+                None => return Ok(None),
+            }
+        }
+        let result = stored_result(&self.system, self.agent.person_id, owed.activity_id).await?;
+        let mut tx = store.begin(self.agent.person_id).await?;
+        tx.owe_reply(owed.activity_id, key, self.system.now()).await?;
+        tx.commit().await?;
+        self.hand_over(owed.activity_id).await?;
+        Ok(Some(with_note(result, RESENT)?.into()))
+    }
+
+    /// Notes whether the reply that this process owes is about to reach its client.
+    pub(super) async fn hand_over(&self, run: ActivityId) -> Result<(), Stop> {
+        if !self.cancelled.is_cancelled() {
+            self.system.store.queue_reply_sent(run);
+            return Ok(());
+        }
+        let mut tx = self.system.store.begin(self.agent.person_id).await?;
+        tx.mark_reply_lost(run, self.system.now()).await?;
+        tx.commit().await?;
+        Err(cancelled().into())
+    }
+}
+
+const RESENT: &str = "This is the outcome of an identical, earlier call whose reply may not have reached you. This call \
+    was not sent. To do it a second time, call again.";
+const POLL_EVERY: Duration = Duration::from_millis(50);
+/// What a run may take beyond its time limit, to store its end.
+const LAST_STEPS: Duration = Duration::from_secs(5);

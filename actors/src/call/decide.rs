@@ -1,0 +1,147 @@
+//! Decides a call under its owner's lock, where the rule alone cannot: an earlier call may stand for this one.
+
+use graft_domain::ask_life::Ending;
+use graft_domain::call_life::CallEvent;
+use graft_domain::rule::{DecisionInputs, Permit, Ruling};
+use graft_domain::{AgentId, Approvals, Ask, PersonId, RunFacts, Timestamp, call_life, rule};
+use graft_storage::Tx;
+
+use super::preview::{run_ask, run_facts};
+use super::rows::advance;
+use crate::agent::in_flight::CallsInFlight;
+use crate::agent::lookup::decision_inputs;
+use crate::agent::message::{Decided, Decision};
+use crate::ask::rows as ask_rows;
+use crate::error::Error;
+use crate::run::outlet::RESEND_WINDOW;
+use crate::system::System;
+
+pub(crate) async fn decide_call(
+    system: &System,
+    (person, agent): (PersonId, AgentId),
+    in_flight: &CallsInFlight,
+    call: Decision,
+) -> Result<Decided, Error> {
+    let mut tx = system.store.begin(person).await?;
+    let inputs = decision_inputs(&mut tx, person, agent, &call.target).await?;
+    if inputs.tool.current.digest != call.digest || call.cancelled.is_cancelled() {
+        return Ok(Decided::Again);
+    }
+    let decided = Deciding { system, tx: &mut tx, inputs: &inputs, in_flight, now: system.now() }.decide(call).await?;
+    tx.commit().await?;
+    Ok(decided)
+}
+
+struct Deciding<'a> {
+    system: &'a System,
+    tx: &'a mut Tx,
+    inputs: &'a DecisionInputs,
+    in_flight: &'a CallsInFlight,
+    now: Timestamp,
+}
+
+impl Deciding<'_> {
+    async fn decide(&mut self, call: Decision) -> Result<Decided, Error> {
+        let agent = &self.inputs.agent;
+        let identical = self.tx.read().identical_calls(agent.id, &call.call_key, self.now).await?;
+        if let Some(earlier) = identical.iter().find(|earlier| self.stands_for_this_call(earlier)) {
+            return self.join(earlier).await;
+        }
+        if let Some(owed) = self.tx.read().owed_reply(agent.id, &call.call_key, self.now - RESEND_WINDOW).await? {
+            return Ok(Decided::Owed(owed));
+        }
+        let was_declined = identical.iter().any(|earlier| call_life::stays_declined(earlier, self.now));
+        let open = self.supersede(identical).await?;
+        let needs_own_answer = was_declined || open.as_ref().and_then(Ask::run).is_some_and(|run| run.needs_own_answer);
+
+        let asks_because = match rule::decide(self.inputs, &call.input, self.now) {
+            (Ruling::Refuse(no), _) => return Ok(Decided::Refuse(no)),
+            (Ruling::Run(permit), spent) if !needs_own_answer || permit.given().is_none() => {
+                return self.run_unasked(permit, spent, open).await;
+            }
+            (Ruling::Ask(passed_limit), _) if !was_declined => passed_limit,
+            _ => Some("You declined an identical call before.".to_owned()),
+        };
+        if let Some(open) = open {
+            return self.join(&open).await;
+        }
+        ask_rows::check_room(self.tx, agent).await?;
+        let Some((_, preview)) = call.preview.filter(|(revision, _)| *revision == self.inputs.connection.revision)
+        else {
+            return Ok(Decided::NeedsPreview);
+        };
+        let facts = RunFacts { asks_because, needs_own_answer, ..run_facts(self.inputs, &call.input, preview) };
+        let ask = run_ask(self.system, self.inputs, facts, self.now);
+        ask_rows::open(self.tx, &ask).await?;
+        Ok(Decided::Watch { ask: Box::new(ask), is_repeat: false })
+    }
+
+    /// Whether the outcome of this answered, identical call is the new call's too.
+    fn stands_for_this_call(&self, earlier: &Ask) -> bool {
+        let Some(run) = earlier.run() else { return false };
+        let has_outcome = call_life::takes_effect(&run.call) || call_life::stays_declined(earlier, self.now);
+        let may_try_again = call_life::may_try_again(earlier, self.now)
+            && run.digest == self.inputs.tool.current.digest
+            && earlier.connection_revision == self.inputs.connection.revision
+            && self.inputs.approvals.no_at(self.now).is_none();
+        may_try_again || (has_outcome && call_life::is_uncollected(&run.call, self.now))
+    }
+
+    async fn join(&mut self, earlier: &Ask) -> Result<Decided, Error> {
+        if let Some(queued) = advance(self.tx, earlier, CallEvent::TryAgain, self.now).await? {
+            return Ok(Decided::Watch { ask: Box::new(queued), is_repeat: false });
+        }
+        let joined = advance(self.tx, earlier, CallEvent::Join, self.now).await?;
+        Ok(Decided::Watch { ask: Box::new(joined.unwrap_or_else(|| earlier.clone())), is_repeat: true })
+    }
+
+    /// Puts aside the identical calls that ended without an effect, and gives the open one if there is one.
+    async fn supersede(&mut self, identical: Vec<Ask>) -> Result<Option<Ask>, Error> {
+        let mut open = None;
+        for mut ask in identical {
+            if ask.is_open(self.now) {
+                open = Some(ask);
+                continue;
+            }
+            // Its actor's timer may be late.
+            ask = ask_rows::settle(self.tx, &ask, Ending::Expired, self.now).await?.unwrap_or(ask);
+            if call_life::may_try_again(&ask, self.now) {
+                let replaced = CallEvent::Withdraw("An identical call has taken its place.");
+                ask = advance(self.tx, &ask, replaced, self.now).await?.unwrap_or(ask);
+            }
+            advance(self.tx, &ask, CallEvent::Collect, self.now).await?;
+        }
+        Ok(open)
+    }
+
+    async fn run_unasked(
+        &mut self,
+        permit: Permit,
+        spent: Option<Approvals>,
+        open: Option<Ask>,
+    ) -> Result<Decided, Error> {
+        let unannounced = self.announce().await?;
+        if !unannounced.is_empty() {
+            return Ok(Decided::Announce(unannounced));
+        }
+        if let Some(approvals) = spent {
+            self.tx.put_approvals(&self.inputs.agent, self.inputs.tool.id, &approvals).await?;
+        }
+        let Some((open, yes)) = open.zip(permit.standing_yes()) else { return Ok(Decided::Run(permit)) };
+        // It runs as the record that it has, so that whoever watches that gets the one result.
+        let queued = ask_rows::settle(self.tx, &open, Ending::SentAgain { yes: yes.to_owned() }, self.now).await?;
+        Ok(queued.map_or(Decided::Again, |ask| Decided::Watch { ask: Box::new(ask), is_repeat: false }))
+    }
+
+    /// The approved calls of the tool that no client is waiting for. Told to go on, a model often rewords its input,
+    /// and without this the write would be sent a second time.
+    async fn announce(&mut self) -> Result<Vec<Ask>, Error> {
+        let mut announced = Vec::new();
+        for ask in self.tx.read().unannounced_calls(self.inputs.agent.id, self.inputs.tool.id, self.now).await? {
+            if !self.in_flight.is_watched(ask.id) && !self.tx.read().is_awaited_elsewhere(ask.id, self.now).await? {
+                announced.extend(advance(self.tx, &ask, CallEvent::Announce, self.now).await?);
+            }
+        }
+        Ok(announced)
+    }
+}

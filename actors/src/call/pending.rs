@@ -1,0 +1,68 @@
+//! An agent's open and uncollected calls.
+
+use graft_domain::ask_life::Ending;
+use graft_domain::call_life::CallEvent;
+use graft_domain::{Ask, AskId, AskState, CallState, Failure, Reason, call_life};
+
+use super::result::outcome_of;
+use super::rows::{advance, may_yet_send};
+use super::watch::no_such_ask;
+use crate::ask::rows::settle;
+use crate::error::Stop;
+use crate::handles::agent::AgentHandle;
+use crate::run::outcome::Ran;
+
+/// A call that is open, under way, or has an outcome that its agent has not collected.
+pub struct PendingCall {
+    pub ask: Ask,
+    /// Absent until the call has ended.
+    pub outcome: Option<Result<Ran, Stop>>,
+}
+
+impl AgentHandle {
+    /// The ids of the pending calls: those that have ended first, and otherwise the oldest first.
+    pub async fn pending_call_ids(&self) -> Result<Vec<AskId>, Stop> {
+        Ok(self.system.store.read().pending_call_ids(self.agent.id, self.system.now()).await?)
+    }
+
+    /// One call as it stands. This does not count as collecting it.
+    pub async fn pending_call(&self, id: AskId) -> Result<PendingCall, Stop> {
+        let ask = self.ask(id).await?.ok_or_else(no_such_ask)?;
+        let outcome = match ask.call().filter(|call| call.state.has_ended()) {
+            Some(call) => Some(outcome_of(&self.system, &ask, call).await?.and_then(|result| Ok(result?.into()))),
+            None => None,
+        };
+        Ok(PendingCall { ask, outcome })
+    }
+
+    /// Closes an open ask, or takes an approved call out of its queue. A call that has started cannot be cancelled.
+    pub async fn cancel_pending(&self, id: AskId) -> Result<(), Stop> {
+        let mut tx = self.system.store.begin(self.agent.person_id).await?;
+        let now = self.system.now();
+        let ask = tx.read().ask(self.agent.person_id, id).await?.filter(|ask| ask.agent_id == self.agent.id);
+        let ask = ask.ok_or_else(no_such_ask)?;
+        match ask.call() {
+            _ if ask.state == AskState::Open => drop(settle(&mut tx, &ask, Ending::Cancelled, now).await?),
+            Some(call) if call.state == CallState::Queued || !call_life::takes_effect(call) => {
+                let mut ask = ask.clone();
+                if may_yet_send(&ask, now) {
+                    ask = advance(&mut tx, &ask, CallEvent::Withdraw("The agent cancelled it."), now)
+                        .await?
+                        .unwrap_or(ask);
+                }
+                advance(&mut tx, &ask, CallEvent::Collect, now).await?;
+            }
+            Some(call) => {
+                let message = "This call has been sent, so it cannot be cancelled. run_tool with its pendingActionId gives its result.";
+                return Err(Failure::new(Reason::AlreadyRan, message).with("state", call.state.to_string()).into());
+            }
+            None if ask.state == AskState::Approved => {
+                return Err(
+                    Failure::new(Reason::AlreadyRan, "This ask has been approved, so it cannot be cancelled.").into()
+                );
+            }
+            None => {}
+        }
+        Ok(tx.commit().await?)
+    }
+}

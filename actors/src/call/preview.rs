@@ -1,0 +1,71 @@
+//! The dry run that a card shows, and the ask that holds it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use graft_domain::rule::{DecisionInputs, Permit};
+use graft_domain::{Ask, CallProgress, Connection, Label, Preview, Question, RunFacts, StandingNo, Timestamp, rule};
+use graft_toolbox::Loaded;
+use serde_json::Value;
+
+use crate::agent::in_flight::CallsInFlight;
+use crate::ask::rows::{About, NewAsk};
+use crate::run::execute::execute;
+use crate::run::outlet::RunOrigin;
+use crate::system::System;
+
+pub(crate) async fn preview(
+    system: &System,
+    in_flight: &CallsInFlight,
+    inputs: &DecisionInputs,
+    loaded: &Loaded,
+    input: &Value,
+) -> Preview {
+    // A read-only tool asks so that its reads wait for the owner, and a dry run would send them.
+    if inputs.tool.current.methods.label() == Label::ReadOnly {
+        return Preview::new(Vec::new(), true, None);
+    }
+    let Ok(permit) = dry_run_permit(inputs, system.now()) else { return Preview::default() };
+    let timeout = PREVIEW_TIME.min(system.settings.run_timeout);
+    let execution = execute(system, RunOrigin::Build(Some(in_flight)), &permit, loaded, input, timeout).await;
+    let run = execution.into_dry_run(system);
+    let failure = run.fault().map(|failure| failure.message.clone());
+    Preview::new(run.writes, run.result.is_ok(), failure)
+}
+
+pub(crate) fn dry_run_permit(inputs: &DecisionInputs, now: Timestamp) -> Result<Permit, StandingNo> {
+    let agent = Some((inputs.agent.id, &inputs.approvals));
+    rule::decide_dry_run(agent, Arc::clone(&inputs.tool), Arc::clone(&inputs.connection), now)
+}
+
+/// The facts of a call's card.
+pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview) -> RunFacts {
+    let version = &inputs.tool.current;
+    RunFacts {
+        tool_id: inputs.tool.id,
+        tool: inputs.tool.wire_name(),
+        version: version.number,
+        digest: version.digest.clone(),
+        methods: version.methods.clone(),
+        description: version.description.clone(),
+        author: version.author(),
+        input: input.clone(),
+        ask_every_time: inputs.approvals.ask_every_time,
+        last_approved_version: inputs.approvals.last_approved_version,
+        preview,
+        asks_because: None,
+        needs_own_answer: false,
+        call: CallProgress::default(),
+    }
+}
+
+pub(crate) fn run_ask(system: &System, inputs: &DecisionInputs, facts: RunFacts, now: Timestamp) -> Ask {
+    let new = NewAsk {
+        key: rule::question_key(inputs, &facts.input),
+        about: About::Connection(Connection::clone(&inputs.connection)),
+        question: Question::Run(Box::new(facts)),
+    };
+    new.asked_by(&inputs.agent, now, system.settings.ask_ttl)
+}
+
+const PREVIEW_TIME: Duration = Duration::from_secs(2);

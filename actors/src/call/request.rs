@@ -1,0 +1,172 @@
+//! Takes a call through the rule, to a run or to its record.
+
+use std::sync::Arc;
+
+use graft_domain::rule::{DecisionInputs, Ruling};
+use graft_domain::{Activity, ActivityKind, Digest, Label, Timestamp, rule};
+use graft_toolbox::Loaded;
+use serde_json::Value;
+
+use super::preview::{dry_run_permit, preview};
+use super::result::declined;
+use super::watch::Watcher;
+use crate::agent::message::{AgentMessage, Decided, Decision, Resolved, Target};
+use crate::error::Stop;
+use crate::handles::agent::{AgentHandle, ROUNDS, cancelled, unsettled};
+use crate::run::execute::execute;
+use crate::run::outcome::{Call, Ran};
+use crate::run::outlet::RunOrigin;
+
+/// A call whose tool is found and whose input is valid.
+struct ValidCall {
+    resolved: Arc<Resolved>,
+    loaded: Arc<Loaded>,
+}
+
+impl AgentHandle {
+    /// Runs a tool, asking its owner first where the rule says so.
+    pub async fn run(&self, call: Call) -> Result<Ran, Stop> {
+        let target = Target { wire_name: call.tool, connection: call.connection };
+        let input = Arc::new(call.input);
+        let refusals = RefusalLog { caller: self.clone(), target: target.clone(), input: Arc::clone(&input) };
+        self.in_flight(|caller| async move {
+            let until = caller.wait_deadline();
+            for _ in 0..ROUNDS {
+                // A round ends without a result when the call's facts changed under it.
+                if let Some(ran) = caller.try_call(&target, &input, call.dry_run, until, &refusals).await? {
+                    return Ok(ran);
+                }
+            }
+            Err(refusals.log(None, unsettled().into()))
+        })
+        .await
+    }
+
+    async fn try_call(
+        &self,
+        target: &Target,
+        input: &Arc<Value>,
+        dry_run: bool,
+        until: Timestamp,
+        refusals: &RefusalLog,
+    ) -> Result<Option<Ran>, Stop> {
+        let call = self.validate(target, input).await.map_err(|stop| refusals.log(None, stop))?;
+        let inputs = &call.resolved.inputs;
+        let refused = |stop| refusals.log(Some(inputs), stop);
+        let only_reads = inputs.tool.current.methods.label() == Label::ReadOnly;
+        // The dry run of a read-only tool is the real thing, so it must not get around Ask every time.
+        if dry_run && !(only_reads && inputs.approvals.ask_every_time) {
+            return Box::pin(self.dry_run(target, input, inputs)).await.map(Some);
+        }
+
+        let key = rule::call_key(inputs.tool.id, Some(inputs.connection.id), input);
+        let turn = match only_reads {
+            true => None,
+            false => self.cancelled.run_until_cancelled(self.admission.in_flight.await_turn(key.clone())).await,
+        };
+        if self.cancelled.is_cancelled() {
+            return Err(cancelled().into());
+        }
+        let decided = match rule::decide(inputs, input, self.system.now()) {
+            // Nothing is stored for these, and a write's own transaction checks its yes again.
+            (Ruling::Run(permit), None) if !call.resolved.has_pending_calls => Decided::Run(permit),
+            _ => Box::pin(self.decide(target, input, &key, &call)).await.map_err(refused)?,
+        };
+        match decided {
+            Decided::Run(permit) => self.run_covered(&permit, &call.loaded, input, &key).await,
+            Decided::Owed(owed) => Box::pin(self.take_owed_reply(owed, &key)).await,
+            Decided::Refuse(no) => Err(refused(declined(&self.system, self.agent.id, no))),
+            Decided::Announce(earlier) => Err(refused(Box::pin(self.already_ran(&earlier)).await?.into())),
+            Decided::Watch { ask, is_repeat } => {
+                drop(turn);
+                let watcher = if is_repeat { Watcher::Repeat } else { Watcher::Original };
+                Box::pin(self.watch(*ask, watcher, until)).await
+            }
+            Decided::NeedsPreview | Decided::Again => Ok(None),
+        }
+    }
+
+    /// Has the agent's actor decide, and again with a preview if it must open an ask.
+    async fn decide(
+        &self,
+        target: &Target,
+        input: &Arc<Value>,
+        key: &Digest,
+        call: &ValidCall,
+    ) -> Result<Decided, Stop> {
+        let inputs = &call.resolved.inputs;
+        let mut decision = Decision {
+            target: target.clone(),
+            digest: inputs.tool.current.digest.clone(),
+            input: Arc::clone(input),
+            call_key: key.clone(),
+            preview: None,
+            cancelled: self.cancelled.clone(),
+        };
+        let send = async |decision: &Decision| {
+            self.system.agents.call(self.key(), |reply| AgentMessage::Decide(decision.clone(), reply)).await
+        };
+        match send(&decision).await? {
+            Decided::NeedsPreview => {
+                let preview = preview(&self.system, &self.admission.in_flight, inputs, &call.loaded, input).await;
+                decision.preview = Some((inputs.connection.revision, preview));
+                Ok(send(&decision).await?)
+            }
+            decided => Ok(decided),
+        }
+    }
+
+    /// Finds the tool within the agent's scope, loads its code and validates the input.
+    async fn validate(&self, target: &Target, input: &Value) -> Result<ValidCall, Stop> {
+        let resolved =
+            self.system.agents.call(self.key(), |reply| AgentMessage::Resolve(target.clone(), reply)).await?;
+        let loaded = self.system.toolbox.load(&resolved.inputs.tool).await?;
+        loaded.validate(input)?;
+        Ok(ValidCall { resolved, loaded })
+    }
+
+    async fn dry_run(&self, target: &Target, input: &Value, inputs: &DecisionInputs) -> Result<Ran, Stop> {
+        let permit =
+            |inputs| dry_run_permit(inputs, self.system.now()).map_err(|no| declined(&self.system, self.agent.id, no));
+        permit(inputs)?;
+        self.build_approval(inputs.connection.id, &format!("Dry-run {}.", inputs.tool.wire_name())).await?;
+        // The wait for that approval may have been long.
+        let call = self.validate(target, input).await?;
+        let permit = permit(&call.resolved.inputs)?;
+        let origin = RunOrigin::Build(Some(&self.admission.in_flight));
+        let execution =
+            execute(&self.system, origin, &permit, &call.loaded, input, self.system.settings.run_timeout).await;
+        Ok(execution.into_dry_run(&self.system).into_ran()?)
+    }
+}
+
+/// Gives a call that is refused before it runs a row in the activity.
+struct RefusalLog {
+    caller: AgentHandle,
+    target: Target,
+    input: Arc<Value>,
+}
+
+impl RefusalLog {
+    fn log(&self, inputs: Option<&DecisionInputs>, stop: Stop) -> Stop {
+        let AgentHandle { system, agent, .. } = &self.caller;
+        let outcome = match &stop {
+            Stop::Failed(failure) => failure.reason.to_string(),
+            _ => "declined".to_owned(),
+        };
+        let row = Activity {
+            agent_id: Some(agent.id),
+            connection_id: inputs.map(|inputs| inputs.connection.id),
+            tool: Some(inputs.map_or_else(
+                || self.target.wire_name.chars().take(NAME_CHARS).collect(),
+                |inputs| inputs.tool.wire_name(),
+            )),
+            version: inputs.map(|inputs| inputs.tool.current.number),
+            ..Activity::new(agent.person_id, ActivityKind::Run, outcome, system.now())
+        };
+        system.store.queue_activity(row.with_input(&self.input), None);
+        stop
+    }
+}
+
+const NAME_CHARS: usize = 80;

@@ -1,0 +1,181 @@
+//! What a run has done so far, and what that means for its result.
+
+use graft_domain::rule::{Allowance, Permit};
+use graft_domain::{
+    Activity, ActivityKind, Connection, Failure, PlannedWrite, Reason, RequestLine, RunResult, RunValue, Timestamp,
+};
+use graft_proxy::Reply;
+use graft_storage::OwedReply;
+use serde_json::{Value, json};
+
+pub(super) struct RunLog {
+    /// Until the run ends its outcome is unknown, which is what the row must say if the process dies.
+    pub(super) row: Activity,
+    pub(super) planned: Vec<PlannedWrite>,
+    pub(super) allowance: Allowance,
+    /// Why the run may send no further write.
+    pub(super) stopped: Option<Stopped>,
+    /// Until when the vendor's latest reply asked for a pause.
+    pub(super) retry_at: Option<Timestamp>,
+    pub(super) advice: Option<Advice>,
+    fetches: usize,
+}
+
+#[derive(Clone)]
+pub(crate) enum Stopped {
+    Withdrawn,
+    BeyondCard,
+    /// A write's reply is lost for good. An SDK would now send the write again.
+    CutOff,
+    /// An identical call has written, and its client may not know.
+    Owed(OwedReply),
+}
+
+pub(super) enum Advice {
+    CredentialRejected(u16),
+    TokenRenewed,
+    ForeignRedirect(String),
+}
+
+/// The row of a run that has done nothing yet.
+pub(crate) fn run_row(permit: &Permit, input: &Value, now: Timestamp) -> Activity {
+    let connection = permit.connection();
+    let row = Activity {
+        agent_id: permit.agent(),
+        connection_id: Some(connection.id),
+        tool: Some(permit.tool().wire_name()),
+        version: Some(permit.tool().current.number).filter(|number| *number > 0),
+        ask_id: permit.given().and_then(|yes| yes.ask_id),
+        approval: permit.given().cloned(),
+        dry_run: permit.is_dry_run(),
+        ..Activity::new(connection.person_id, ActivityKind::Run, Reason::OutcomeUnknown.to_string(), now)
+    };
+    row.with_input(input)
+}
+
+impl RunLog {
+    pub(super) fn new(row: Activity, allowance: Allowance) -> Self {
+        Self { row, planned: Vec::new(), allowance, stopped: None, retry_at: None, advice: None, fetches: 0 }
+    }
+
+    /// Adds the line of a request that has not left yet, and gives its place.
+    pub(super) fn begin(&mut self, line: RequestLine) -> Result<usize, Failure> {
+        if self.fetches >= FETCHES {
+            let message = format!("A run may make {FETCHES} vendor requests, and this one has.");
+            return Err(Failure::new(Reason::RateLimited, message));
+        }
+        self.fetches += 1;
+        self.row.requests.push(RequestLine { not_sent: Some("The run ended before it left.".to_owned()), ..line });
+        Ok(self.row.requests.len() - 1)
+    }
+
+    /// Gives the reason that a request never left, unless it did.
+    pub(super) fn explain(&mut self, place: usize, why: &str) {
+        if let Some(not_sent) = &mut self.row.requests[place].not_sent {
+            why.clone_into(not_sent);
+        }
+    }
+
+    pub(super) fn answered(&mut self, reply: &Reply, now: Timestamp) {
+        self.retry_at = reply.retry_at(now);
+        let advice = reply.foreign_redirect.clone().map(Advice::ForeignRedirect);
+        let advice = advice.or_else(|| reply.rejects_credential().then_some(Advice::CredentialRejected(reply.status)));
+        self.advice = self.advice.take().or(advice);
+    }
+
+    /// The result as the agent must know it, given what left for the vendor. It also sets the row's outcome.
+    pub(super) fn judge(&mut self, returned: Result<String, Failure>, connection: &Connection) -> RunResult {
+        let lines = &self.row.requests;
+        let advice = self.note(connection);
+        let refused = refused_writes(lines);
+        // Whatever the module made of these, a caught error or a forgotten `await` must not read as success.
+        let result = match (lines.iter().find(|line| line.is_sent_write() && line.status.is_none()), &self.stopped) {
+            (Some(line), _) => Err(unknown_outcome(line, returned)),
+            (None, Some(stopped)) => Err(stopped.failure()),
+            (None, None) => returned,
+        };
+        self.row.outcome = match (&result, &refused) {
+            (Err(failure), _) => failure.reason.to_string(),
+            (Ok(_), Some(_)) => "write_refused".to_owned(),
+            (Ok(_), None) => "ok".to_owned(),
+        };
+        match result {
+            Ok(json) => Ok(RunValue {
+                json,
+                note: refused.into_iter().chain(advice).reduce(|all, next| format!("{all} {next}")),
+            }),
+            Err(mut failure) => {
+                failure.message.extend(advice.map(|advice| format!(" {advice}")));
+                Err(with_writes_done(failure, lines))
+            }
+        }
+    }
+
+    /// What the agent can do about the vendor's replies.
+    fn note(&self, connection: &Connection) -> Option<String> {
+        Some(match self.advice.as_ref()? {
+            Advice::CredentialRejected(status) => format!(
+                "The vendor answered {status}. If the credential is wrong or lacks a right, request_credential with \
+                 connectionId {} asks the owner for a new one.",
+                connection.id
+            ),
+            Advice::TokenRenewed => {
+                "The vendor answered a write with 401. The token has been renewed but the write was not \
+                                     repeated: call again, and if it happens again use request_credential."
+                    .to_owned()
+            }
+            Advice::ForeignRedirect(host) => {
+                format!("The vendor redirected to {host}, a host that this connection lacks.")
+            }
+        })
+    }
+}
+
+impl Stopped {
+    pub(super) fn failure(&self) -> Failure {
+        let (reason, message) = match self {
+            Self::Withdrawn => {
+                (Reason::ApprovalWithdrawn, "The approval for this run no longer stands, so its write was not sent.")
+            }
+            Self::BeyondCard => {
+                (Reason::ApprovalWithdrawn, "The run was stopped at a write that its card had not shown.")
+            }
+            Self::CutOff => (Reason::OutcomeUnknown, "An earlier write was cut off, so this run sends no more."),
+            Self::Owed(_) => (Reason::AlreadyRan, "An identical call has just sent this write."),
+        };
+        Failure::new(reason, message)
+    }
+}
+
+/// Adds the writes that the vendor accepted, so that the agent does not send them again.
+pub(crate) fn with_writes_done(failure: Failure, lines: &[RequestLine]) -> Failure {
+    let brief = |line: &RequestLine| json!({"method": line.method, "host": line.host, "path": line.path, "status": line.status});
+    let done: Vec<_> = lines.iter().filter(|line| line.is_accepted_write()).map(brief).collect();
+    if done.is_empty() { failure } else { failure.with("writesDone", done) }
+}
+
+fn unknown_outcome(line: &RequestLine, returned: Result<String, Failure>) -> Failure {
+    let message = format!(
+        "{} {}{} was sent but cut off before its reply, so it may or may not have taken effect. \
+         Graft does not repeat it: check at the vendor before calling again.",
+        line.method, line.host, line.path
+    );
+    let failure = Failure::new(Reason::OutcomeUnknown, message);
+    match returned {
+        Err(cause) if cause.reason != Reason::OutcomeUnknown => failure.with("cause", cause.message),
+        _ => failure,
+    }
+}
+
+/// Says that the vendor refused writes, which a module that returns all the same would hide.
+fn refused_writes(lines: &[RequestLine]) -> Option<String> {
+    let mut refused = lines.iter().filter(|line| line.is_refused_write());
+    let first = refused.next()?;
+    let more = match refused.count() {
+        0 => String::new(),
+        count => format!(", and {count} more"),
+    };
+    Some(format!("The vendor refused a write: {} {} got {}{more}.", first.method, first.path, first.status?))
+}
+
+const FETCHES: usize = 200;

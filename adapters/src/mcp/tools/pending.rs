@@ -1,0 +1,65 @@
+//! An agent's open and uncollected calls.
+
+use graft_actors::PendingCall;
+use serde_json::{Value, json};
+
+use super::call::{Outcome, ToolCall};
+use crate::mcp::arguments::{Arguments, PENDING_ID, required};
+use crate::mcp::results::{Output, head, stopped};
+
+impl ToolCall<'_> {
+    pub(super) async fn list_pending(&self) -> Outcome {
+        let ids = self.caller.pending_call_ids().await?;
+        let mut items = Vec::new();
+        let mut shown_outcomes = Vec::new();
+        let mut used = 0;
+        for &id in &ids {
+            let (item, has_outcome) = item(self.caller.pending_call(id).await?);
+            used += item.to_string().len();
+            if used > LIST_BYTES && !items.is_empty() {
+                break;
+            }
+            items.push(item);
+            shown_outcomes.extend(has_outcome.then_some(id));
+        }
+        self.caller.mark_collected(&shown_outcomes).await?;
+        let more = ids.len() - items.len();
+        let note = (more > 0).then(|| {
+            format!(
+                "{more} more calls did not fit. Each `result` shown here leaves the list, which makes room for them."
+            )
+        });
+        Ok(Output { note, ..json!({"items": items, "more": more}).into() })
+    }
+
+    pub(super) async fn cancel_pending(&self, arguments: &Arguments) -> Outcome {
+        let id = required("pendingActionId", arguments.parsed("pendingActionId", PENDING_ID)?)?;
+        self.caller.cancel_pending(id).await?;
+        Ok(json!({"status": "cancelled", "pendingActionId": id}).into())
+    }
+}
+
+/// A call's entry in the list, and whether that holds its outcome.
+fn item(PendingCall { ask, outcome }: PendingCall) -> (Value, bool) {
+    let Some(run) = ask.run() else { return (Value::Null, false) };
+    let mut item = json!({"pendingActionId": ask.id, "tool": run.tool, "input": run.input, "state": run.call.state});
+    let input = run.input.to_string();
+    if input.len() > PART_BYTES {
+        item["input"] = json!({"truncated": true, "head": head(&input, PART_BYTES)});
+    }
+    let (json, note) = match outcome {
+        None => return (item, false),
+        Some(Ok(ran)) => (ran.json.to_string(), ran.note),
+        Some(Err(stop)) => (stopped(stop), None),
+    };
+    let whole = (json.len() <= PART_BYTES).then(|| serde_json::from_str(&json).ok()).flatten();
+    item["result"] = whole.unwrap_or_else(|| json!({"truncated": true, "head": head(&json, PART_BYTES), "note": "run_tool with the pendingActionId gives all of it."}));
+    if let Some(note) = note {
+        item["note"] = note.into();
+    }
+    (item, true)
+}
+
+/// Under the smallest size at which a common harness cuts a result, since a result that is cut would count as seen.
+const LIST_BYTES: usize = 14_000;
+const PART_BYTES: usize = 2_500;

@@ -1,0 +1,100 @@
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+
+/// What a call would send, from a dry run. No model sees it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Preview {
+    /// The writes to show, in their order. Where some are left out, deletes are kept first.
+    pub writes: Vec<PlannedWrite>,
+    /// How many writes the dry run made in all.
+    pub write_count: usize,
+    /// The identity of each delete among them.
+    pub deletes: Vec<Digest>,
+    /// The dry run reached its end, so the real run is held to this count and these deletes.
+    pub complete: bool,
+    /// What went wrong in the dry run. A throw on a stand-in reply is nothing wrong: it only leaves this incomplete.
+    pub failure: Option<String>,
+}
+
+impl Preview {
+    /// The preview of a dry run that stopped these writes.
+    pub fn new(all: Vec<PlannedWrite>, reached_end: bool, failure: Option<String>) -> Self {
+        // A stand-in reply has none of the vendor's fields, so a URL that is built from one is not the real URL.
+        let rests_on_stand_in = all.iter().skip(1).any(|write| write.url.contains("undefined"));
+        let deletes: Vec<_> = all.iter().filter(|write| write.is_delete()).map(PlannedWrite::identity).collect();
+        let write_count = all.len();
+        let mut ranked: Vec<_> = all.into_iter().enumerate().collect();
+        ranked.sort_by_key(|(_, write)| !write.is_delete());
+        // Every delete is named, because the run may send each of them.
+        ranked.truncate(SHOWN_WRITES.max(deletes.len() + 1));
+        ranked.sort_by_key(|(place, _)| *place);
+        let writes = ranked.into_iter().map(|(_, write)| write).collect();
+        Self { writes, write_count, deletes, complete: reached_end && !rests_on_stand_in, failure }
+    }
+
+    /// The write to name first: a delete if there is one.
+    pub fn gravest_write(&self) -> Option<&PlannedWrite> {
+        self.writes.iter().find(|write| write.is_delete()).or(self.writes.first())
+    }
+}
+
+/// A write that a dry run stopped.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlannedWrite {
+    pub method: String,
+    /// The URL without the credential.
+    pub url: String,
+    pub content_type: Option<String>,
+    /// The start of the body; absent when it is empty or not text.
+    pub body: Option<String>,
+    /// The whole body's size.
+    pub body_bytes: usize,
+}
+
+impl PlannedWrite {
+    pub fn is_delete(&self) -> bool {
+        self.method == "DELETE"
+    }
+
+    /// What two writes have in common if a card would show them alike.
+    pub fn identity(&self) -> Digest {
+        Digest::of_parts([
+            &self.method,
+            &self.url,
+            self.body.as_deref().unwrap_or_default(),
+            &self.body_bytes.to_string(),
+        ])
+    }
+}
+
+const SHOWN_WRITES: usize = 20;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn write(method: &str, path: &str) -> PlannedWrite {
+        let url = format!("https://acme.example/{path}");
+        PlannedWrite { method: method.into(), url, content_type: None, body: None, body_bytes: 0 }
+    }
+
+    #[test]
+    fn a_cut_list_keeps_its_count_and_every_delete() {
+        let posts = (0..150).map(|n| write("POST", &n.to_string()));
+        let preview = Preview::new(posts.chain([write("DELETE", "account")]).collect(), true, None);
+        assert_eq!((preview.write_count, preview.writes.len(), preview.complete), (151, 20, true));
+        assert_eq!(preview.gravest_write(), Some(&write("DELETE", "account")));
+        assert_eq!(preview.writes[0], write("POST", "0"));
+
+        let sweep = Preview::new((0..30).map(|n| write("DELETE", &n.to_string())).collect(), true, None);
+        assert_eq!((sweep.writes.len(), sweep.deletes.len()), (30, 30));
+    }
+
+    #[test]
+    fn a_url_that_was_built_from_a_stand_in_reply_makes_it_incomplete() {
+        assert!(!Preview::new(vec![write("POST", "drafts"), write("DELETE", "drafts/undefined")], true, None).complete);
+    }
+}

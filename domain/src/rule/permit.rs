@@ -1,0 +1,154 @@
+//! The right to run a tool, and the right to send one of its writes.
+
+use std::sync::Arc;
+
+use crate::digest::Digest;
+use crate::id::{AgentId, ConnectionId};
+use crate::records::{Approvals, CallProgress, CallState, Connection, Given, PlannedWrite, Preview, StandingYes, Tool};
+use crate::time::Timestamp;
+
+/// The right to run one version against one connection, with that version's methods. Only the rule makes one.
+#[derive(Debug)]
+pub struct Permit {
+    pub(super) agent: Option<AgentId>,
+    pub(super) tool: Arc<Tool>,
+    pub(super) connection: Arc<Connection>,
+    pub(super) cover: Cover,
+}
+
+/// What lets a run go ahead.
+#[derive(Debug)]
+pub(super) enum Cover {
+    Read,
+    /// No write leaves.
+    DryRun,
+    Standing {
+        yes: String,
+        given: Given,
+    },
+    /// The yes to the call's own card.
+    Card {
+        given: Given,
+        allowance: Allowance,
+    },
+}
+
+/// The writes that a run may still send. Only a complete preview bounds them.
+#[derive(Clone, Debug)]
+pub struct Allowance(Option<Unsent>);
+
+#[derive(Clone, Debug)]
+struct Unsent {
+    writes: usize,
+    deletes: Vec<Digest>,
+}
+
+/// A write that is about to leave, with the rows as they are at that moment.
+pub struct WriteCheck<'a> {
+    pub write: &'a PlannedWrite,
+    pub approvals: &'a Approvals,
+    /// The call's record, if it asked.
+    pub call: Option<&'a CallProgress>,
+    pub now: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WriteRefusal {
+    /// The yes no longer stands.
+    Withdrawn,
+    /// It is one write more than the card counted, or a delete that the card did not name.
+    BeyondCard,
+}
+
+/// The right to send one write. Only [`Permit::permit_write`] makes one, and the proxy takes it with the write.
+#[derive(Debug)]
+pub struct WritePermit {
+    connection: ConnectionId,
+}
+
+impl Permit {
+    pub fn agent(&self) -> Option<AgentId> {
+        self.agent
+    }
+
+    pub fn tool(&self) -> &Tool {
+        &self.tool
+    }
+
+    pub fn connection(&self) -> &Connection {
+        &self.connection
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        matches!(self.cover, Cover::DryRun)
+    }
+
+    /// The yes that it was made from.
+    pub fn given(&self) -> Option<&Given> {
+        match &self.cover {
+            Cover::Standing { given, .. } | Cover::Card { given, .. } => Some(given),
+            Cover::Read | Cover::DryRun => None,
+        }
+    }
+
+    /// The id of the standing yes that it was made from.
+    pub fn standing_yes(&self) -> Option<&str> {
+        match &self.cover {
+            Cover::Standing { yes, .. } => Some(yes),
+            _ => None,
+        }
+    }
+
+    /// What the run may send when it begins.
+    pub fn allowance(&self) -> Allowance {
+        match &self.cover {
+            Cover::Card { allowance, .. } => allowance.clone(),
+            _ => Allowance(None),
+        }
+    }
+
+    /// Lets one write leave, if the yes still stands and the run's allowance has room for it.
+    pub fn permit_write(&self, check: &WriteCheck, allowance: &mut Allowance) -> Result<WritePermit, WriteRefusal> {
+        let stands = match &self.cover {
+            Cover::Read | Cover::DryRun => false,
+            Cover::Standing { yes, .. } => {
+                let is_it = |other: &StandingYes| other.id() == *yes && !other.limits.has_lapsed(check.now);
+                check.approvals.yeses.iter().any(is_it) && check.approvals.no_at(check.now).is_none()
+            }
+            Cover::Card { .. } => check.call.is_some(),
+        };
+        if !stands || check.call.is_some_and(|call| call.state != CallState::Running || call.withdrawn.is_some()) {
+            return Err(WriteRefusal::Withdrawn);
+        }
+        allowance.take(check.write)?;
+        Ok(WritePermit { connection: self.connection.id })
+    }
+}
+
+impl Allowance {
+    pub(super) fn of(preview: &Preview) -> Self {
+        Self(preview.complete.then(|| Unsent { writes: preview.write_count, deletes: preview.deletes.clone() }))
+    }
+
+    fn take(&mut self, write: &PlannedWrite) -> Result<(), WriteRefusal> {
+        let Some(unsent) = &mut self.0 else { return Ok(()) };
+        let identity = write.identity();
+        let named = unsent.deletes.iter().position(|delete| *delete == identity);
+        if unsent.writes == 0 || (write.is_delete() && named.is_none()) {
+            // A module that catches the refusal must not go on with the rest.
+            unsent.writes = 0;
+            return Err(WriteRefusal::BeyondCard);
+        }
+        unsent.writes -= 1;
+        if let Some(place) = named {
+            unsent.deletes.swap_remove(place);
+        }
+        Ok(())
+    }
+}
+
+impl WritePermit {
+    pub fn connection(&self) -> ConnectionId {
+        self.connection
+    }
+}
