@@ -18,6 +18,7 @@ mod nodes;
 mod operations;
 mod packages;
 mod publishing;
+mod results;
 mod sandbox;
 mod settings;
 mod snapshots;

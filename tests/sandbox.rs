@@ -36,6 +36,7 @@ fn run_of(modules: Vec<CodeModule>) -> Run {
         primary_host: "https://api.vendor.example/v1".into(),
         proxy_key: "key-of-this-run".into(),
         input: json!({}),
+        may_write: false,
         timeout: Duration::from_secs(60),
     }
 }
@@ -80,11 +81,19 @@ impl Outlet for Vendor {
         self.seen.lock().unwrap().push(fetch.clone());
         (self.answer)(fetch)
     }
+
+    fn note(&self, _: String) {}
 }
 
 fn reply(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Answer {
     let headers = vec![("Content-Type".into(), content_type.into())];
-    Ok(Fetched { status, headers, body: body.into().into(), url: "https://api.vendor.example/v1/".into() })
+    Ok(Fetched {
+        status,
+        headers,
+        body: body.into().into(),
+        url: "https://api.vendor.example/v1/".into(),
+        redirected: false,
+    })
 }
 
 fn header<'a>(fetch: &'a Fetch, name: &str) -> Option<&'a str> {

@@ -13,6 +13,8 @@ pub struct Reply {
     pub body: Bytes,
     /// Where the request ended, after redirects.
     pub url: String,
+    /// Whether a redirect was followed to get it.
+    pub redirected: bool,
     /// For a redirect that was not followed, the host that the connection lacks.
     pub foreign_redirect: Option<String>,
 }

@@ -19,7 +19,14 @@ async fn a_tool_gets_its_input_and_reaches_the_vendor() {
         json!([201, "Created", "application/json", { "id": 7, "name": "Zoë" }, run.proxy_key, run.connection]);
     assert_eq!(vendor.run(run).await, Ok(expected));
     let headers = vec![("x-a".into(), "b".into()), ("content-type".into(), "text/plain;charset=UTF-8".into())];
-    let fetch = Fetch { method: "POST".into(), host: None, path: "/items?q=x".into(), headers, body: "é".into() };
+    let fetch = Fetch {
+        method: "POST".into(),
+        host: None,
+        path: "/items?q=x".into(),
+        headers,
+        body: "é".into(),
+        manual_redirect: false,
+    };
     assert_eq!(vendor.seen(), [fetch]);
 }
 
@@ -131,8 +138,8 @@ async fn long_integers_keep_their_digits() {
     );
     run.input = json!({ "id": 9007199254740993u64 });
     let result = sandbox().run(run, &vendor).await.unwrap();
-    let rest = r#"["bigint","bigint","number","string","number"],"{\"id\":\"9007199254740993\"}""#;
-    assert_eq!(result, format!("[{},{rest}]", body.replace("0.12345678901234567", "0.12345678901234566")));
+    let rest = r#"["bigint","bigint","number","string","object"],"{\"id\":\"9007199254740993\"}""#;
+    assert_eq!(result, format!("[{body},{rest}]"));
     let sent = &vendor.seen()[0];
     assert_eq!((&*sent.path, &*sent.body), ("/9007199254740993", &br#"{"id":9007199254740993}"#[..]));
 }

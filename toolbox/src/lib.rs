@@ -5,6 +5,7 @@ mod blocking;
 pub mod check;
 mod diagnostic;
 mod draft;
+pub mod json_text;
 pub mod openapi;
 mod packages;
 pub mod sandbox;
@@ -18,6 +19,7 @@ pub mod worker;
 
 pub use diagnostic::{Diagnostic, Report, Rule};
 pub use draft::{BuildError, Draft};
+pub use schema::Input;
 pub use search::{rank, resembles};
 pub use source::{SourceFile, files_from};
 pub use toolbox::Toolbox;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use graft_domain::rule::Permit;
-use graft_domain::{Activity, Failure, PlannedWrite, RunResult, Timestamp, random_token};
+use graft_domain::{Activity, Failure, Label, PlannedWrite, RunResult, Timestamp, random_token};
 use graft_toolbox::Loaded;
 use graft_toolbox::sandbox::Run;
 use serde_json::Value;
@@ -47,6 +47,10 @@ pub(crate) async fn execute(
         }
         RunOrigin::Build(in_flight) => (in_flight, None),
     };
+    let input = match loaded.read(input) {
+        Ok(input) => input,
+        Err(failure) => return Execution::not_begun(row, failure),
+    };
     let run = Run {
         code: loaded.code(),
         digest: permit.tool().current.digest.clone(),
@@ -55,7 +59,8 @@ pub(crate) async fn execute(
         origins: connection.setup.origins().map(str::to_owned).collect(),
         primary_host: connection.setup.primary_host.clone(),
         proxy_key: random_token("graft_run_"),
-        input: loaded.input(input),
+        input: input.value,
+        may_write: permit.tool().current.methods.label() != Label::ReadOnly,
         timeout,
     };
     let outlet = RunOutlet::new(system, origin, permit, run.proxy_key.clone(), row);
@@ -80,6 +85,7 @@ pub(crate) async fn execute(
     };
 
     let mut log = outlet.into_log();
+    log.notes.splice(..0, input.note);
     let result = log.judge(returned, connection);
     let RunLog { mut row, planned, stopped, retry_at, .. } = log;
     row.duration_ms = u64::try_from(system.now().since(row.at).as_millis()).ok();

@@ -18,6 +18,8 @@ pub(super) struct RunLog {
     /// Until when the vendor's latest reply asked for a pause.
     pub(super) retry_at: Option<Timestamp>,
     pub(super) advice: Option<Advice>,
+    /// What the agent is told about its input and the replies.
+    pub(super) notes: Vec<String>,
     fetches: usize,
 }
 
@@ -55,7 +57,16 @@ pub(crate) fn run_row(permit: &Permit, input: &Value, now: Timestamp) -> Activit
 
 impl RunLog {
     pub(super) fn new(row: Activity, allowance: Allowance) -> Self {
-        Self { row, planned: Vec::new(), allowance, stopped: None, retry_at: None, advice: None, fetches: 0 }
+        Self {
+            row,
+            planned: Vec::new(),
+            allowance,
+            stopped: None,
+            retry_at: None,
+            advice: None,
+            notes: Vec::new(),
+            fetches: 0,
+        }
     }
 
     /// Adds the line of a request that has not left yet, and gives its place.
@@ -86,7 +97,7 @@ impl RunLog {
     /// The result as the agent must know it, given what left for the vendor. It also sets the row's outcome.
     pub(super) fn judge(&mut self, returned: Result<String, Failure>, connection: &Connection) -> RunResult {
         let lines = &self.row.requests;
-        let advice = self.note(connection);
+        let notes = self.note(connection).into_iter().chain(std::mem::take(&mut self.notes));
         let refused = refused_writes(lines);
         // Whatever the module made of these, a caught error or a forgotten `await` must not read as success.
         let result = match (lines.iter().find(|line| line.is_sent_write() && line.status.is_none()), &self.stopped) {
@@ -102,10 +113,10 @@ impl RunLog {
         match result {
             Ok(json) => Ok(RunValue {
                 json,
-                note: refused.into_iter().chain(advice).reduce(|all, next| format!("{all} {next}")),
+                note: refused.into_iter().chain(notes).reduce(|all, next| format!("{all} {next}")),
             }),
             Err(mut failure) => {
-                failure.message.extend(advice.map(|advice| format!(" {advice}")));
+                failure.message.extend(notes.map(|note| format!(" {note}")));
                 Err(with_writes_done(failure, lines))
             }
         }

@@ -63,9 +63,10 @@ impl<'a> RunOutlet<'a> {
         drop(self.writing.write().await);
     }
 
-    async fn send(&self, Fetch { method, host, path, headers, body }: Fetch) -> Result<Reply, Failure> {
+    async fn send(&self, fetch: Fetch) -> Result<Reply, Failure> {
+        let Fetch { method, host, path, headers, body, manual_redirect } = fetch;
         let as_written = line_as_written(&method, host.as_deref(), &path);
-        let checked = self.reach.check(Request { method, host, path, headers, body });
+        let checked = self.reach.check(Request { method, host, path, headers, body, manual_redirect });
         let place = lock(&self.log).begin(checked.as_ref().map_or(as_written, CheckedRequest::line))?;
         let sent = async {
             match checked? {
@@ -194,9 +195,13 @@ impl<'a> RunOutlet<'a> {
 impl Outlet for RunOutlet<'_> {
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>> {
         Box::pin(async move {
-            let Reply { status, headers, body, url, .. } = self.send(fetch).await?;
-            Ok(Fetched { status, headers, body, url })
+            let Reply { status, headers, body, url, redirected, .. } = self.send(fetch).await?;
+            Ok(Fetched { status, headers, body, url, redirected })
         })
+    }
+
+    fn note(&self, note: String) {
+        lock(&self.log).notes.push(note);
     }
 }
 

@@ -3,9 +3,8 @@
 use std::str::FromStr;
 
 use graft_domain::{Failure, Reason, wire_name};
+use graft_toolbox::json_text::embedded;
 use serde_json::{Map, Value};
-
-use super::envelope::embedded;
 
 /// A name matches in any case and with or without `_`. A null or a blank stands for a missing argument.
 pub(super) struct Arguments(pub(super) Map<String, Value>);
@@ -28,7 +27,8 @@ impl Arguments {
         match self.value(name) {
             None => Ok(None),
             Some(Value::String(text)) => Ok(Some(text.trim().to_owned())),
-            Some(Value::Number(number)) => Ok(Some(number.to_string())),
+            // Some clients hold every number as a float, and send a count as `7.0`.
+            Some(Value::Number(number)) => Ok(Some(number.to_string().trim_end_matches(".0").to_owned())),
             Some(_) => Err(invalid(name, "must be a string")),
         }
     }
@@ -121,6 +121,7 @@ mod tests {
         assert_eq!(given.json("input"), Ok(Some(json!({"a": 1}))));
         assert_eq!(given.parsed("offset", "a count"), Ok(Some(7usize)));
         assert_eq!(given.text("connectionId"), Ok(None));
+        assert_eq!(arguments(json!({"offset": 70.0})).parsed("offset", "a count"), Ok(Some(70usize)));
     }
 
     #[test]

@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 
 use bytes::Bytes;
+use graft_toolbox::json_text::{check_limits, embedded};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 /// The largest request.
 pub(super) const MOST_BYTES: usize = 4 << 20;
-/// How deep a call's arguments may nest.
-pub(super) const MOST_DEPTH: usize = 64;
 
 /// A JSON-RPC message, read no further than needed. rmcp judges the rest.
 #[derive(Default, Deserialize)]
@@ -67,59 +66,6 @@ impl<'a> Envelope<'a> {
     }
 }
 
-/// The object or array that `text` spells, if it does: models often send one as a string.
-pub(super) fn embedded(text: &str) -> Result<Option<Value>, String> {
-    if !text.trim_start().starts_with(['{', '[']) {
-        return Ok(None);
-    }
-    check_limits(text)?;
-    Ok(serde_json::from_str(text).ok())
-}
-
-/// Refuses JSON that nests too deep, or holds an integer that parsing would round.
-fn check_limits(json: &str) -> Result<(), String> {
-    let bytes = json.as_bytes();
-    let mut at = 0;
-    let mut depth = 0usize;
-    while let Some(&byte) = bytes.get(at) {
-        let start = at;
-        at += 1;
-        match byte {
-            b'{' | b'[' if depth == MOST_DEPTH => {
-                return Err(format!("The arguments nest too deep: the limit is {MOST_DEPTH} levels of JSON."));
-            }
-            b'{' | b'[' => depth += 1,
-            b'}' | b']' => depth = depth.saturating_sub(1),
-            b'"' => {
-                while let Some(&byte) = bytes.get(at) {
-                    at += if byte == b'\\' { 2 } else { 1 };
-                    if byte == b'"' {
-                        break;
-                    }
-                }
-            }
-            b'-' | b'0'..=b'9' => {
-                at += bytes[at..].iter().take_while(|byte| b"0123456789.eE+-".contains(byte)).count();
-                check_number(&json[start..at])?;
-            }
-            _ => {}
-        }
-    }
-    Ok(())
-}
-
-fn check_number(number: &str) -> Result<(), String> {
-    let kept = number.len() < 19
-        || number.contains(['.', 'e', 'E'])
-        || number.parse::<i64>().is_ok()
-        || number.parse::<u64>().is_ok()
-        || number.parse::<f64>().is_ok_and(|float| format!("{float:.0}") == number);
-    match kept {
-        true => Ok(()),
-        false => Err(format!("The integer {number:.40} needs over 64 bits and would be rounded. Send it as a string.")),
-    }
-}
-
 /// Tells a null from a missing field.
 fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
     Deserialize::deserialize(deserializer).map(Some)
@@ -159,5 +105,15 @@ mod tests {
         assert_eq!(arguments(r#"{"id":18446744073709551615}"#), Ok(json!({"id": u64::MAX})));
         assert_eq!(arguments(r#"{"wei":100000000000000000000}"#), Ok(json!({"wei": 1e20})));
         assert!(arguments(r#"{"id":18446744073709551617}"#).unwrap_err().contains("as a string"));
+    }
+
+    #[test]
+    fn any_other_number_keeps_its_value_or_is_refused() {
+        for kept in ["0.1", "-0.0", "1.50000000000000000000", "0.30000000000000004", "12E+3", "5e-324", "0e999"] {
+            assert!(arguments(&format!(r#"{{"n":{kept}}}"#)).is_ok(), "{kept}");
+        }
+        for rounded in ["1.123456789012345678", "9007199254740993.0", "1180591620717411303424", "1e400", "1e-400"] {
+            assert!(arguments(&format!(r#"{{"n":{rounded}}}"#)).unwrap_err().contains(rounded));
+        }
     }
 }

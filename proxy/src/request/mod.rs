@@ -47,6 +47,8 @@ pub struct Request {
     pub path: String,
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
+    /// A redirect is to be returned, not followed.
+    pub manual_redirect: bool,
 }
 
 impl Reach {
@@ -87,7 +89,8 @@ impl Reach {
         }
         let headers = headers::forwarded(&request.headers, &self.setup.scheme, &self.proxy_key)?;
         let body = proxy_key::remove_from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
-        let checked = VendorRequest { reach: self.clone(), method, url, headers, body };
+        let manual_redirect = request.manual_redirect;
+        let checked = VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect };
         checked.check_overrides()?;
         Ok(checked)
     }
@@ -159,6 +162,7 @@ pub(crate) struct VendorRequest {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
+    pub(crate) manual_redirect: bool,
 }
 
 impl VendorRequest {
@@ -187,7 +191,7 @@ impl VendorRequest {
             headers: headers.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
             body: Bytes::from_static(br#"{"ok":true,"dryRun":true,"note":"A dry run: this write was not sent."}"#),
             url: self.url.into(),
-            foreign_redirect: None,
+            ..Reply::default()
         }
     }
 

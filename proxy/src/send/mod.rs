@@ -51,7 +51,7 @@ impl Proxy {
         log: &mut dyn RequestLog,
     ) -> Result<Reply, Failure> {
         let mut after_write = None;
-        for _ in 0..=MAX_REDIRECTS {
+        for redirects in 0..=MAX_REDIRECTS {
             let (incoming, mask) = match self.send_logged(&request, credential, log).await {
                 Ok(answer) => answer,
                 // If a write came before this redirect, its reply is returned. A failure would make the agent send the
@@ -61,13 +61,14 @@ impl Proxy {
             let status = incoming.status;
             let next = incoming.redirect(&request.url);
             let mut reply = masked(incoming, &request.url, &mask);
+            reply.redirected = redirects > 0;
             match next {
                 Some(next) if !reaches(&request.reach.setup, &next) => {
                     let lacking = if next.scheme() == "https" { authority(&next) } else { origin(&next) };
                     reply.foreign_redirect = Some(mask.text(&lacking));
                     return Ok(reply);
                 }
-                Some(next) if continues_as_read(&request, status) => {
+                Some(next) if !request.manual_redirect && continues_as_read(&request, status) => {
                     after_write = after_write.or_else(|| request.is_write().then_some(reply));
                     request = match request.redirected(next) {
                         Ok(read) => read,
@@ -208,7 +209,7 @@ fn masked(incoming: Incoming, url: &Url, mask: &Mask) -> Reply {
             && (!is_transport_header(name) || (name == "content-length" && incoming.body.is_empty()))
     };
     let headers = incoming.headers.iter().filter(|(name, _)| is_kept(name.as_str()));
-    let headers = headers.map(|(name, value)| (name.as_str(), String::from_utf8_lossy(value.as_bytes())));
+    let headers = headers.map(|(name, value)| (name.as_str(), header_text(value)));
     Reply {
         status: incoming.status.as_u16(),
         headers: headers
@@ -217,8 +218,15 @@ fn masked(incoming: Incoming, url: &Url, mask: &Mask) -> Reply {
             .collect(),
         body: mask.bytes(incoming.body),
         url: mask.text(url.as_str()),
-        foreign_redirect: None,
+        ..Reply::default()
     }
+}
+
+/// A header's value as UTF-8, or else as Latin-1, which keeps every byte
+/// ([RFC 9110](https://www.rfc-editor.org/rfc/rfc9110#section-5.5)).
+fn header_text(value: &HeaderValue) -> String {
+    let bytes = value.as_bytes();
+    str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned)
 }
 
 fn typed_url(typed: &str) -> Result<Url, Failure> {

@@ -51,6 +51,8 @@ pub struct Run {
     pub primary_host: String,
     pub proxy_key: String,
     pub input: serde_json::Value,
+    /// Whether the version may send a write. If so, work that the module did not await gets time to reach its writes.
+    pub may_write: bool,
     pub timeout: Duration,
 }
 
@@ -66,6 +68,8 @@ pub struct Fetch {
     pub path: String,
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
+    /// A redirect is to be returned, not followed.
+    pub manual_redirect: bool,
 }
 
 /// The reply to a [`Fetch`].
@@ -75,10 +79,15 @@ pub struct Fetched {
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
     pub url: String,
+    /// Whether a redirect was followed to get it.
+    pub redirected: bool,
 }
 
 /// Sends a run's requests. The code in the sandbox has no other access to the network.
 pub trait Outlet: Send + Sync {
     /// A failure rejects the module's fetch. If that error ends the run, the run fails with the same failure.
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>>;
+
+    /// Takes sentences that the agent should read beside the run's result or failure.
+    fn note(&self, note: String);
 }

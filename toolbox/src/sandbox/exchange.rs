@@ -11,8 +11,10 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout_at};
 
 use super::process::{ReceiveError, Worker};
+use super::replies::{Replies, Sent};
 use super::wire::{self, End, FromWorker, MAX_BODY_BYTES, MAX_IN_FLIGHT, OUT_OF_MEMORY, ToWorker};
 use super::{Fetch, Fetched, Outlet, Run, route, trace};
+use crate::json_text::depth;
 use crate::text::shorten;
 
 pub struct Exchange<'a> {
@@ -26,12 +28,12 @@ pub struct Exchange<'a> {
     last_was_refused: bool,
     /// The statuses that the vendor really gave.
     statuses: BTreeSet<u16>,
+    replies: Replies,
     ended_cleanly: bool,
 }
 
 struct FetchOutcome {
-    id: u32,
-    is_write: bool,
+    sent: Sent,
     result: Result<Fetched, Failure>,
 }
 
@@ -46,6 +48,7 @@ impl<'a> Exchange<'a> {
             refusals: VecDeque::new(),
             last_was_refused: false,
             statuses: BTreeSet::new(),
+            replies: Replies::default(),
             ended_cleanly: false,
         }
     }
@@ -54,7 +57,12 @@ impl<'a> Exchange<'a> {
     pub async fn call(&mut self, worker: &mut Worker) -> Result<String, Failure> {
         let Run { connection, proxy_key, input, timeout, .. } = self.run;
         let seconds = u32::try_from(timeout.as_secs()).unwrap_or(u32::MAX);
-        let call = ToWorker::Call { connection: *connection, proxy_key: proxy_key.clone(), seconds };
+        let call = ToWorker::Call {
+            connection: *connection,
+            proxy_key: proxy_key.clone(),
+            seconds,
+            may_write: self.run.may_write,
+        };
         worker.send(&call, wire::encode(input).into());
         loop {
             let frame = tokio::select! {
@@ -69,11 +77,12 @@ impl<'a> Exchange<'a> {
             match frame {
                 Ok((FromWorker::Confined { .. }, _)) if !worker.confined => worker.confined = true,
                 Ok((FromWorker::Request(request), body)) if has_room => {
-                    self.start(request.id, route::fetch(request, body, self.run));
+                    let sent = Sent::of(&request, &body);
+                    self.start(sent, route::fetch(request, body, self.run));
                 }
-                Ok((FromWorker::Oversized { id }, _)) if has_room => {
+                Ok((FromWorker::Oversized { id, write }, _)) if has_room => {
                     let message = "A request is too large: the body may have 10 MiB, the URL and headers 256 KiB.";
-                    self.start(id, Err(Failure::new(Reason::TooLarge, message)));
+                    self.start(Sent::oversized(id, write), Err(Failure::new(Reason::TooLarge, message)));
                 }
                 Ok((FromWorker::End(end), body)) => return self.end(end, &body),
                 Ok(_) | Err(ReceiveError::Malformed) if worker.confined => return Err(protocol_violation()),
@@ -102,39 +111,47 @@ impl<'a> Exchange<'a> {
     }
 
     /// Lets the writes that the tool did not wait for come to an end: to cut one off would leave its outcome unknown.
-    pub async fn finish_writes(mut self, deadline: Instant) -> Result<(), Failure> {
+    pub async fn finish_writes(&mut self, deadline: Instant) -> Result<(), Failure> {
         while self.writes_in_flight > 0 {
             let Ok(Some(answer)) = timeout_at(deadline, self.in_flight.next()).await else {
                 let message = "The tool's time ran out while a write was on its way, so the vendor may or may not \
                                have acted on it. Look before you repeat it.";
                 return Err(Failure::new(Reason::OutcomeUnknown, message));
             };
-            self.writes_in_flight -= usize::from(answer.is_write);
+            self.writes_in_flight -= usize::from(answer.sent.is_write);
+            self.replies.add(&answer.sent, &answer.result);
         }
         Ok(())
     }
 
-    fn start(&mut self, id: u32, fetch: Result<Fetch, Failure>) {
-        let is_write = fetch.as_ref().is_ok_and(|fetch| !matches!(fetch.method.as_str(), "GET" | "HEAD"));
-        self.writes_in_flight += usize::from(is_write);
+    /// Gives the outlet the note on the vendor's replies, and fails a result that would hide a failed write.
+    pub fn conclude(self, outcome: Result<String, Failure>) -> Result<String, Failure> {
+        self.replies.notes().into_iter().for_each(|note| self.outlet.note(note));
+        outcome.and_then(|json| self.replies.failed_write().map_or(Ok(json), Err))
+    }
+
+    fn start(&mut self, sent: Sent, fetch: Result<Fetch, Failure>) {
+        self.writes_in_flight += usize::from(sent.is_write);
         let result = match fetch {
             Ok(fetch) => self.outlet.fetch(fetch),
             Err(refusal) => ready(Err(refusal)).boxed(),
         };
-        self.in_flight.push(result.map(move |result| FetchOutcome { id, is_write, result }).boxed());
+        self.in_flight.push(result.map(move |result| FetchOutcome { sent, result }).boxed());
     }
 
-    fn deliver(&mut self, FetchOutcome { id, is_write, result }: FetchOutcome, worker: &mut Worker) {
-        self.writes_in_flight -= usize::from(is_write);
+    fn deliver(&mut self, FetchOutcome { sent, result }: FetchOutcome, worker: &mut Worker) {
+        let id = sent.id;
+        self.writes_in_flight -= usize::from(sent.is_write);
         let result = result.and_then(|fetched| match fetched.body.len() {
             ..=MAX_BODY_BYTES => Ok(fetched),
             _ => Err(Failure::new(Reason::TooLarge, "The vendor's reply is larger than 10 MiB.")),
         });
         self.last_was_refused = result.is_err();
+        self.replies.add(&sent, &result);
         match result {
-            Ok(Fetched { status, headers, body, url }) => {
+            Ok(Fetched { status, headers, body, url, redirected }) => {
                 self.statuses.insert(status);
-                worker.send(&ToWorker::Reply { id, status, headers, url }, body);
+                worker.send(&ToWorker::Reply { id, status, headers, url, redirected }, body);
             }
             Err(failure) => {
                 let refusal = ToWorker::FetchRefused { id, reason: failure.reason, message: failure.message.clone() };
@@ -149,7 +166,12 @@ impl<'a> Exchange<'a> {
 
     fn end(&mut self, end: End, body: &[u8]) -> Result<String, Failure> {
         let outcome = match end {
-            End::Returned {} => {
+            End::Returned { replaced_bytes, dropped_reads } => {
+                for (applies, note) in [(replaced_bytes, REPLACED_BYTES), (dropped_reads, DROPPED_READS)] {
+                    if applies {
+                        self.outlet.note(note.to_owned());
+                    }
+                }
                 match serde_json::from_slice::<&RawValue>(body).map_err(|_| protocol_violation())?.get() {
                     json if depth(json) <= MAX_DEPTH => Ok(json.to_owned()),
                     _ => {
@@ -214,27 +236,10 @@ fn protocol_violation() -> Failure {
     Failure::new(Reason::ToolThrew, "The tool was stopped: its process sent something that the sandbox does not allow.")
 }
 
-/// How deeply valid JSON is nested.
-fn depth(json: &str) -> usize {
-    let mut bytes = json.bytes();
-    let mut open = 0usize;
-    let mut deepest = 0;
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'[' | b'{' => open += 1,
-            b']' | b'}' => open = open.saturating_sub(1),
-            b'"' => {
-                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
-                    bytes.next();
-                }
-            }
-            _ => {}
-        }
-        deepest = deepest.max(open);
-    }
-    deepest
-}
-
+const REPLACED_BYTES: &str = "The tool read a reply as text, but some of its bytes are not valid in its charset and \
+    became U+FFFD. A tool gets the exact bytes from `res.bytes()`, or by returning the Response.";
+const DROPPED_READS: &str = "The tool returned without waiting for one of its reads, so any write that was to follow \
+    that read was not sent.";
 /// JSON parsers commonly stop at 128 levels, and the MCP message wraps a result in a few more.
 const MAX_DEPTH: usize = 100;
 const REFUSALS_KEPT: usize = 256;

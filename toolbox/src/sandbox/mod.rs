@@ -5,8 +5,10 @@
 
 mod contract;
 mod exchange;
+mod headers;
 mod pool;
 mod process;
+mod replies;
 mod route;
 mod trace;
 pub(crate) mod wire;
@@ -55,8 +57,8 @@ impl Sandbox {
         } else {
             drop(worker);
         }
-        exchange.finish_writes(deadline).await?;
-        outcome
+        let finished = exchange.finish_writes(deadline).await;
+        exchange.conclude(finished.and(outcome))
     }
 
     /// How many workers run a call, and how many wait for one.

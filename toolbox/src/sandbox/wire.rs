@@ -19,6 +19,7 @@ pub enum ToWorker {
         connection: ConnectionId,
         proxy_key: String,
         seconds: u32,
+        may_write: bool,
     },
     /// The body is that of the vendor's response.
     Reply {
@@ -26,6 +27,7 @@ pub enum ToWorker {
         status: u16,
         headers: Vec<(String, String)>,
         url: String,
+        redirected: bool,
     },
     FetchRefused {
         id: u32,
@@ -55,21 +57,26 @@ pub enum FromWorker {
     /// In place of a request that does not fit in a frame.
     Oversized {
         id: u32,
+        write: bool,
     },
     End(End),
 }
 
 /// A fetch, as the module wrote it.
 #[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Request {
     pub id: u32,
     pub method: String,
     pub target: Target,
     pub headers: Vec<(String, String)>,
+    pub manual_redirect: bool,
+    /// How many answers the module had received when it made this request. A retry can only follow a failure.
+    pub answers_seen: usize,
 }
 
 /// Where a fetch is to go.
-#[derive(Serialize, Deserialize)]
+#[derive(Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Target {
     /// From `ctx.fetch`.
@@ -80,10 +87,15 @@ pub enum Target {
 
 /// How a call ended.
 #[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum End {
     /// The body is the result.
-    Returned {},
+    Returned {
+        /// The module read a reply as text, and some of its bytes became U+FFFD.
+        replaced_bytes: bool,
+        /// A module that may write returned without the reply to a read.
+        dropped_reads: bool,
+    },
     /// `refusal` is the id of the refused fetch that the error came from.
     Threw {
         message: String,

@@ -3,6 +3,7 @@
 mod cost;
 mod listing;
 mod normal;
+mod reading;
 mod refusal;
 #[cfg(test)]
 mod tests;
@@ -13,6 +14,7 @@ mod walk;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use self::reading::Input;
 use self::refusal::refusal;
 pub(crate) use self::types::TSCONFIG;
 pub(crate) use self::validator::Validator;

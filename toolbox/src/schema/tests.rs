@@ -192,9 +192,10 @@ fn null_is_dropped_only_for_an_optional_field_that_has_no_place_for_it() {
         "properties": { "a": text, "due": { "type": ["string", "null"] }, "id": text, "rows": { "items": with_field(text.clone()) } },
         "required": ["id"],
     }));
-    let mut input = json!({ "a": null, "due": null, "id": null, "rows": [{ "a": null }] });
-    validator.drop_nulls(&mut input);
-    assert_eq!(input, json!({ "due": null, "id": null, "rows": [{}] }));
+    let input = validator.read(&json!({ "a": null, "due": null, "id": "1", "rows": [{ "a": null }] })).unwrap();
+    assert_eq!(input.value, json!({ "due": null, "id": "1", "rows": [{}] }));
+    assert!(input.note.unwrap().contains("without `a`, `rows.0.a`,"));
+    assert!(validator.read(&json!({ "id": null })).unwrap_err().message.contains("`id` is not of type"));
 }
 
 #[test]
@@ -220,11 +221,8 @@ fn null_is_dropped_under_references_parts_and_alternatives_too() {
         // One alternative has a place for it.
         (json!({ "anyOf": [needs("a"), { "required": ["a"] }] }), json!({ "a": null }), json!({ "a": null })),
     ];
-    for (schema, mut input, expected) in cases {
-        let validator = validator(schema.clone());
-        validator.drop_nulls(&mut input);
-        assert_eq!(input, expected, "{schema}");
-        assert_eq!(validator.validate(&input), Ok(()), "{schema}");
+    for (schema, input, expected) in cases {
+        assert_eq!(validator(schema.clone()).read(&input).unwrap().value, expected, "{schema}");
     }
 }
 

@@ -6,7 +6,9 @@ use jsonschema::{PatternOptions, ValidationError};
 use serde_json::Value;
 
 use super::cost;
-use super::walk::{depth, referred};
+use super::reading::{Input, Reader};
+use super::walk::depth;
+use crate::json_text::MOST_DEPTH;
 use crate::text::shorten;
 
 /// An enforced schema, compiled.
@@ -27,12 +29,28 @@ impl Validator {
         Ok(Self { schema, compiled })
     }
 
+    /// Reads an input as its sender meant it, and validates that.
+    pub fn read(&self, sent: &Value) -> Result<Input, Failure> {
+        let mut value = sent.clone();
+        let mut reader = Reader::new(&self.schema);
+        let mut verdict = self.validate(&value);
+        // Each round opens one level of JSON in strings. Validation comes first, because it bounds the reader's work.
+        for _ in 0..MAX_ROUNDS {
+            let is_too_large = verdict.as_ref().is_err_and(|failure| failure.reason == Reason::TooLarge);
+            if is_too_large || !value.is_object() || !reader.mend(&mut value, verdict.is_ok())? {
+                break;
+            }
+            verdict = self.validate(&value);
+        }
+        verdict.map(|()| Input { value, note: reader.note() })
+    }
+
     pub fn validate(&self, input: &Value) -> Result<(), Failure> {
         let invalid = |faults: &str| Failure::new(Reason::InputInvalid, format!("The input is not valid: {faults}."));
         if !input.is_object() {
             return Err(invalid("it must be a JSON object"));
         }
-        let Some(steps) = (depth(input) <= MAX_DEPTH).then(|| cost::steps(&self.schema, input)).flatten() else {
+        let Some(steps) = (depth(input) <= MOST_DEPTH).then(|| cost::steps(&self.schema, input)).flatten() else {
             let message = "The input is too large or too deeply nested to validate against this tool's schema.";
             return Err(Failure::new(Reason::TooLarge, message));
         };
@@ -47,76 +65,6 @@ impl Validator {
         let mut faults: Vec<_> = errors.by_ref().take(MAX_FAULTS).map(|error| describe(&error)).collect();
         faults.extend(errors.next().map(|_| "and more".to_owned()));
         Err(invalid(&faults.join("; ")))
-    }
-
-    /// Drops each `null` that stands for an optional field left out, where the schema has no place for one.
-    ///
-    /// Takes only an input that `validate` did not find too large: that bounds this walk too.
-    pub fn drop_nulls(&self, input: &mut Value) {
-        if input.is_object() && holds_null(input) && !self.compiled.is_valid(input) {
-            self.drop_nulls_under(&[&self.schema], input);
-        }
-    }
-
-    fn drop_nulls_under(&self, schemas: &[&Value], value: &mut Value) {
-        let mut parts = Vec::new();
-        schemas.iter().for_each(|schema| gather_parts(&self.schema, schema, &mut parts));
-        let under = |keyword: &str| parts.iter().filter_map(|part| part.get(keyword)).collect::<Vec<&Value>>();
-        match value {
-            Value::Object(fields) => {
-                let properties = under("properties");
-                fields.retain(|name, field| {
-                    let inner: Vec<&Value> = properties.iter().filter_map(|known| known.get(name.as_str())).collect();
-                    if inner.is_empty() {
-                        return true;
-                    }
-                    self.drop_nulls_under(&inner, field);
-                    !field.is_null()
-                        || inner.iter().any(|schema| self.takes_null(schema))
-                        || schemas.iter().all(|schema| requires(schema, name))
-                });
-            }
-            Value::Array(items) => {
-                let inner = under("items");
-                items.iter_mut().for_each(|item| self.drop_nulls_under(&inner, item));
-            }
-            _ => {}
-        }
-    }
-
-    fn takes_null(&self, schema: &Value) -> bool {
-        let some = |keyword: &str, fits: &dyn Fn(&Value) -> bool| match &schema[keyword] {
-            Value::Null => true,
-            Value::Array(choices) => choices.iter().any(fits),
-            only => fits(only),
-        };
-        some("type", &|kind| kind == "null")
-            && some("enum", &Value::is_null)
-            && schema["const"].is_null()
-            && ["anyOf", "oneOf"].iter().all(|keyword| some(keyword, &|branch| self.takes_null(branch)))
-            && schema["allOf"].as_array().into_iter().flatten().all(|part| self.takes_null(part))
-            && referred(&self.schema, schema).is_none_or(|target| self.takes_null(target))
-    }
-}
-
-/// A schema and all that describe the same value with it: what it refers to, its parts and its alternatives.
-fn gather_parts<'s>(root: &'s Value, schema: &'s Value, parts: &mut Vec<&'s Value>) {
-    parts.push(schema);
-    let branches = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array()).flatten();
-    for part in branches.chain(referred(root, schema)) {
-        gather_parts(root, part, parts);
-    }
-}
-
-fn requires(schema: &Value, name: &str) -> bool {
-    schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it.as_str() == Some(name)))
-}
-
-fn holds_null(value: &Value) -> bool {
-    match value {
-        Value::Array(items) => items.iter().any(holds_null),
-        Value::Object(fields) => fields.values().any(holds_null),
-        other => other.is_null(),
     }
 }
 
@@ -135,7 +83,7 @@ fn describe(error: &ValidationError<'_>) -> String {
     shorten(&text, MAX_FAULT)
 }
 
-const MAX_DEPTH: usize = 64;
+const MAX_ROUNDS: usize = 5;
 const MAX_EXPLAINED_STEPS: usize = 200_000;
 const MAX_FAULTS: usize = 12;
 const MAX_FAULT: usize = 300;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::sandbox::Code;
-use crate::schema::Validator;
+use crate::schema::{Input, Validator};
 
 /// A version that matched its digest, ready to run.
 pub struct Loaded {
@@ -27,21 +27,17 @@ impl Loaded {
         Arc::clone(&self.code)
     }
 
-    /// Validates an input against the schema, as [`Self::input`] gives it. The failure names each field at fault.
-    pub fn validate(&self, sent: &Value) -> Result<(), Failure> {
-        match self.validator.validate(sent) {
-            Err(failure) if failure.reason == Reason::InputInvalid => {
-                self.validator.validate(&self.input(sent)).map_err(|it| it.with("inputSchema", self.listed.clone()))
-            }
-            outcome => outcome,
-        }
+    /// Reads an input by the schema, as clients send it. The failure names each field at fault.
+    pub fn read(&self, sent: &Value) -> Result<Input, Failure> {
+        self.validator.read(sent).map_err(|failure| match failure.reason {
+            Reason::InputInvalid => failure.with("inputSchema", self.listed.clone()),
+            _ => failure,
+        })
     }
 
-    /// What the module gets of a validated input. Models send `null` for an optional field that they mean to leave out.
-    pub fn input(&self, sent: &Value) -> Value {
-        let mut input = sent.clone();
-        self.validator.drop_nulls(&mut input);
-        input
+    /// Fails where [`Self::read`] would.
+    pub fn validate(&self, sent: &Value) -> Result<(), Failure> {
+        self.read(sent).map(drop)
     }
 }
 

@@ -81,8 +81,8 @@ fn host<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Result<Obj
     let modules = modules.clone();
     let pipe = pipe.clone();
     let load = move |ctx: Ctx<'js>, name: String| modules.evaluate_own(&ctx, &name);
-    let request = move |id: u32, head: CString<'js>, body: TypedArray<'js, u8>| {
-        native::with_bytes(&body, |body| send(&pipe, head.as_bytes(), body, FromWorker::Oversized { id }));
+    let request = move |id: u32, write: bool, head: CString<'js>, body: TypedArray<'js, u8>| {
+        native::with_bytes(&body, |body| send(&pipe, head.as_bytes(), body, FromWorker::Oversized { id, write }));
     };
     let host = native::functions(ctx)?;
     host.set("load", Function::new(ctx.clone(), load)?)?;

@@ -4,8 +4,12 @@ use std::cell::RefCell;
 
 use aws_lc_rs::{digest, hmac};
 use encoding_rs::{CoderResult, DecoderResult, Encoding};
+use jiff::Timestamp;
+use jiff::tz::TimeZoneDatabase;
 use rquickjs::{CString, Ctx, Exception, Function, Object, Result, TypedArray};
 use url::{Url, quirks};
+
+use crate::json_text;
 
 type Bytes<'js> = TypedArray<'js, u8>;
 
@@ -20,7 +24,10 @@ pub fn functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
         "decode": decode,
         "decoder": decoder,
         "encodingName": encoding_name,
-        "hasLongInteger": has_long_integer,
+        "decodeExactly": decode_exactly,
+        "hasLongNumber": has_long_number,
+        "isRounded": is_rounded,
+        "zoneAt": zone_at,
         "parseUrl": parse_url,
         "editUrl": edit_url,
         "statusText": status_text,
@@ -45,6 +52,16 @@ fn decode<'js>(ctx: Ctx<'js>, bytes: Bytes<'js>, label: String) -> Result<rquick
     let encoding = Encoding::for_label_no_replacement(label.as_bytes()).unwrap_or(encoding_rs::UTF_8);
     let text = with_bytes(&bytes, |bytes| encoding.decode(bytes).0.into_owned());
     rquickjs::String::from_str(ctx, &text)
+}
+
+fn decode_exactly(bytes: Bytes<'_>, label: String) -> Option<String> {
+    // The Encoding Standard reads ASCII as windows-1252, in which any byte is valid.
+    let is_ascii = ["us-ascii", "ascii"].iter().any(|name| label.eq_ignore_ascii_case(name));
+    let declared = Encoding::for_label_no_replacement(label.as_bytes()).filter(|_| !is_ascii);
+    with_bytes(&bytes, |bytes| {
+        let (encoding, start) = Encoding::for_bom(bytes).unwrap_or((declared.unwrap_or(encoding_rs::UTF_8), 0));
+        encoding.decode_without_bom_handling_and_without_replacement(&bytes[start..]).map(|text| text.into_owned())
+    })
 }
 
 fn encoding_name(label: String) -> Option<String> {
@@ -76,28 +93,18 @@ fn decoder<'js>(ctx: Ctx<'js>, label: String, fatal: bool, keep_bom: bool) -> Re
     })
 }
 
-/// Whether JSON has, outside its strings, an integer long enough to be past 2^53.
-fn has_long_integer(json: CString<'_>) -> bool {
-    let mut bytes = json.as_bytes().iter();
-    let mut digits = 0;
-    let mut in_fraction = false;
-    while let Some(byte) = bytes.next() {
-        match byte {
-            b'0'..=b'9' if in_fraction => {}
-            b'0'..=b'9' if digits == 15 => return true,
-            b'0'..=b'9' => digits += 1,
-            b'"' => {
-                while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(&b'\\') {
-                    bytes.next();
-                }
-            }
-            _ => {
-                digits = 0;
-                in_fraction = *byte == b'.';
-            }
-        }
-    }
-    false
+fn has_long_number(json: CString<'_>) -> bool {
+    json_text::has_long_number(json.as_bytes())
+}
+
+fn is_rounded(number: String) -> bool {
+    json_text::is_rounded(&number)
+}
+
+fn zone_at(name: String, seconds: f64) -> Option<Vec<String>> {
+    let zone = TimeZoneDatabase::bundled().get(&name).ok()?;
+    let info = zone.to_offset_info(Timestamp::from_second(seconds as i64).ok()?);
+    Some(vec![zone.iana_name()?.to_owned(), info.offset().seconds().to_string(), info.abbreviation().to_owned()])
 }
 
 fn parse_url(input: String, base: Option<String>) -> Option<Vec<String>> {

@@ -109,7 +109,7 @@ impl Verdict<'_> {
                     self.refuse(Rule::GlobalFetch, *at, format!("A module has no `{name}`."), USE_CTX);
                 }
                 "Buffer" | "process" if graph.uses_packages() => {}
-                "Buffer" | "process" | "Deno" | "Bun" | "Intl" | "document" | "DOMParser" | "__dirname" | "ctx" => {
+                "Buffer" | "process" | "Deno" | "Bun" | "document" | "DOMParser" | "__dirname" | "ctx" => {
                     let hint = "Use the function's `input` and `ctx`, the language itself and the Web APIs.";
                     self.advise(Rule::NotAvailable, *at, format!("The sandbox has no global `{name}`."), hint);
                 }

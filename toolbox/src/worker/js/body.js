@@ -62,6 +62,14 @@ export class Content {
   }
 }
 
+/** Whether a body was read as text although some of its bytes are not valid in its charset. */
+export let replacedBytes = false;
+
+/** @param {string} contentType */
+export function charsetOf(contentType) {
+  return /;\s*charset\s*=\s*["']?([\w.:-]+)/i.exec(contentType)?.[1] ?? "utf-8";
+}
+
 /** @type {(body: Body) => Content | null} */
 export let contentOf;
 
@@ -121,7 +129,10 @@ export class Body {
 
   /** The standard reads every body as UTF-8, which would garble a vendor that declares another charset. */
   #decode(/** @type {Bytes} */ bytes) {
-    return native.decode(bytes, /;\s*charset\s*=\s*"?([\w.:-]+)/i.exec(this.#type)?.[1] ?? "utf-8");
+    const charset = charsetOf(this.#type);
+    const text = native.decodeExactly(bytes, charset);
+    replacedBytes ||= text === undefined;
+    return text ?? native.decode(bytes, charset);
   }
 
   /** @template T @param {(bytes: Bytes) => T} convert @returns {Promise<T>} */

@@ -1,13 +1,26 @@
 // Runs one call of a tool. The event loop in `engine.rs` calls these exports.
 
-import { contextFetch, isWaiting, Response } from "./fetch.js";
+import { replacedBytes } from "./body.js";
+import { contextFetch, hasOpenReads, isWaiting, Response, writes } from "./fetch.js";
 import { defineGlobals } from "./globals.js";
-import { connect, fromJson, group, loaded, native, toJson, utf8 } from "./host.js";
+import { connect, fromJson, group, loaded, now, toJson, utf8 } from "./host.js";
+import { quoteBody, resultOfBody, resultOfValue } from "./result.js";
 
 export { receive } from "./fetch.js";
 
 /** The frame that ends the call. @type {{head: string, body: string} | undefined} */
 let ending;
+
+/** The result, which is held back while work that the module did not await goes on. @type {{json: string, at: number} | undefined} */
+let returned;
+
+let mayWrite = false;
+
+/** Shortly before the deadline, so that waiting for dropped work cannot turn a result into a timeout. */
+let graceEnds = 0;
+
+/** How long reads and timers get to reach another write, after the module's return or its last write. */
+const GRACE_MILLISECONDS = 2000;
 
 /** @param {import("./host.js").Native} functions */
 export function install(functions) {
@@ -18,13 +31,16 @@ export function install(functions) {
 /** @param {string} head @param {string} input */
 export async function start(head, input) {
   try {
-    const { connection, proxyKey } = fromJson(head).call;
+    const { call } = fromJson(head);
+    const { connection, proxyKey } = call;
+    mayWrite = call.mayWrite;
+    graceEnds = now() + call.seconds * 1000 - 500;
     const context = { fetch: contextFetch, proxyBase, proxyKey, connection };
     const { default: tool } = await import(/** @type {string} */ ("tool"));
     if (typeof tool !== "function") throw new TypeError("The default export is not a function");
     const result = await tool(fromJson(input), context);
     if (result instanceof Response) await endWithResponse(result);
-    else end({ returned: {} }, toJson(result));
+    else keep(resultOfValue(result));
   } catch (error) {
     fail(error);
   }
@@ -33,9 +49,34 @@ export async function start(head, input) {
 /** Runs a timer that is due. Gives the ending, or else the milliseconds to wait for a reply. */
 export function idle() {
   if (ending) return ending;
+  // Past the grace no timer runs, so that an interval which is always due cannot hold the result back.
+  if (returned && writes.open === 0 && graceLeft(returned) <= 0) return finish(returned, Infinity);
   const wait = loaded.timers?.runNext() ?? Infinity;
+  // A timer has run, and the jobs that it queued come first.
+  if (wait === 0) return ending ?? 0;
+  if (returned && (writes.open === 0 || writes.lost)) return finish(returned, wait);
   if (wait === Infinity && !isWaiting()) end({ neverSettles: {} });
   return ending ?? wait;
+}
+
+/** Ends the call with its result, unless a read or a timer may still lead to a write.
+ * @param {{json: string, at: number}} result @param {number} wait Until the next timer. */
+function finish(result, wait) {
+  const grace = graceLeft(result);
+  if (writes.lost) fail(writes.lost.error);
+  else if (grace > 0 && (hasOpenReads() || loaded.timers?.hasTimeoutWithin(grace))) return Math.min(wait, grace);
+  else end({ returned: { replacedBytes, droppedReads: mayWrite && hasOpenReads() } }, result.json);
+  return ending;
+}
+
+/** @param {{at: number}} result */
+function graceLeft({ at }) {
+  return mayWrite ? Math.min(Math.max(at, writes.lastEnded) + GRACE_MILLISECONDS, graceEnds) - now() : 0;
+}
+
+/** @param {unknown} result */
+function keep(result) {
+  returned = { json: toJson(result), at: now() };
 }
 
 /** @param {unknown} error */
@@ -55,25 +96,11 @@ function proxyBase(host) {
 
 /** @param {Response} response */
 async function endWithResponse(response) {
-  if (!response.ok) {
-    const body = await response.text().catch(() => "");
-    end({ badStatus: { status: response.status, body: body.slice(0, 4000) } });
-    return;
-  }
   const type = response.headers.get("content-type") ?? "";
-  const bytes = await response.bytes();
-  const isText = /^text\/|json|xml|charset=/i.test(type) && !/officedocument/i.test(type);
-  const text = isText ? await new Response(bytes, response).text() : native.decoder("utf-8", true, false)(bytes, true);
-  end({ returned: {} }, toJson(text === undefined ? { contentType: type, base64: bytes.toBase64() } : read(text, type)));
-}
-
-/** @param {string} text @param {string} type */
-function read(text, type) {
-  if (text === "") return null;
-  try {
-    // Plain text such as `1.10` is not a number, but many vendors label their JSON wrongly.
-    return /json/i.test(type) || /^\s*[[{]/.test(text) ? fromJson(text) : text;
-  } catch {
-    return text;
+  if (response.ok) {
+    keep(resultOfBody(await response.bytes(), type));
+  } else {
+    const body = response.bodyUsed ? "" : quoteBody(await response.bytes(), type);
+    end({ badStatus: { status: response.status, body } });
   }
 }

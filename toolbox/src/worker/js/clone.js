@@ -1,6 +1,6 @@
 // https://html.spec.whatwg.org/multipage/structured-data.html
 
-import { loaded } from "./host.js";
+import { loaded, LongDecimal } from "./host.js";
 
 const ERRORS = [EvalError, RangeError, ReferenceError, SyntaxError, TypeError, URIError];
 
@@ -12,7 +12,7 @@ export function structuredClone(value, options) {
 /** @param {any} value @param {Map<unknown, unknown>} seen @returns {any} */
 function clone(value, seen) {
   if (typeof value === "function" || typeof value === "symbol") throw uncloneable(`A ${typeof value}`);
-  if (typeof value !== "object" || value === null) return value;
+  if (typeof value !== "object" || value === null || value instanceof LongDecimal) return value;
   if (seen.has(value)) return seen.get(value);
   const copy = shell(value, seen);
   seen.set(value, copy);

@@ -1,12 +1,24 @@
 // `Response`, `ctx.fetch`, and the requests in flight. Where a request may go is the parent's to decide.
 
-import { Body, Content, contentOf } from "./body.js";
+import { Body, Content, contentOf, replacedBytes } from "./body.js";
 import { Headers, listOf, receivedHeaders, TOKEN } from "./headers.js";
-import { native, toJson, wellFormed } from "./host.js";
+import { native, now, toJson, wellFormed } from "./host.js";
 
 /** @import { Bytes } from "./host.js" */
-/** @typedef {{status: number, headers: [string, string][], url: string}} Reply */
+/** @typedef {{status: number, headers: [string, string][], url: string, redirected?: boolean}} Reply */
 /** @typedef {{resolve: (response: Response) => void, reject: (error: unknown) => void}} Waiter */
+
+/**
+ * @typedef {object} Outgoing
+ * @property {object} target
+ * @property {string} method
+ * @property {Headers} headers
+ * @property {Content | null} content
+ * @property {AbortSignal | null | undefined} signal
+ * @property {string} redirect
+ */
+
+const REDIRECTS = [301, 302, 303, 307, 308];
 
 /** @type {(reply: Reply, body: Bytes) => Response} */
 export let received;
@@ -16,11 +28,14 @@ export class Response extends Body {
   #statusText;
   #url = "";
   #type = "default";
+  #redirected = false;
 
   static {
-    received = ({ status, headers, url }, body) => {
+    received = ({ status, headers, url, redirected = false }, body) => {
       const content = hasNoBody(status) ? null : new Content(body);
-      return Response.#made(content, receivedHeaders(headers), status, url, "basic");
+      const response = Response.#made(content, receivedHeaders(headers), status, url, "basic");
+      response.#redirected = redirected;
+      return response;
     };
   }
 
@@ -54,7 +69,7 @@ export class Response extends Body {
 
   /** @param {unknown} url */
   static redirect(url, status = 302) {
-    if (![301, 302, 303, 307, 308].includes(status)) throw new RangeError(`${status} is not a redirect's status`);
+    if (!REDIRECTS.includes(status)) throw new RangeError(`${status} is not a redirect's status`);
     return new Response(null, { status, headers: { location: parseUrl(url) } });
   }
 
@@ -83,13 +98,14 @@ export class Response extends Body {
   }
 
   get redirected() {
-    return false;
+    return this.#redirected;
   }
 
   clone() {
     const content = contentOf(this)?.clone();
     const copy = Response.#made(content, new Headers(this.headers), this.#status, this.#url, this.#type);
     copy.#statusText = this.#statusText;
+    copy.#redirected = this.#redirected;
     return copy;
   }
 
@@ -99,13 +115,25 @@ export class Response extends Body {
 }
 
 /** `ctx.fetch`. A `Request` counts as its URL, to be refused as one. @param {any} path @param {any} [init] */
-export async function contextFetch(path, init) {
-  if (path == null) throw new TypeError(`ctx.fetch needs a path, and was given ${path}`);
-  const method = checkMethod(init?.method, init?.body);
-  const headers = new Headers(init?.headers);
-  const host = init?.host == null ? null : `${init.host}`;
-  const relative = { host, path: `${path.url ?? path}` };
-  return send({ relative }, method, headers, Content.from(init?.body, headers), init?.signal);
+export function contextFetch(path, init) {
+  return send(init?.method, () => {
+    if (path == null) throw new TypeError(`ctx.fetch needs a path, and was given ${path}`);
+    const method = checkMethod(init?.method, init?.body);
+    const headers = new Headers(init?.headers);
+    const host = init?.host == null ? null : `${init.host}`;
+    const target = { relative: { host, path: `${path.url ?? path}` } };
+    const content = Content.from(init?.body, headers);
+    return { target, method, headers, content, signal: init?.signal, redirect: checkOptions(init) ?? "follow" };
+  });
+}
+
+/** The module's writes: how many have not ended, when the last one did, and the error of the first that never left. */
+export const writes = { open: 0, lastEnded: 0, lost: /** @type {{error: unknown} | undefined} */ (undefined) };
+
+let openReads = 0;
+
+export function hasOpenReads() {
+  return openReads > 0;
 }
 
 /** The latest refused fetches. @type {{id: number, error: Error, message: string}[]} */
@@ -114,10 +142,11 @@ export const refusals = [];
 /** Sent and not yet answered. @type {Map<number, Waiter>} */
 const inFlight = new Map();
 
-/** Waiting for room. @type {Map<number, Waiter & {head: string, body: Bytes}>} */
+/** Waiting for room. @type {Map<number, Waiter & {leave: () => void}>} */
 const queued = new Map();
 
 let lastId = 0;
+let answersSeen = 0;
 
 export function isWaiting() {
   return inFlight.size > 0;
@@ -128,6 +157,7 @@ export function receive(head, body) {
   const { reply, fetchRefused: refusal } = parse(head);
   const { id } = reply ?? refusal;
   const waiter = inFlight.get(id);
+  answersSeen++;
   inFlight.delete(id);
   sendQueued();
   if (reply) {
@@ -142,14 +172,41 @@ export function receive(head, body) {
 const { parse } = JSON;
 
 /**
- * An abort ends the wait, but a request that has left runs on, so that a write is never cut off.
- * @param {object} target @param {string} method @param {Headers} headers @param {Content | null} content
- * @param {AbortSignal | null | undefined} signal
+ * Sends a request, and keeps count of it so that the call's result can wait for it.
+ * @param {unknown} method @param {() => Outgoing} prepare Throws if the module's arguments are wrong.
  * @returns {Promise<Response>}
  */
-export async function send(target, method, headers, content, signal) {
+export async function send(method, prepare) {
+  const write = method != null && !/^(GET|HEAD)$/i.test(`${method}`);
   const id = ++lastId;
-  const head = toJson({ request: { id, method, target, headers: listOf(headers) } });
+  let hasLeft = false;
+  if (write) writes.open++;
+  else openReads++;
+  try {
+    const request = prepare();
+    const response = await exchange(id, write, request, () => (hasLeft = true));
+    if (request.redirect === "error" && REDIRECTS.includes(response.status)) {
+      throw new TypeError(`The vendor answered ${response.status}, and the request has redirect: "error"`);
+    }
+    return response;
+  } catch (error) {
+    // The parent judges each write that it was handed.
+    if (write && !hasLeft) writes.lost ??= { error };
+    throw error;
+  } finally {
+    if (write) Object.assign(writes, { open: writes.open - 1, lastEnded: now() });
+    else openReads--;
+  }
+}
+
+/**
+ * An abort ends the wait, but a request that has left runs on, so that a write is never cut off.
+ * @param {number} id @param {boolean} write @param {Outgoing} request @param {() => void} onLeave
+ * @returns {Promise<Response>}
+ */
+async function exchange(id, write, { target, method, headers, content, signal, redirect }, onLeave) {
+  const manualRedirect = redirect !== "follow";
+  const head = toJson({ request: { id, method, target, headers: listOf(headers), manualRedirect, answersSeen } });
   const { promise, resolve, reject } = Promise.withResolvers();
   const abort = () => {
     queued.delete(id);
@@ -160,7 +217,14 @@ export async function send(target, method, headers, content, signal) {
   try {
     const taken = content?.take() ?? new Uint8Array(0);
     const body = taken instanceof Uint8Array ? taken : await Promise.race([taken, promise]);
-    queued.set(id, { head, body, resolve, reject });
+    if (replacedBytes && hasReplacementCharacter(body)) {
+      throw new TypeError("The body has U+FFFD in place of a reply's bytes that were not valid text. Use res.bytes()");
+    }
+    const leave = () => {
+      onLeave();
+      native.request(id, write, head, body);
+    };
+    queued.set(id, { leave, resolve, reject });
     sendQueued();
     return await promise;
   } finally {
@@ -169,12 +233,29 @@ export async function send(target, method, headers, content, signal) {
 }
 
 function sendQueued() {
-  for (const [id, { head, body, resolve, reject }] of queued) {
+  for (const [id, { leave, resolve, reject }] of queued) {
     if (inFlight.size >= native.maxInFlight) return;
     queued.delete(id);
     inFlight.set(id, { resolve, reject });
-    native.request(id, head, body);
+    leave();
   }
+}
+
+/** @param {Bytes} bytes */
+function hasReplacementCharacter(bytes) {
+  for (let at = bytes.indexOf(0xef); at >= 0; at = bytes.indexOf(0xef, at + 1)) {
+    if (bytes[at + 1] === 0xbf && bytes[at + 2] === 0xbd) return true;
+  }
+  return false;
+}
+
+/** Refuses the options that Graft cannot honour, and gives `redirect`. @param {any} init @returns {string | undefined} */
+export function checkOptions(init) {
+  if (init?.integrity) throw new TypeError("The sandbox does not check `integrity`. Use crypto.subtle.digest");
+  if (init?.cache === "only-if-cached") throw new TypeError("The sandbox has no cache");
+  const redirect = init?.redirect ?? undefined;
+  if (redirect === undefined || ["follow", "manual", "error"].includes(redirect)) return redirect;
+  throw new TypeError(`redirect is "follow", "manual" or "error", not "${redirect}"`);
 }
 
 /** @param {unknown} input */

@@ -2,7 +2,7 @@
 
 import { Response } from "./fetch.js";
 import { Headers } from "./headers.js";
-import { group, writeBigIntsAsDigits } from "./host.js";
+import { group, keepLongNumbersInJson } from "./host.js";
 
 /** @type {[keyof import("./host.js").Groups, ...string[]][]} */
 const LAZY = [
@@ -13,6 +13,7 @@ const LAZY = [
   ["encoding", "TextEncoder", "TextDecoder", "TextEncoderStream", "TextDecoderStream"],
   ["events", "Event", "CustomEvent", "EventTarget", "AbortController", "AbortSignal"],
   ["form", "FormData"],
+  ["intl", "Intl"],
   ["request", "fetch", "Request"],
   ["streams", "ReadableStream", "WritableStream", "TransformStream"],
   ["streams", "CountQueuingStrategy", "ByteLengthQueuingStrategy"],
@@ -20,12 +21,32 @@ const LAZY = [
   ["url", "URL", "URLSearchParams"],
 ];
 
+/** The engine's own versions of these ignore their locale and options. @type {[object, string, string][]} */
+const LOCALISED = [
+  [Date.prototype, "toLocaleString", "dateAndTime"],
+  [Date.prototype, "toLocaleDateString", "date"],
+  [Date.prototype, "toLocaleTimeString", "time"],
+  [Number.prototype, "toLocaleString", "number"],
+  [BigInt.prototype, "toLocaleString", "number"],
+  [Array.prototype, "toLocaleString", "list"],
+  [String.prototype, "localeCompare", "compare"],
+  [String.prototype, "toLocaleLowerCase", "lowerCase"],
+  [String.prototype, "toLocaleUpperCase", "upperCase"],
+];
+
 export function defineGlobals() {
+  for (const [prototype, method, name] of LOCALISED) {
+    /** @this {unknown} @param {unknown[]} values */
+    const value = function (...values) {
+      return Reflect.get(group("intl"), name)(this, ...values);
+    };
+    Object.defineProperty(prototype, method, { value, configurable: true, writable: true });
+  }
   Object.assign(globalThis, { self: globalThis, Headers, Response });
   for (const names of LAZY) {
     for (let at = 1; at < names.length; at++) defineLazily(names[0], names[at]);
   }
-  writeBigIntsAsDigits();
+  keepLongNumbersInJson();
   // Stack traces must be deep enough to reach the tool's own frame from inside an SDK.
   /** @type {any} */ (Error).stackTraceLimit = 30;
 }

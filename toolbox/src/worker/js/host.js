@@ -5,13 +5,16 @@
  *
  * @typedef {object} Native
  * @property {(name: string) => any} load Evaluates one of these files.
- * @property {(id: number, head: string, body: Bytes) => void} request Sends a fetch to the parent.
+ * @property {(id: number, write: boolean, head: string, body: Bytes) => void} request Sends a fetch to the parent.
  * @property {number} maxInFlight
  * @property {(text: string) => Bytes} encode As UTF-8. The text must be well formed.
  * @property {(bytes: Bytes, label: string) => string} decode By its BOM, else by the label, else as UTF-8.
  * @property {(label: string, fatal: boolean, keepBom: boolean) => Decoder} decoder
  * @property {(label: string) => string | undefined} encodingName
- * @property {(json: string) => boolean} hasLongInteger
+ * @property {(bytes: Bytes, label: string) => string | undefined} decodeExactly Gives nothing for bad bytes.
+ * @property {(json: string) => boolean} hasLongNumber
+ * @property {(number: string) => boolean} isRounded Whether a double would change its value.
+ * @property {(zone: string, seconds: number) => string[] | undefined} zoneAt Its name, offset in seconds and abbreviation.
  * @property {(input: string, base: string | undefined) => string[] | undefined} parseUrl
  * @property {(href: string, part: string, value: string) => string[] | undefined} editUrl
  * @property {(status: number) => string} statusText
@@ -30,6 +33,7 @@
  * @property {typeof import("./errors.js")} errors
  * @property {typeof import("./events.js")} events
  * @property {typeof import("./form.js")} form
+ * @property {typeof import("./intl.js")} intl
  * @property {typeof import("./request.js")} request
  * @property {typeof import("./streams.js")} streams
  * @property {typeof import("./timers.js")} timers
@@ -47,6 +51,7 @@ export const loaded = Object.create(null);
 
 // These are saved before the tool runs, since it may replace them.
 const { parse, stringify, rawJSON, isRawJSON } = /** @type {any} */ (JSON);
+export const now = performance.now.bind(performance);
 
 /** @param {Native} functions @param {typeof uncaught} fail */
 export function connect(functions, fail) {
@@ -95,14 +100,47 @@ export function concat(chunks) {
   return whole;
 }
 
-/** Parses JSON, with an integer past 2^53 as a BigInt. @param {string} text @returns {any} */
+/** A decimal with more digits than a double holds. It computes as the nearest double, and is written with all of them. */
+export class LongDecimal extends Number {
+  #digits;
+
+  /** @param {string} digits */
+  constructor(digits) {
+    super(digits);
+    this.#digits = digits;
+  }
+
+  /** @param {number} [radix] */
+  toString(radix) {
+    return radix === undefined ? this.#digits : super.toString(radix);
+  }
+
+  toJSON() {
+    return rawJSON(this.#digits);
+  }
+}
+
+/** Parses JSON without rounding: a long number becomes a BigInt or a `LongDecimal`. @param {string} text @returns {any} */
 export function fromJson(text) {
-  return native.hasLongInteger(text) ? parse(text, keepDigits) : parse(text);
+  return native.hasLongNumber(text) ? parse(text, keepValue) : parse(text);
+}
+
+/** Parses JSON that is only to be written again. @param {string} text @returns {unknown} */
+export function fromJsonVerbatim(text) {
+  return native.hasLongNumber(text) ? parse(text, keepSource) : parse(text);
 }
 
 /** @param {string} _key @param {unknown} value @param {{source: string}} context */
-function keepDigits(_key, value, { source }) {
-  return typeof value === "number" && !Number.isSafeInteger(value) && /^-?\d+$/.test(source) ? BigInt(source) : value;
+function keepValue(_key, value, { source }) {
+  if (typeof value !== "number") return value;
+  if (/^-?\d+$/.test(source)) return Number.isSafeInteger(value) ? value : BigInt(source);
+  // Many servers print a double with 17 digits, as in 0.10000000000000001. That is the double itself.
+  return native.isRounded(source) && source !== value.toPrecision(17) ? new LongDecimal(source) : value;
+}
+
+/** @param {string} _key @param {unknown} value @param {{source: string}} context */
+function keepSource(_key, value, { source }) {
+  return typeof value === "number" ? rawJSON(source) : value;
 }
 
 /** JSON that any parser takes: half a surrogate pair, as `slice` leaves, becomes U+FFFD. @param {unknown} value */
@@ -113,8 +151,10 @@ export function toJson(value) {
   return text.replace(/\\\\|\\ud[89a-f]../g, (escape) => (escape.length === 2 ? escape : "\ufffd"));
 }
 
-/** Makes `JSON.stringify` write a BigInt as its digits. A replacer still sees the BigInt. */
-export function writeBigIntsAsDigits() {
+/** Makes `JSON.parse` keep long numbers, and `JSON.stringify` write a BigInt as its digits. A replacer sees the BigInt. */
+export function keepLongNumbersInJson() {
+  // A reviver is given each number's source, so code that has one decides for itself.
+  JSON.parse = (text, reviver) => (typeof reviver === "function" ? parse(text, reviver) : fromJson(`${text}`));
   const digits = (/** @type {bigint} */ value) => rawJSON(`${value}`);
   Object.defineProperty(BigInt.prototype, "toJSON", {
     configurable: true,

@@ -1,7 +1,7 @@
 // `Request` and the global `fetch`, which only packages need.
 
 import { Body, Content, contentOf } from "./body.js";
-import { checkMethod, parseUrl, received, send } from "./fetch.js";
+import { checkMethod, checkOptions, parseUrl, received, send } from "./fetch.js";
 import { Headers } from "./headers.js";
 import { group } from "./host.js";
 
@@ -24,7 +24,7 @@ export class Request extends Body {
     this.#url = url;
     this.#method = method;
     this.#signal = init?.signal === undefined && from ? from.#signal : init?.signal;
-    this.#redirect = init?.redirect ?? from?.redirect ?? "follow";
+    this.#redirect = checkOptions(init) ?? from?.redirect ?? "follow";
   }
 
   get url() {
@@ -54,11 +54,19 @@ export class Request extends Body {
 
 /** @param {unknown} input @param {any} [init] */
 export async function fetch(input, init) {
-  const request = new Request(input, init);
-  const { url, method, headers } = request;
-  const signal = input instanceof Request ? request.signal : init?.signal;
-  if (!url.startsWith("data:")) return send({ url }, method, headers, contentOf(request), signal);
-  if (signal?.aborted) throw signal.reason;
+  const from = input instanceof Request ? input : undefined;
+  if (/^\s*data:/i.test(from?.url ?? `${input}`)) return fetchData(new Request(input, init));
+  return send(init?.method ?? from?.method, () => {
+    const request = new Request(input, init);
+    const { url, method, headers, redirect } = request;
+    const signal = from ? request.signal : init?.signal;
+    return { target: { url }, method, headers, content: contentOf(request), signal, redirect };
+  });
+}
+
+/** @param {Request} request */
+function fetchData({ url, signal }) {
+  if (signal.aborted) throw signal.reason;
   const { type, bytes } = group("data-url").parseDataUrl(url);
   return received({ status: 200, headers: [["content-type", type]], url }, bytes);
 }

@@ -1,12 +1,11 @@
 // https://html.spec.whatwg.org/multipage/timers-and-user-prompts.html#timers
 
-import { uncaught } from "./host.js";
+import { now, uncaught } from "./host.js";
 
 /** @typedef {{id: number, due: number, period: number | undefined, run: () => void}} Timer */
 
 /** The next one due is last. @type {Timer[]} */
 const timers = [];
-const now = performance.now.bind(performance);
 let lastId = 0;
 
 /** @param {Function} callback @param {number} [delay] @param {unknown[]} values */
@@ -42,6 +41,12 @@ export function runNext() {
     uncaught(error);
   }
   return 0;
+}
+
+/** Whether a timer that runs only once is due that soon. @param {number} delay */
+export function hasTimeoutWithin(delay) {
+  const time = now() + delay;
+  return timers.some((timer) => timer.period === undefined && timer.due <= time);
 }
 
 /** @param {Function} callback @param {number} delay @param {number | undefined} period @param {unknown[]} values */

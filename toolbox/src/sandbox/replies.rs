@@ -1,0 +1,126 @@
+//! Remembers what the agent must learn of a run's replies, whatever the module makes of them.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use graft_domain::{Failure, is_write};
+use serde_json::{Map, Value};
+
+use super::wire::Request;
+use super::{Fetched, headers};
+use crate::text::shorten;
+
+/// A request that is waiting for its reply.
+pub struct Sent {
+    pub id: u32,
+    pub is_write: bool,
+    method: String,
+    /// The same for a write and its retry.
+    fingerprint: u64,
+    answers_seen: usize,
+}
+
+impl Sent {
+    pub fn of(request: &Request, body: &[u8]) -> Self {
+        let Request { id, answers_seen, .. } = *request;
+        let method = request.method.to_ascii_uppercase();
+        let mut hasher = DefaultHasher::new();
+        (&method, &request.target, body).hash(&mut hasher);
+        Self { id, is_write: is_write(&method), method, fingerprint: hasher.finish(), answers_seen }
+    }
+
+    /// A request that was too large to be passed on.
+    pub fn oversized(id: u32, is_write: bool) -> Self {
+        Self { id, is_write, method: String::new(), fingerprint: 0, answers_seen: 0 }
+    }
+
+    fn retries(&self, earlier: &FailedWrite) -> bool {
+        self.fingerprint == earlier.fingerprint && self.answers_seen >= earlier.answer_number
+    }
+}
+
+/// A write that got no reply, and no retry that did.
+struct FailedWrite {
+    fingerprint: u64,
+    answer_number: usize,
+    failure: Failure,
+}
+
+#[derive(Default)]
+pub struct Replies {
+    /// The last reply from each route, by the route's name.
+    latest: BTreeMap<String, Latest>,
+    /// The writes that got no reply, oldest first.
+    failed_writes: Vec<FailedWrite>,
+
+    answers: usize,
+}
+
+struct Latest {
+    id: u32,
+    headers: Map<String, Value>,
+}
+
+impl Replies {
+    pub fn add(&mut self, sent: &Sent, result: &Result<Fetched, Failure>) {
+        self.answers += 1;
+        match result {
+            Ok(reply) => self.add_reply(sent, reply),
+            Err(failure) => {
+                let is_new = sent.is_write && !self.failed_writes.iter().any(|earlier| sent.retries(earlier));
+                if is_new && self.failed_writes.len() < MAX_KEPT {
+                    let failure = failure.clone();
+                    self.failed_writes.push(FailedWrite {
+                        fingerprint: sent.fingerprint,
+                        answer_number: self.answers,
+                        failure,
+                    });
+                }
+            }
+        }
+    }
+
+    fn add_reply(&mut self, sent: &Sent, reply: &Fetched) {
+        // The reply's URL is used rather than the module's path, because the proxy has masked it.
+        let path = reply.url.split(['?', '#']).next().unwrap_or_default();
+        let route = shorten(&format!("{} {path}", sent.method), MAX_ROUTE);
+        if sent.is_write {
+            self.failed_writes.retain(|earlier| !sent.retries(earlier));
+        }
+        // A next page may be under another path. Once the module has fetched it, the link to it is old news.
+        let link = format!("<{}>; rel=\"next\"", reply.url);
+        let leads_here =
+            |old: &Latest| old.headers.get("link").and_then(Value::as_str).is_some_and(|it| it.contains(&link));
+        self.latest.retain(|_, old| !leads_here(old));
+        if self.latest.get(&route).map_or(self.latest.len() < MAX_KEPT, |old| old.id < sent.id) {
+            self.latest.insert(route, Latest { id: sent.id, headers: headers::needed(reply) });
+        }
+    }
+
+    /// The failure of a run that returned a result although one of its writes had failed.
+    pub fn failed_write(&self) -> Option<Failure> {
+        let mut failure = self.failed_writes.first()?.failure.clone();
+        let count = self.failed_writes.len();
+        failure.message = format!("The tool returned, but {count} of its writes failed. {}", failure.message);
+        Some(failure)
+    }
+
+    /// Sentences that give the headers which the agent needs.
+    pub fn notes(&self) -> Vec<String> {
+        let mut notes = Vec::new();
+        let mut routes: Vec<_> = self.latest.iter().filter(|(_, latest)| !latest.headers.is_empty()).collect();
+        routes.sort_by_key(|(_, latest)| latest.id);
+        for (route, latest) in routes.iter().take(MAX_NOTED) {
+            notes.push(format!("Headers of the last reply to {route}: {}.", Value::from(latest.headers.clone())));
+        }
+        if routes.len() > MAX_NOTED {
+            notes.push(format!("{} more replies had such headers.", routes.len() - MAX_NOTED));
+        }
+        notes
+    }
+}
+
+/// More than a run's limit on requests, so this only bounds a module that loops on refusals.
+const MAX_KEPT: usize = 1000;
+const MAX_NOTED: usize = 5;
+const MAX_ROUTE: usize = 200;

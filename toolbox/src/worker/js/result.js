@@ -1,0 +1,47 @@
+// Turns what a module returned into the call's result. Bytes become text only when nothing is lost by that.
+
+import { charsetOf } from "./body.js";
+import { fromJsonVerbatim, loaded, native, viewOf } from "./host.js";
+
+/** @import { Bytes } from "./host.js" */
+
+const TEXT_TYPE = /^\s*text\/|^[^;]*[/+.-](?:(?:nd)?jsonl?|xml|yaml|csv|javascript|sql|graphql|urlencoded)\b/i;
+const QUOTED_CHARS = 4000;
+
+/** A returned value as it is, unless it is bytes, of which JSON would keep nothing. @param {unknown} value */
+export function resultOfValue(value) {
+  const { blob } = loaded;
+  if (blob && value instanceof blob.Blob) return resultOfBody(blob.bytesIn(value), value.type);
+  const bytes = value instanceof ArrayBuffer || value instanceof Uint8Array ? viewOf(value) : undefined;
+  return bytes ? { contentType: "application/octet-stream", base64: bytes.toBase64() } : value;
+}
+
+/** The body's JSON, else its text, else its bytes. @param {Bytes} bytes @param {string} contentType */
+export function resultOfBody(bytes, contentType) {
+  const text = textOf(bytes, contentType);
+  if (text === undefined) return { contentType, base64: bytes.toBase64() };
+  if (text === "") return null;
+  try {
+    // Plain text such as `1.10` is not a number, but many vendors label their JSON wrongly.
+    return /json/i.test(contentType) || /^\s*[[{]/.test(text) ? fromJsonVerbatim(text) : text;
+  } catch {
+    return text;
+  }
+}
+
+/** The start of an error's body. If it is not text, bytes are written as `\xNN`. @param {Bytes} bytes @param {string} contentType */
+export function quoteBody(bytes, contentType) {
+  const escape = (/** @type {number} */ byte) =>
+    byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : `\\x${byte.toString(16).padStart(2, "0")}`;
+  const text = textOf(bytes, contentType) ?? Array.from(bytes.subarray(0, QUOTED_CHARS), escape).join("");
+  return text.slice(0, QUOTED_CHARS);
+}
+
+/** @param {Bytes} bytes @param {string} contentType */
+function textOf(bytes, contentType) {
+  const text = native.decodeExactly(bytes, charsetOf(contentType));
+  // A NUL shows binary data, or a charset that cannot be decoded, such as UTF-32.
+  if (text === undefined || text.includes("\0")) return undefined;
+  // Servers add a charset to files of any type, and in Latin-1 all bytes are valid. So any other type must be UTF-8.
+  return TEXT_TYPE.test(contentType) || text === native.decoder("utf-8", true, false)(bytes, true) ? text : undefined;
+}
