@@ -10,7 +10,7 @@ async fn a_read_asks_nobody_and_each_allow_button_holds() {
             .call("gitea__list_issues", json!({}))
             .call(CREATE, titled(&format!("{button} 1")))
             .call(CREATE, titled(&format!("{button} 2")))
-            .arguments(&["--press-after", "0.5"])
+            .arguments(&["--press-after", "1.2"])
             .run()
             .await;
         assert!(chat.results[0].contains("Already there"), "{chat:?}");
@@ -36,6 +36,27 @@ async fn deny_holds_until_it_is_withdrawn() {
     let chat = Driver::hermes(&agent, "once").call(CREATE, titled("Three")).run().await;
     assert_eq!(chat.cards.len(), 1, "{chat:?}");
     assert_eq!(site.titles().await, ["Three"]);
+}
+
+#[tokio::test]
+#[ignore = "needs Hermes and Gitea"]
+async fn a_late_allow_sends_what_its_own_card_showed() {
+    let site = Site::start(Server::builder().env("GRAFT_CARD_WAIT_SECONDS", 2)).await;
+    let agent = site.agent("hermes").await;
+    let without_cards = agent.connect().await;
+    let earlier = without_cards.call(CREATE, titled("Earlier")).await.awaiting();
+
+    let hermes = Driver::hermes(&agent, "once").call(CREATE, titled("On the card")).arguments(&["--press-after", "6"]);
+    let call_while_the_card_is_up = async {
+        eventually("the card's ask", async || site.open_asks_of(&agent).await.get(1).cloned()).await;
+        without_cards.call(CREATE, titled("Later")).await.awaiting()
+    };
+    let (chat, later) = tokio::join!(hermes.run(), call_while_the_card_is_up);
+    assert!(chat.cards.len() == 1 && chat.cards[0].contains("On the card"), "{chat:?}");
+    assert!(chat.results[0].contains("awaiting_approval"), "the wait ended before the press: {chat:?}");
+
+    assert_eq!(site.first_titles().await, ["On the card"]);
+    assert_eq!(site.open_asks_of(&agent).await, [earlier.id, later.id]);
 }
 
 #[tokio::test]

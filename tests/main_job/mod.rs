@@ -1,5 +1,6 @@
-//! The main job with nothing mocked but the model and the chat service: Hermes, OpenClaw, Chromium and Gitea.
+//! The main job with nothing mocked but the model and the chat service: Hermes, OpenClaw, Codex, Chromium and Gitea.
 
+mod codex;
 mod console;
 mod hermes;
 mod openclaw;
@@ -46,6 +47,17 @@ impl Site {
         let mut titles: Vec<_> = issues.as_array().unwrap().iter().map(|issue| text(&issue["title"])).collect();
         titles.sort();
         titles
+    }
+
+    /// The titles, once Gitea holds any.
+    async fn first_titles(&self) -> Vec<String> {
+        eventually("an issue", async || Some(self.titles().await).filter(|titles| !titles.is_empty())).await
+    }
+
+    /// The ids of an agent's open asks, oldest first.
+    async fn open_asks_of(&self, agent: &Agent) -> Vec<String> {
+        let asks = self.server.open_asks().await;
+        asks.iter().rev().filter(|ask| ask["agentId"] == agent.id).map(|ask| text(&ask["id"])).collect()
     }
 }
 

@@ -93,7 +93,7 @@ async fn hermes_answers_its_card_through_nginx() {
     let chat = Driver::hermes(&cluster.agent, "once")
         .call(CREATE, json!({ "n": 1 }))
         .call(CREATE, json!({ "n": 2 }))
-        .arguments(&["--press-after", "0.5"])
+        .arguments(&["--press-after", "1.2"])
         .run()
         .await;
     assert!(chat.cards.len() == 1 && chat.results.iter().all(|result| result.contains("/orders")), "{chat:?}");

@@ -5,9 +5,11 @@ use tokio::process::Command;
 
 use super::{Agent, peer, script, text};
 
-/// A script for the real Hermes or OpenClaw, whose model makes the calls given here and relays any link.
+/// A script for the real Hermes, OpenClaw or Codex, whose model makes the calls given here and relays any link.
 pub struct Driver {
     program: &'static str,
+    /// The peers' folder that holds the harness.
+    installed_in: &'static str,
     agent: Agent,
     press: Option<String>,
     first_call: Vec<String>,
@@ -30,11 +32,20 @@ pub struct Transcript {
 impl Driver {
     /// Each card gets `press`: `once`, `session`, `always`, `deny`, `timeout`, or `noninteractive` for no chat at all.
     pub fn hermes(agent: &Agent, press: &str) -> Self {
-        Self { program: "drive_hermes.py", press: Some(press.to_owned()), ..Self::openclaw(agent) }
+        Self { press: Some(press.to_owned()), ..Self::new("drive_hermes.py", "harness", agent) }
     }
 
     pub fn openclaw(agent: &Agent) -> Self {
-        Self { program: "drive_openclaw.py", agent: agent.clone(), press: None, first_call: vec![], rest: vec![] }
+        Self::new("drive_openclaw.py", "harness", agent)
+    }
+
+    /// With approval `never` and full access.
+    pub fn codex(agent: &Agent) -> Self {
+        Self::new("drive_codex.py", "npm/clients", agent)
+    }
+
+    fn new(program: &'static str, installed_in: &'static str, agent: &Agent) -> Self {
+        Self { program, installed_in, agent: agent.clone(), press: None, first_call: vec![], rest: vec![] }
     }
 
     /// Adds a tool call. The script starts with one.
@@ -66,7 +77,7 @@ impl Driver {
     pub async fn run(self) -> Transcript {
         let mut command = Command::new("python3");
         command.arg("-B").arg(script("harness").join(self.program)).args([&self.agent.mcp_url, &self.agent.token]);
-        command.args(self.first_call).args(self.press).args(self.rest).env("HARNESS_DIR", peer("harness"));
+        command.args(self.first_call).args(self.press).args(self.rest).env("HARNESS_DIR", peer(self.installed_in));
         let output = command.stdin(Stdio::null()).output().await.unwrap();
         let (report, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
         assert!(output.status.success(), "{} failed:\n{report}\n{log}", self.program);

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""An OpenAI-compatible chat-completions server that follows a script instead of thinking.
+"""An OpenAI-compatible server, of chat completions and of responses, that follows a script instead of thinking.
 
 A script is a list of turns; a turn is a list of steps:
 
@@ -104,6 +104,40 @@ class ScriptedModel:
         }
 
 
+def as_chat_request(request: Json) -> Json:
+    """A request of the Responses API in the form of a chat's. A tool in a namespace is named NAMESPACE.NAME."""
+    messages = [
+        {"role": "tool", "content": item["output"]} if item.get("type") == "function_call_output" else item
+        for item in request["input"]
+    ]
+    names = []
+    for tool in request.get("tools", []):
+        if tool["type"] == "namespace":
+            names += [f"{tool['name']}.{inner['name']}" for inner in tool["tools"]]
+        else:
+            names.append(tool.get("name", tool["type"]))
+    return {
+        "messages": [message for message in messages if "role" in message],
+        "tools": [{"function": {"name": name}} for name in names],
+    }
+
+
+def as_output_item(message: Json) -> Json:
+    """A chat's assistant message as an item of the Responses API."""
+    if "tool_calls" not in message:
+        content = [{"type": "output_text", "text": message["content"]}]
+        return {"type": "message", "role": "assistant", "content": content}
+    call = message["tool_calls"][0]
+    namespace, _, name = call["function"]["name"].rpartition(".")
+    return {
+        "type": "function_call",
+        "call_id": call["id"],
+        "namespace": namespace or None,
+        "name": name,
+        "arguments": call["function"]["arguments"],
+    }
+
+
 class _Handler(Handler):
     def refused_as_proxy(self) -> bool:
         if self.path.startswith("/"):
@@ -127,9 +161,24 @@ class _Handler(Handler):
         body = self.body()
         if self.refused_as_proxy():
             return
-        if self.path != "/v1/chat/completions":
-            return self.reply(404)
-        request = json.loads(body)
+        if self.path == "/v1/chat/completions":
+            self.complete_chat(json.loads(body))
+        elif self.path == "/v1/responses":
+            self.respond(json.loads(body))
+        else:
+            self.reply(404)
+
+    def respond(self, request: Json) -> None:
+        message = self.server.owner.answer(as_chat_request(request))
+        events = [
+            {"type": "response.created", "response": {"id": "scripted"}},
+            {"type": "response.output_item.done", "item": as_output_item(message)},
+            {"type": "response.completed", "response": {"id": "scripted"}},
+        ]
+        stream = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        self.reply(200, stream.encode(), "text/event-stream")
+
+    def complete_chat(self, request: Json) -> None:
         message = {"role": "assistant", **self.server.owner.answer(request)}
         finish = "tool_calls" if "tool_calls" in message else "stop"
         head = {
