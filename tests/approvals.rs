@@ -68,19 +68,19 @@ async fn under_ask_every_time_a_yes_is_for_one_call_with_that_input() {
     shop.server.answer_with(&ask.id, json!({ "allow": true, "askEveryTime": true })).await.ok();
 
     let other = shop.mcp.call(CREATE, json!({ "a": 1, "b": [3] })).await.awaiting();
-    shop.mcp.call(CREATE, json!({ "b": [2], "a": 1 })).await.value();
+    let repeat = shop.mcp.call(CREATE, json!({ "b": [2], "a": 1 })).await;
+    assert!(repeat.note.clone().unwrap().contains("earlier call"));
+    repeat.value();
     let again = shop.mcp.call(CREATE, json!({ "b": [2], "a": 1 })).await.awaiting();
     assert!(again.id != ask.id && again.id != other.id);
     assert_eq!(shop.vendor.writes().len(), 1);
-    let approvals = format!("/agents/{}/approvals", shop.agent.id);
-    let is_dropped = async || (shop.server.list(&approvals).await[0]["oneCall"] == json!([])).then_some(());
-    eventually("the spent yes to be dropped", is_dropped).await;
 }
 
 #[tokio::test]
 async fn new_code_closes_the_open_ask_and_needs_a_yes_of_its_own() {
     let shop = Shop::open(Server::builder()).await;
     shop.server.answer(&shop.create(1).await.awaiting().id, true).await;
+    shop.create(1).await.value();
     shop.server.tool(&shop.connection, "create", &module("POST", "/refunds"), &[]).await;
     let ask = shop.create(1).await.awaiting();
 
@@ -88,11 +88,11 @@ async fn new_code_closes_the_open_ask_and_needs_a_yes_of_its_own() {
     assert_eq!(shop.state(&ask.id).await, "closed");
     shop.server.answer_with(&ask.id, json!({ "allow": true })).await.problem(409);
     shop.create(1).await.awaiting();
-    assert_eq!(shop.vendor.writes().len(), 0);
+    assert_eq!(shop.vendor.writes().iter().map(|write| &*write.path).collect::<Vec<_>>(), ["/orders"]);
 }
 
 #[tokio::test]
-async fn an_asks_id_runs_its_stored_input_once_and_only_for_its_agent() {
+async fn an_asks_id_gives_its_one_result_as_often_as_asked_and_only_to_its_agent() {
     let shop = Shop::open(Server::builder()).await;
     let ask = shop.mcp.call(CREATE, json!({ "id": u64::MAX })).await.awaiting();
     let by_id = json!({ "pendingActionId": ask.id });
@@ -100,8 +100,8 @@ async fn an_asks_id_runs_its_stored_input_once_and_only_for_its_agent() {
     shop.server.answer(&ask.id, true).await;
 
     shop.server.agent("other").await.connect().await.call("run_tool", by_id.clone()).await.failed("not_found");
-    shop.mcp.call("run_tool", by_id.clone()).await.value();
-    shop.mcp.call("run_tool", by_id).await.failed("already_ran");
+    let result = shop.mcp.call("run_tool", by_id.clone()).await.value();
+    assert_eq!(shop.mcp.call("run_tool", by_id).await.value(), result);
     assert_eq!(shop.vendor.writes().iter().map(Recorded::json).collect::<Vec<_>>(), [json!({ "id": u64::MAX })]);
 }
 
@@ -120,6 +120,7 @@ async fn an_open_ask_outlives_a_kill(settings: ServerBuilder) {
     assert_eq!(opened.headers()["location"], format!("/pending/{}", ask.id));
 
     shop.server.answer(&ask.id, true).await;
+    shop.server.stop().await;
     shop.server.restart().await;
     shop.create(1).await.value();
     assert_eq!(shop.vendor.writes().len(), 1);
@@ -150,7 +151,7 @@ async fn a_write_cut_off_by_a_kill_is_on_record_and_is_not_repeated() {
     let row = &shop.server.list("/activity").await[0];
     assert_eq!((&row["outcome"], &row["approval"]["askId"]), (&json!("outcome_unknown"), &json!(ask.id)));
     assert_eq!(row["requests"][0]["path"], "/orders");
-    shop.mcp.call("run_tool", json!({ "pendingActionId": ask.id })).await.failed("already_ran");
+    shop.mcp.call("run_tool", json!({ "pendingActionId": ask.id })).await.failed("outcome_unknown");
     assert_eq!(shop.vendor.writes().len(), 1);
 }
 

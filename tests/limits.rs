@@ -150,22 +150,22 @@ async fn an_openapi_document_without_an_end_is_refused() {
 }
 
 #[tokio::test]
-async fn an_agent_with_a_hundred_open_asks_gets_no_more_and_another_still_asks() {
+async fn an_agent_with_a_thousand_open_asks_gets_no_more_and_another_still_asks() {
     let shop = Shop::open().await;
     let propose = async |mcp: &Mcp, n: u32| {
         let proposal = json!({ "vendor": format!("v{n}"), "primaryHost": shop.vendor.url, "scheme": "bearer" });
         mcp.call("request_connection", proposal).await
     };
     let first = propose(&shop.mcp, 0).await.awaiting();
-    for n in 1..100 {
+    for n in 1..1000 {
         propose(&shop.mcp, n).await.awaiting();
     }
-    assert_names(&propose(&shop.mcp, 100).await.failed("rate_limited"), "100 open asks");
+    assert_names(&propose(&shop.mcp, 1000).await.failed("rate_limited"), "1000 open asks");
     assert_eq!(propose(&shop.mcp, 0).await.awaiting().id, first.id);
-    propose(&shop.another_agent().await, 100).await.awaiting();
+    propose(&shop.another_agent().await, 1000).await.awaiting();
 
     shop.server.answer(&first.id, false).await;
-    propose(&shop.mcp, 100).await.awaiting();
+    propose(&shop.mcp, 1000).await.awaiting();
 }
 
 #[tokio::test]

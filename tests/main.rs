@@ -6,6 +6,7 @@ mod actors;
 mod adapters;
 mod api;
 mod approvals;
+mod calls;
 mod check;
 mod cli;
 mod connections;

@@ -72,7 +72,7 @@ async fn after_the_card_wait_a_decline_is_nothing_and_an_accept_is_still_recorde
     assert_eq!(shop.ask(&ask).await["state"], "open");
     mcp.press(&card, "accept").await;
     assert_eq!(shop.ask(&ask).await["state"], "approved");
-    assert!(shop.vendor.writes().is_empty());
+    shop.vendor.request_to("/orders").await;
     mcp.call("run_tool", json!({ "pendingActionId": ask })).await.value();
     assert_eq!(shop.vendor.writes().len(), 1);
 }
@@ -105,7 +105,8 @@ async fn a_reply_after_a_restart_answers_its_own_card_and_no_other() {
     mcp.press(&old_card, "accept").await;
     assert_eq!(shop.ask(&old_ask).await["state"], "approved");
     assert_eq!(shop.ask(&new_ask).await["state"], "open");
-    assert!(shop.vendor.writes().is_empty());
+    mcp.call("run_tool", json!({ "pendingActionId": old_ask })).await.value();
+    assert_eq!(shop.vendor.writes().iter().map(|write| &*write.method).collect::<Vec<_>>(), ["POST"]);
 }
 
 #[tokio::test]
@@ -143,7 +144,7 @@ async fn without_both_the_setting_and_forms_an_ask_goes_by_link() {
 }
 
 #[tokio::test]
-async fn a_stream_cut_mid_card_resumes_with_the_link() {
+async fn a_stream_cut_mid_card_resumes_with_the_link_and_then_with_the_result() {
     let mut shop = Shop::open().await;
     let mcp = shop.agent.connect_with_forms().await;
     let (event, card) = Events::of(mcp.post(call("c-1", "acme__create", json!({}))).await).next().await.unwrap();
@@ -158,38 +159,9 @@ async fn a_stream_cut_mid_card_resumes_with_the_link() {
     assert_eq!(awaiting["status"], "awaiting_approval");
     assert!(text(&awaiting["url"]).contains(&format!("/pending/{}?t=", text(&awaiting["pendingActionId"]))));
 
-    // Once the call has run, a resume must not invite a second run.
     mcp.press(&Card { id: card["id"].clone(), message: String::new(), params: Value::Null }, "accept").await;
-    mcp.call("acme__create", json!({})).await.value();
-    assert_eq!(resume().await["reason"], "outcome_unknown");
-}
-
-#[tokio::test]
-async fn a_call_that_shares_an_ask_shows_its_own_input_and_its_resume_invites_no_second_run() {
-    let shop = Shop::open().await;
-    shop.agent.connect().await.call("acme__delete", json!({ "order": 1 })).await.awaiting();
-    let mcp = shop.agent.connect_with_forms().await;
-    let mut events = Events::of(mcp.post(call("c-1", "acme__delete", json!({ "order": 2 }))).await);
-    let (event, card) = events.next().await.unwrap();
-    let message = text(&card["params"]["message"]);
-    assert!(message.contains("\nInput: order=2\n") && !message.contains("Would send"), "{message}");
-
-    mcp.press(&Card { id: card["id"].clone(), message, params: Value::Null }, "accept").await;
-    events.next().await.unwrap();
+    assert_eq!(resume().await["method"], "POST");
     assert_eq!(shop.vendor.writes().len(), 1);
-    assert_eq!(resumed(&mcp, &event).await["reason"], "outcome_unknown");
-}
-
-#[tokio::test]
-async fn a_resume_invites_no_second_run_of_a_call_that_a_yes_ahead_let_through() {
-    let shop = Shop::open().await;
-    let mcp = shop.agent.connect_with_forms().await;
-    let mut events = Events::of(mcp.post(call("c-1", "acme__create", json!({}))).await);
-    let (event, _) = events.next().await.unwrap();
-    shop.server.put(&format!("/agents/{}/approvals/acme__create", shop.agent.id), json!({})).await.ok();
-    while events.next().await.is_some() {}
-    assert_eq!(shop.vendor.writes().len(), 1);
-    assert_eq!(resumed(&mcp, &event).await["reason"], "outcome_unknown");
 }
 
 #[tokio::test]
@@ -212,42 +184,73 @@ async fn resumed(mcp: &Mcp, event: &str) -> Value {
 }
 
 #[tokio::test]
-async fn a_cancelled_call_starts_no_run_and_its_retry_finds_the_answer() {
+async fn each_call_has_its_own_card_and_a_standing_yes_on_one_does_not_send_the_other() {
+    let shop = Shop::open().await;
+    let mcp = shop.agent.connect_with_forms().await;
+    let mut calls = [1, 2].map(|order| mcp.start("acme__delete", json!({ "order": order })));
+    let cards = [calls[0].card().await, calls[1].card().await];
+    assert!(cards[1].message.contains("\nInput: order=2\n") && cards[1].message.contains("Would send: DELETE"));
+    mcp.press(&cards[0], "accept").await;
+    calls[0].outcome().await.value();
+    think().await;
+    mcp.press(&cards[1], "decline").await;
+    calls[1].outcome().await.declined();
+    assert_eq!(shop.vendor.writes().len(), 1);
+}
+
+#[tokio::test]
+async fn an_accept_within_a_second_is_no_answer() {
+    let shop = Shop::open().await;
+    let mcp = shop.agent.connect_with_forms().await;
+    let began = Instant::now();
+    let mut call = mcp.start("acme__create", json!({}));
+    mcp.press_at_once(&call.card().await, "accept").await;
+    // On a machine this slow, the accept was not instant.
+    if began.elapsed() < Duration::from_secs(1) {
+        assert_eq!(shop.ask(&call.outcome().await.awaiting().id).await["state"], "open");
+        assert!(shop.vendor.writes().is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_card_counts_every_write_and_names_the_delete() {
+    let shop = Shop::open().await;
+    let source = "export default async (_: Input, ctx: Context) => {
+        for (let n = 0; n < 24; n++) await ctx.fetch(`/items/${n}`, { method: 'POST' });
+        await ctx.fetch('/account', { method: 'DELETE' });
+    };";
+    shop.server.tool(&shop.connection, "bulk", source, &[]).await;
+    let card = shop.agent.connect_with_forms().await.start("acme__bulk", json!({})).card().await;
+    let line = format!("\nWould send 25 writes, among them: DELETE {}/account\n", shop.vendor.url);
+    assert!(card.message.contains(&line), "{}", card.message);
+}
+
+#[tokio::test]
+async fn a_cancelled_call_closes_its_ask_and_a_later_press_sends_nothing() {
     let shop = Shop::open().await;
     let mcp = shop.agent.connect_with_forms().await;
     let mut call = mcp.start("acme__create", json!({}));
     let card = call.card().await;
     // The same request id in another session is another call.
     shop.agent.connect().await.cancel(&call).await;
+    assert_eq!(shop.server.open_asks().await.len(), 1);
     mcp.cancel(&call).await;
     call.outcome().await.failed("cancelled");
     mcp.press(&card, "accept").await;
-    assert_eq!(shop.server.list("/asks").await[0]["settlement"]["callWaiting"], false);
-    mcp.call("acme__create", json!({})).await.value();
-    assert_eq!(shop.vendor.writes().len(), 1);
+    assert_eq!(shop.server.list("/asks").await[0]["state"], "closed");
+    shop.agent.connect().await.call("acme__create", json!({})).await.awaiting();
+    assert!(shop.vendor.writes().is_empty());
 }
 
 #[tokio::test]
-async fn a_call_whose_connection_dropped_starts_no_run() {
+async fn a_dropped_connection_closes_nothing_and_a_yes_still_sends_the_call() {
     let shop = Shop::on(Server::builder().waiting()).await;
-    let (with_card, plain) = (shop.agent.connect_with_forms().await, shop.agent.connect().await);
-    shop.server.tool(&shop.connection, "update", &module("PUT", "/orders"), &[]).await;
-    // With all of the agent's places taken, the first read that gets through shows that the server has seen the drop.
-    let mut others: Vec<_> = (0..31).map(|_| with_card.start("acme__delete", json!({}))).collect();
-    for other in &mut others {
-        other.card().await;
-    }
-    let read = async || plain.call("acme__list", json!({})).await;
-    for (client, tool) in [(&plain, "acme__create"), (&with_card, "acme__update")] {
-        let call = client.start(tool, json!({}));
-        let about = |ask: &Value| ask["tool"] == tool;
-        let ask = eventually("its ask", async || shop.server.open_asks().await.into_iter().find(about)).await;
-        assert!(text(&read().await.failed("rate_limited")["message"]).contains("32"));
-        drop(call);
-        eventually("the call to end", async || (!read().await.is_error).then_some(())).await;
-        assert_eq!(shop.server.answer(&text(&ask["id"]), true).await["settlement"]["callWaiting"], false);
-    }
-    assert!(shop.vendor.writes().is_empty());
+    let mcp = shop.agent.connect_with_forms().await;
+    let mut call = mcp.start("acme__create", json!({ "item": "tea" }));
+    call.card().await;
+    drop(call);
+    shop.server.answer(&shop.server.next_ask().await, true).await;
+    assert_eq!(shop.vendor.request_to("/orders").await.json(), json!({ "item": "tea" }));
 }
 
 #[tokio::test]

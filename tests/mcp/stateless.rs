@@ -13,6 +13,9 @@ async fn card(agent: &Agent, mut params: Value, action: &str) -> Value {
     assert_eq!(result["resultType"], "input_required", "{result}");
     let (key, request) = result["inputRequests"].as_object().unwrap().iter().next().unwrap();
     assert!(request["method"] == "elicitation/create" && text(&request["params"]["message"]).contains(" asks to "));
+    if action == "accept" {
+        tokio::time::sleep(std::time::Duration::from_millis(1010)).await;
+    }
     params["requestState"] = result["requestState"].clone();
     params["inputResponses"] = json!({ key: { "action": action, "content": {} } });
     params
@@ -79,11 +82,12 @@ async fn state_is_good_only_for_its_own_agent_and_call() {
 #[tokio::test]
 async fn a_replayed_accept_buys_no_second_call_under_ask_every_time() {
     let shop = Shop::open().await;
-    let first = shop.agent.connect().await.call("acme__create", json!({})).await.awaiting();
-    shop.server.answer_with(&first.id, json!({ "allow": true, "askEveryTime": true })).await.ok();
+    let switch = format!("/agents/{}/approvals/acme__create/ask-every-time", shop.agent.id);
+    shop.server.put(&switch, json!({ "on": true })).await.ok();
     let retry = card(&shop.agent, create(), "accept").await;
     assert_eq!(first_block(&send(&shop.agent, &retry).await)["method"], "POST");
-    let again = send(&shop.agent, &retry).await;
+    assert_eq!(first_block(&send(&shop.agent, &retry).await)["method"], "POST");
+    let again = send(&shop.agent, &create()).await;
     assert!(again["result"]["inputRequests"].to_string().contains("for this call only"), "{again}");
     assert_eq!(shop.vendor.writes().len(), 1);
 }

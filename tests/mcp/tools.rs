@@ -27,7 +27,7 @@ async fn the_list_is_the_committed_meta_tools_and_then_the_working_set() {
         [("create", hints(false, false)), ("delete", hints(false, true)), ("list", hints(true, false))]
             .map(|(name, hints)| (format!("acme__{name}"), hints))
     );
-    for tool in meta.iter().filter(|tool| tool["name"] != "find_tool") {
+    for tool in meta.iter().filter(|tool| tool["name"] != "find_tool" && tool["name"] != "list_pending") {
         let failure = mcp.call(&text(&tool["name"]), json!({})).await.failed("input_invalid");
         assert_eq!(failure["inputSchema"], tool["inputSchema"]);
     }
@@ -97,7 +97,7 @@ async fn run_tool_never_runs_a_write_other_than_as_it_was_written() {
     let mcp = shop.agent.connect().await;
     let create = json!({ "name": "acme__create", "input": { "item": "tea" } });
     let ask = mcp.call("run_tool", create.clone()).await.awaiting().id;
-    shop.server.answer(&ask, true).await;
+    shop.server.put(&format!("/agents/{}/approvals/acme__create", shop.agent.id), json!({})).await.ok();
     for unclear in [
         json!({ "name": "acme__create", "item": "tea" }),
         json!({ "name": "acme__create", "dryRun": "perhaps" }),
@@ -108,6 +108,7 @@ async fn run_tool_never_runs_a_write_other_than_as_it_was_written() {
         mcp.call("run_tool", unclear).await.failed("input_invalid");
     }
     assert!(shop.vendor.writes().is_empty());
+    shop.server.answer(&ask, true).await;
     mcp.call("run_tool", json!({ "pendingActionId": ask, "name": "acme__create", "input": create["input"] }))
         .await
         .value();

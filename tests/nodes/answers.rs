@@ -12,7 +12,7 @@ async fn an_answer_on_one_node_releases_the_call_on_the_other_and_knows_that_it_
     let mut call = waiting(&on_a, json!({})).await;
     let ask = cluster.b.answer(&cluster.b.next_ask().await, true).await;
     call.outcome().await.value();
-    assert_eq!(ask["settlement"]["callWaiting"], true, "its card would say that nothing has run: {ask}");
+    assert_eq!(ask["settlement"]["callWaiting"], true, "{ask}");
 
     cluster.b.delete(&cluster.approval()).await.ok();
     let mut call = waiting(&on_b, json!({})).await;
@@ -26,22 +26,19 @@ async fn an_answer_on_one_node_releases_the_call_on_the_other_and_knows_that_it_
 async fn a_retry_on_the_other_node_shares_the_ask_and_the_write() {
     let cluster = Cluster::start(Server::builder().waiting()).await;
     let (on_a, on_b) = cluster.session().await;
-    // A yes ahead, a yes, and a yes for one call.
-    for (writes, ask_every_time) in [(1, None), (2, Some(false)), (3, Some(true))] {
+    // A yes, and a yes for one call.
+    for (writes, ask_every_time) in [(1, false), (2, true)] {
         let (mut first, mut retry) = tokio::join!(waiting(&on_a, json!({})), waiting(&on_b, json!({})));
         let [ask] = &cluster.owner.open_asks().await[..] else { panic!("the calls share no ask") };
-        match ask_every_time {
-            None => cluster.owner.put(&cluster.approval(), json!({})).await.ok(),
-            Some(on) => {
-                cluster.owner.answer_with(&text(&ask["id"]), json!({ "allow": true, "askEveryTime": on })).await.ok()
-            }
-        };
-
-        let mut outcomes = [first.outcome().await, retry.outcome().await];
-        outcomes.sort_by_key(|outcome| outcome.is_error);
-        let [ran, other] = outcomes;
-        ran.value();
-        other.failed("already_ran");
+        cluster
+            .owner
+            .answer_with(&text(&ask["id"]), json!({ "allow": true, "askEveryTime": ask_every_time }))
+            .await
+            .ok();
+        let outcomes = [first.outcome().await, retry.outcome().await];
+        assert!(outcomes.iter().all(|outcome| outcome.note.as_ref().unwrap().contains("sent once")), "{outcomes:?}");
+        let [first, retry] = outcomes.map(Outcome::value);
+        assert_eq!(first, retry);
         assert_eq!(cluster.vendor.writes().len(), writes);
         cluster.owner.delete(&cluster.approval()).await.ok();
     }

@@ -27,7 +27,7 @@ async fn a_dead_nodes_card_can_be_answered_and_its_input_run() {
     assert_eq!(call.next().await, None);
 
     mcp.press(&card, "accept").await;
-    assert_eq!(cluster.vendor.writes().len(), 0, "no call is waiting");
+    cluster.vendor.request_to("/orders").await;
     mcp.call("run_tool", json!({ "pendingActionId": ask })).await.value();
     assert_eq!(cluster.vendor.writes()[0].json(), json!({ "n": 1 }));
 }

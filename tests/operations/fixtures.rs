@@ -18,6 +18,54 @@ async fn every_releases_store_opens_and_runs_its_tools() {
     }
 }
 
+/// The store has a tool for each way in which 0.1.0 could leave a run ask, and `answers.json` has those asks' ids.
+#[tokio::test]
+async fn the_answers_of_0_1_0_hold_and_nothing_that_it_had_approved_starts_by_itself() {
+    let fixture = Path::new(FIXTURES).join("0.1.0");
+    let facts: Value = serde_json::from_slice(&fs::read(fixture.join("answers.json")).unwrap()).unwrap();
+    let vendor = Vendor::start().await;
+    let builder = keyed().env("GRAFT_UPSTREAM_PROXY", &vendor.url).env("GRAFT_ACTIVITY_RETENTION_DAYS", "forever");
+    tar::Archive::new(GzDecoder::new(File::open(fixture.join("answers.tar.gz")).unwrap()))
+        .unpack(builder.home())
+        .unwrap();
+    let mut server = builder.start().await;
+    server.restart().await;
+    let mut agent = server.agent("other").await;
+    agent.token = text(&facts["agentToken"]);
+    let mcp = agent.connect().await;
+    let repeat =
+        async |name: &str| mcp.call(&format!("acme__{name}"), json!({ "words": format!("the input of {name}") })).await;
+    let by_id = async |name: &str| mcp.call("run_tool", json!({ "pendingActionId": facts[name] })).await;
+    let sent = || vendor.writes().into_iter().map(|write| write.path).collect::<Vec<_>>();
+
+    // Approved calls run in order, so any older one that had been queued would have gone before this one.
+    assert_eq!(repeat("open").await.awaiting().id, facts["open"]);
+    let signed_in =
+        http().post(format!("{}/login", server.url)).form(&[("email", ADMIN_EMAIL), ("password", PASSWORD)]);
+    let signed_in = signed_in.send().await.unwrap();
+    let cookie = signed_in.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    let link = http().get(format!("{}{}", server.url, text(&facts["link"]))).header("cookie", cookie);
+    assert_eq!(link.send().await.unwrap().headers()["location"], format!("/pending/{}", text(&facts["open"])));
+    server.answer(&text(&facts["open"]), true).await;
+    by_id("open").await.value();
+    assert_eq!(sent(), ["/open"]);
+    assert_eq!(vendor.writes()[0].json(), json!({ "words": "the input of open" }));
+
+    by_id("ran").await.failed("already_ran");
+    by_id("withdrawn").await.failed("approval_withdrawn");
+    repeat("withdrawn").await.awaiting();
+    assert_eq!(by_id("refused").await.declined()["note"], "Not this one.");
+    let bulk = mcp.call("run_tool", json!({ "pendingActionId": facts["bulk"] })).await;
+    assert!(text(&bulk.json["message"]).contains("30 writes"), "{}", bulk.json);
+    assert_eq!(sent(), ["/open"]);
+
+    by_id("standing").await.value();
+    repeat("once").await.value();
+    repeat("once").await.awaiting();
+    repeat("ran").await.value();
+    assert_eq!(sent(), ["/open", "/standing", "/once", "/ran"]);
+}
+
 #[tokio::test]
 async fn every_releases_backup_restores() {
     restores(keyed).await;

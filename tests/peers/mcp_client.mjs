@@ -16,6 +16,8 @@ const cards = [];
 /** @param {{ params: { message: string } }} request */
 async function onCard({ params: { message } }) {
   cards.push(message);
+  // Graft takes no quicker reply for a person's.
+  await new Promise((resolve) => setTimeout(resolve, 1100));
   return message.includes("acme__create") ? { action: "accept", content: {} } : { action: "cancel" };
 }
 

@@ -96,8 +96,15 @@ impl Mcp {
         self.tools().await.iter().map(|tool| text(&tool["name"])).collect()
     }
 
-    /// Replies to a card with `accept`, `decline` or `cancel`.
+    /// Replies to a card with `accept`, `decline` or `cancel`. An `accept` takes as long as the quickest person would.
     pub async fn press(&self, card: &Card, action: &str) {
+        if action == "accept" {
+            tokio::time::sleep(std::time::Duration::from_millis(1010)).await;
+        }
+        self.press_at_once(card, action).await;
+    }
+
+    pub async fn press_at_once(&self, card: &Card, action: &str) {
         let reply = json!({ "jsonrpc": "2.0", "id": card.id, "result": { "action": action, "content": {} } });
         assert_eq!(self.post(reply).await.status(), 202);
     }
