@@ -2,20 +2,23 @@
 
 import re
 import sys
+from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
+
+Module = tuple[str, ...]
 
 ROOT = Path(__file__).resolve().parent.parent
 USE = re.compile(r"^\s*(pub(?:\([\w ]+\))? )?use ([^;]+);", re.MULTILINE)
 NOISE = re.compile(r'(?<=pub)\(in [^)]*\)|//[^\n]*|r(#+)".*?"\1|\'(?:\\.|[^\\\'])\'|"(?:\\.|[^"\\])*"', re.DOTALL)
 
 
-def code_of(file):
+def code_of(file: Path) -> str:
     """A file's text without its comments, strings and unit tests."""
     return NOISE.sub("", re.split(r"#\[cfg\(test\)\]\nmod \w+ \{", file.read_text())[0])
 
 
-def paths_of(tree, prefix=()):
+def paths_of(tree: str, prefix: Module = ()) -> Iterator[tuple[str, Module]]:
     """Each name that a `use` tree binds, with its path."""
     depth, start = 0, 0
     for at, letter in enumerate(tree + ","):
@@ -32,7 +35,7 @@ def paths_of(tree, prefix=()):
 
 
 class Crate:
-    def __init__(self, source):
+    def __init__(self, source: Path) -> None:
         self.files, self.code, self.uses = {}, {}, {}
         for file in source.rglob("*.rs"):
             parts = file.relative_to(source).with_suffix("").parts
@@ -42,7 +45,7 @@ class Crate:
                 self.uses[module] = [(bool(pub), *use) for pub, tree in USE.findall(code) for use in paths_of(tree)]
                 self.code[module] = USE.sub("", code)
 
-    def resolve(self, module, path, seen=()):
+    def resolve(self, module: Module, path: Module, seen: tuple = ()) -> Module | None:
         """The module that `path` names, or that defines what it names. None for another crate's."""
         for at, part in enumerate(path):
             if part in ("crate", "self", "super"):
@@ -61,10 +64,10 @@ class Crate:
                 return module if re.search(rf"^\s*{part};|macro_rules! {part}\b", self.code[module], re.M) else None
         return module
 
-    def items(self, module):
+    def items(self, module: Module) -> str:
         return "\n".join(line for line in self.code[module].splitlines() if not line.startswith(" "))
 
-    def imports(self, module):
+    def imports(self, module: Module) -> set[Module]:
         code = self.code[module]
         paths = [path for pub, name, path in self.uses[module] if not pub or re.search(rf"\b{re.escape(name)}\b", code)]
         paths += [tuple(path.split("::")) for path in re.findall(r"(?<![\w:])[a-z_]+(?:::\w+)+", code)]
@@ -73,11 +76,11 @@ class Crate:
         named = {target for target in found if target is not None and USE.sub("", self.has_items(target))}
         return named - {module}
 
-    def has_items(self, module):
+    def has_items(self, module: Module) -> str:
         return re.sub(r"#!?\[.*\]|(pub(\(\w+\))? )?mod \w+;|\s", "", self.code[module])
 
 
-def main():
+def main() -> None:
     circles = 0
     for source in [ROOT / "src", *sorted(ROOT.glob("*/src"))]:
         crate = Crate(source)

@@ -141,7 +141,7 @@ async fn a_read_can_be_refused_ahead_or_made_to_ask_and_then_nothing_leaves_befo
 
 #[tokio::test]
 async fn a_new_token_or_a_revoke_ends_a_read_that_is_under_way() {
-    for action in ["rotate", "revoke"] {
+    for action in ["token", "revoke"] {
         let office = Office::open().await;
         office.vendor.on_async("GET", "/slow", |_| std::future::pending::<()>());
         office.tool("slow", "return ctx.fetch('/slow');").await;

@@ -104,14 +104,36 @@ async fn a_pipe_carries_a_store_to_a_new_database_beside_the_same_toolbox() {
 
 #[tokio::test]
 async fn an_archive_of_fewer_migrations_is_brought_up_to_date() {
-    let shop = Shop::start(keyed()).await;
-    let file = shop.backup().await;
-    let mut older = Archive::read(&file).with_manifest(|manifest| manifest["migrations"] = json!([1]));
-    older.0.retain(|entry| !entry.name.starts_with("rows/tokens/"));
-    fs::write(&file, older.recounted().bytes()).unwrap();
+    let released = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/0.1.0/backup.tar.gz");
+    let mut older = Archive::read(&released).with_manifest(|manifest| manifest["migrations"] = json!([1]));
+    older.0.retain(|entry| {
+        !["rows/tokens/", "rows/channels/", "rows/notices/"].iter().any(|rows| entry.name.starts_with(rows))
+    });
     let target = keyed();
+    let file = target.home().join("older.tar.gz");
+    fs::write(&file, older.recounted().bytes()).unwrap();
     succeed(&mut restore(&target, &file)).await;
-    shop.assert_is_on(&target.start().await).await;
+    let server = target.start().await;
+    assert_eq!((server.list("/tools").await.len(), server.list("/connections").await.len()), (4, 1));
+    assert_eq!(server.open_asks().await[0]["tool"], "acme__remove");
+}
+
+#[tokio::test]
+async fn a_restored_store_sends_no_call_that_may_have_been_sent_since_its_backup() {
+    let shop = Shop::start(keyed()).await;
+    shop.vendor.on_async("DELETE", "/orders", |_| std::future::pending::<()>());
+    let second = shop.agent.connect().await.call("acme__remove", json!({})).await.awaiting().id;
+    shop.server.answer_with(&shop.open.id, json!({ "allow": true, "once": true, "also": [second] })).await.ok();
+    eventually("the first delete", async || (shop.vendor.writes().len() == 2).then_some(())).await;
+    let target = keyed();
+    succeed(&mut restore(&target, &shop.backup().await)).await;
+    let server = target.start().await;
+    let mut agent = shop.agent.clone();
+    agent.mcp_url = format!("{}/mcp", server.url);
+    for ask in [&shop.open.id, &second] {
+        agent.connect().await.call("run_tool", json!({ "pendingActionId": ask })).await.failed("outcome_unknown");
+    }
+    assert_eq!(shop.vendor.writes().len(), 2);
 }
 
 #[tokio::test]

@@ -53,7 +53,7 @@ impl Shop {
         let mut agent = self.agent.clone();
         agent.mcp_url = format!("{}/mcp", server.url);
         let (mcp, writes) = (agent.connect().await, self.vendor.writes().len());
-        mcp.call("acme__create", json!({})).await.value();
+        mcp.call("acme__create", json!({ "write": writes })).await.value();
         let key = format!("Bearer {}", self.connection.key);
         assert_eq!(self.vendor.writes()[writes].header("authorization"), Some(key.as_str()));
         assert_eq!(server.next_ask().await, self.open.id);

@@ -14,7 +14,8 @@ async fn metrics_count_what_happened_and_name_nobody() {
     assert_eq!(status, 200);
     let samples = page.lines().filter(|line| !line.starts_with('#')).map(|line| line.rsplit_once(' ').unwrap());
     let samples: BTreeMap<_, f64> = samples.map(|(name, value)| (name, value.parse().unwrap())).collect();
-    let runs = shop.server.list("/activity?kind=run").await.len() as f64;
+    let rows = shop.server.list("/activity?kind=run").await;
+    let runs = rows.iter().filter(|row| row["outcome"] != "tool_not_found").count() as f64;
     for (name, value) in [
         (r#"graft_calls_total{outcome="ok"}"#, 2.0),
         (r#"graft_calls_total{outcome="awaiting_approval"}"#, 2.0),

@@ -95,9 +95,10 @@ async fn webhooks_and_unfinished_sign_ins_are_sealed_again_too() {
     let client = json!({ "secrets": { "clientId": "a-client", "clientSecret": "the-clients-secret" } });
     shop.server.post(&format!("/asks/{}/consent", ask.id), client).await.ok();
     shop.server.stop().await;
-    // The second has to open all that the first sealed.
+    // The second has to open all that the first sealed. That is a credential, a webhook, a sign-in, two asks, four runs
+    // and a result.
     for _ in 0..2 {
-        assert_says(&succeed(shop.server.command().arg("rotate-key")).await, "sealed again: 3.");
+        assert_says(&succeed(shop.server.command().arg("rotate-key")).await, "sealed again: 10.");
     }
     shop.server.restart().await;
     assert_eq!(shop.server.post(&format!("/webhooks/{webhook}/test"), json!({})).await.ok()["delivered"], true);

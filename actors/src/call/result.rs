@@ -41,6 +41,7 @@ pub(super) async fn outcome_of(
         }
         (_, Some(run)) => Ok(stored_result(system, ask.person_id, run.activity_id).await?),
         (CallState::Failed, None) => failed(Reason::Cancelled, NOT_STARTED),
+        (CallState::Unknown, None) => failed(Reason::OutcomeUnknown, RESTORED),
         (_, None) => failed(Reason::AlreadyRan, NOT_KEPT),
     })
 }
@@ -94,6 +95,8 @@ const DECLINED: &str = "The owner declined this call, and nothing ran.";
 const EXPIRED: &str = "Nobody answered in time, so this call was not sent. That is not a no: calling again asks again.";
 const NOT_STARTED: &str = "This call was approved under an earlier release, and has not been sent. While that yes is \
     recent, run_tool with its pendingActionId sends it.";
+const RESTORED: &str = "Graft was restored from a backup that was made before this call had ended, so it may or may not \
+    have been sent. Graft does not send it now: check at the vendor before calling again.";
 const NOT_KEPT: &str = "This call has run, but its result was not kept. Check at the vendor before calling again.";
 const CUT_OFF: &str = "Graft stopped while this call was writing, so its last write may or may not have taken effect. \
     Graft does not repeat it: check at the vendor before calling again.";

@@ -29,6 +29,8 @@ pub enum CallEvent {
     TryAgain,
     /// Its answer was taken back, or the agent gave it up, for this reason.
     Withdraw(&'static str),
+    /// The store was restored from a backup, after which the call may have been sent.
+    Restore,
     /// The calls behind it may start.
     LiftHold,
     Join,
@@ -76,6 +78,11 @@ pub fn step(ask: &Ask, event: CallEvent, now: Timestamp) -> Option<Ask> {
                 shared: call.shared,
                 ..CallProgress::default()
             };
+        }
+        (state, CallEvent::Restore)
+            if matches!(state, CallState::Queued | CallState::Running) || is_unspent_yes(ask) =>
+        {
+            *call = CallProgress { state: CallState::Unknown, ended_at: Some(now), ..CallProgress::default() };
         }
         (CallState::Waiting, CallEvent::Withdraw(_)) => return None,
         (state, CallEvent::Withdraw(why)) if call.withdrawn.is_none() => {
@@ -163,7 +170,8 @@ pub fn is_uncollected(call: &CallProgress, now: Timestamp) -> bool {
 
 /// Whether the call has had an effect at the vendor, or is about to.
 pub fn takes_effect(call: &CallProgress) -> bool {
-    matches!(call.state, CallState::Queued | CallState::Running | CallState::Done) || call.writes_sent > 0
+    matches!(call.state, CallState::Queued | CallState::Running | CallState::Done | CallState::Unknown)
+        || call.writes_sent > 0
 }
 
 /// Until when the call can bear on later calls of its tool, if it still does.

@@ -85,7 +85,7 @@ async fn fill(locations: &StoreLocations, rows: &mut Restore, input: impl Read) 
         return Err(format!("the archive is damaged or cut off, or is no backup of Graft ({fault})").into());
     }
     let manifest = outcome?;
-    rows.complete().await?;
+    rows.complete(graft_storage::Clock::system().now()).await?;
     progress.advance(0, 0)?;
     toolbox.place()?;
     Ok((manifest, toolbox))

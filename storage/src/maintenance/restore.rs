@@ -1,5 +1,6 @@
 //! Fills an empty database from a snapshot. It is one transaction, so a failed restore leaves nothing.
 
+use graft_domain::call_life::{self, CallEvent};
 use serde_json::Value;
 use sqlx::{AssertSqlSafe, Executor as _};
 
@@ -7,7 +8,8 @@ use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
 use super::snapshot::Contents;
 use super::transaction::MaintenanceTx;
-use crate::{Database, open};
+use crate::queries::ask_row;
+use crate::{Database, StoreError, Timestamp, open};
 
 /// A restore under way. No server can open the store until it ends.
 pub struct Restore {
@@ -71,11 +73,28 @@ impl Restore {
     }
 
     /// Checks that every row has come, and applies the migrations that the snapshot lacked.
-    pub async fn complete(&mut self) -> Result {
+    pub async fn complete(&mut self, now: Timestamp) -> Result {
         if let Some((table, _)) = self.tables.iter().find(|(_, remaining)| *remaining > 0) {
             return Err(MaintenanceError::Misfit(table.name.clone()));
         }
-        Ok(open::migrate_only(self.maintenance.connection(), &open::versions()).await?)
+        open::migrate_only(self.maintenance.connection(), &open::versions()).await?;
+        self.stop_approved_calls(now).await
+    }
+
+    /// A call that was approved and not yet sent when the snapshot was taken may have been sent since.
+    async fn stop_approved_calls(&mut self, now: Timestamp) -> Result {
+        let select = "SELECT record FROM asks WHERE call_state IN ('queued', 'running', 'failed')";
+        for record in sqlx::query_scalar::<_, String>(select).fetch_all(self.maintenance.connection()).await? {
+            let ask = serde_json::from_str(&record).map_err(StoreError::from)?;
+            if let Some(stopped) = call_life::step(&ask, CallEvent::Restore, now) {
+                ask_row::update(&stopped)?
+                    .then(" WHERE id = $1")
+                    .query()
+                    .execute(self.maintenance.connection())
+                    .await?;
+            }
+        }
+        Ok(())
     }
 
     /// Commits the restored tables and rows.

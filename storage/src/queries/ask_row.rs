@@ -35,7 +35,7 @@ impl Tx {
 }
 
 /// Sets the columns that change during an ask's life. The caller adds the rest of the statement, and `$1` is the id.
-pub(super) fn update(ask: &Ask) -> Result<Sql, StoreError> {
+pub(crate) fn update(ask: &Ask) -> Result<Sql, StoreError> {
     let call = ask.call();
     let update = "UPDATE asks SET state = $2, connection_id = $3, record = $4,
         call_state = $5, pending_until = $6, blocks_until = $7";

@@ -3,7 +3,7 @@
 mod accounts;
 mod activity;
 mod agents;
-mod ask_row;
+pub(crate) mod ask_row;
 mod asks;
 mod calls;
 mod channels;
