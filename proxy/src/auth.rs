@@ -9,7 +9,7 @@ use secrecy::ExposeSecret;
 use url::{Url, form_urlencoded};
 
 use crate::dial::Outgoing;
-use crate::mask::Mask;
+use crate::mask::{Mask, is_weak};
 
 pub(crate) fn apply(scheme: &Scheme, credential: &Credential, request: &mut Outgoing) -> Result<(), Failure> {
     let secret = |name| credential.secret(name).ok_or_else(missing_credential);
@@ -52,24 +52,42 @@ pub(crate) fn sensitive(value: &str) -> Result<HeaderValue, Failure> {
     Ok(value)
 }
 
-/// Masks every secret part of the credential, and the strings in `more`. A client id and a user name stay readable,
-/// because replies often hold them, unless the vendor uses the user name as the API key.
-pub(crate) fn mask(credential: &Credential, more: &[&str]) -> Mask {
+impl Mask {
+    /// The mask for a connection's credential.
+    pub fn of(scheme: &Scheme, credential: &Credential) -> Self {
+        let labels = match scheme {
+            Scheme::ApiKeyQuery { query_param } => vec![query_param.as_str()],
+            Scheme::ApiKeyHeader { header_name, prefix } => {
+                let sent_as = prefix.as_deref().map(|prefix| prefix.trim_end_matches([' ', '=', ':']));
+                std::iter::once(header_name.as_str()).chain(sent_as.filter(|label| !label.is_empty())).collect()
+            }
+            _ => Vec::new(),
+        };
+        mask(credential, &labels, &[])
+    }
+}
+
+/// Masks every secret part of the credential, and the strings in `more`. Ids and a user name stay readable, because
+/// replies often hold them, unless the vendor uses the user name as the API key.
+pub(crate) fn mask(credential: &Credential, labels: &[&str], more: &[&str]) -> Mask {
     let password = credential.secret("password").unwrap_or_default();
     let password_is_filler = password.len() < 4 || matches!(password, "api_token" | "x-oauth-basic");
     // A vendor that takes the key as the user name lets the password be any word.
-    let is_key =
-        |username: &str| username.len() >= 20 && username.len() >= 2 * password.len() && !username.contains('@');
+    let username_is_key = credential.secret("username").is_some_and(|username| {
+        let is_long = username.len() >= 20 && username.len() >= 2 * password.len();
+        (password_is_filler || is_long) && !is_weak(username) && !username.contains('@')
+    });
     let is_secret = |name: &str| match name {
-        "clientId" => false,
-        "username" => password_is_filler || credential.secret(name).is_some_and(is_key),
-        "password" => !password_is_filler,
+        "clientId" | "accountId" => false,
+        "username" => username_is_key,
+        "password" => !(password_is_filler && username_is_key),
         _ => true,
     };
     let pair = credential.secret("username").map(|username| format!("{username}:{password}"));
     let secrets = credential.secrets.iter().filter(|(name, _)| is_secret(name)).map(|(_, secret)| secret);
     let tokens = credential.tokens.iter().flat_map(|tokens| std::iter::once(&tokens.access).chain(&tokens.refresh));
-    Mask::new(secrets.chain(tokens).map(ExposeSecret::expose_secret).chain(pair.as_deref()).chain(more.iter().copied()))
+    let secrets = secrets.chain(tokens).map(ExposeSecret::expose_secret).chain(more.iter().copied());
+    Mask::with_forms(secrets, labels, pair.as_deref())
 }
 
 /// Replaces one parameter, and leaves the others' bytes as they are.
@@ -96,11 +114,12 @@ mod tests {
     fn a_user_name_is_masked_only_where_it_is_the_key() {
         for (username, password, is_masked) in [
             ("sk_1234", "", true),
-            ("0123456789abcdef0123456789abcdef", "anything", true),
+            ("0123456789abcdef0123456789abcdef", "any-thing", true),
+            ("admin", "", false),
             ("someone.with.a.long.name@example.com", "hush-hush", false),
             ("AC0123456789abcdef0123456789abcdef", "fedcba9876543210fedcba9876543210", false),
         ] {
-            let masking = mask(&credential(&[("username", username), ("password", password)]), &[]);
+            let masking = Mask::of(&Scheme::Basic, &credential(&[("username", username), ("password", password)]));
             assert_eq!(masking.text(username), if is_masked { "[redacted]" } else { username });
             assert!(password.is_empty() || masking.text(password) == "[redacted]");
         }

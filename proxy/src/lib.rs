@@ -23,6 +23,7 @@ mod testing;
 
 pub use hosts::{HostRole, HostRules, ShownHost, shown_hosts};
 pub use invalid::Invalid;
+pub use mask::Mask;
 pub use oauth::{RenewError, consent_url, is_google};
 pub use pipedream::{PipedreamConfig, PipedreamLink};
 pub use proposal::{MAX_HOSTS, Proposal};

@@ -2,6 +2,8 @@
 
 use graft_domain::{Failure, RequestLine};
 
+use crate::mask::Mask;
+
 /// Is told of each request that one send makes: the first, each hop of a redirect, and a read's second try.
 ///
 /// A send can be dropped at any moment, so each is reported as it happens.
@@ -11,6 +13,9 @@ pub trait RequestLog: Send {
 
     /// How the request that left last has ended.
     fn ended(&mut self, end: RequestEnd);
+
+    /// A reply has passed through this mask, which may have changed it.
+    fn masked(&mut self, mask: &Mask, is_changed: bool);
 }
 
 /// For a sender that keeps no log.
@@ -18,6 +23,8 @@ impl RequestLog for () {
     fn leaving(&mut self, _: RequestLine) {}
 
     fn ended(&mut self, _: RequestEnd) {}
+
+    fn masked(&mut self, _: &Mask, _: bool) {}
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

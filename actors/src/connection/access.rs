@@ -45,10 +45,10 @@ pub(crate) async fn send_read(
 ) -> Result<Reply, Failure> {
     let mut access = credential_for(system, connection, None).await?;
     let again = access.can_renew().then(|| request.clone());
-    let mut reply = system.proxy.send_read(request, &access.credential, log).await?;
+    let mut reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
     if let Some(request) = again.filter(|_| reply.status == 401) {
         access = credential_for(system, connection, Some(access.connection.credential_revision)).await?;
-        reply = system.proxy.send_read(request, &access.credential, log).await?;
+        reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
     }
     report_status(system, &access.connection, reply.status).await;
     Ok(reply)

@@ -65,7 +65,8 @@ impl ConnectionActor {
         if connection.health == Health::Revoked {
             std::mem::take(&mut self.runs).cancel();
         }
-        let access = Arc::new(Access { connection, credential });
+        let mask = graft_proxy::Mask::of(&connection.setup.scheme, &credential);
+        let access = Arc::new(Access { connection, credential, mask });
         self.known = generation.map(|generation| (generation, Arc::clone(&access)));
         Ok(access)
     }

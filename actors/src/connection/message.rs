@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use graft_domain::{Connection, Credential, Failure, Scheme, Secrets, Setup, Timestamp};
+use graft_proxy::Mask;
 use tokio_util::sync::CancellationToken;
 
 use super::grant::Grant;
@@ -43,6 +44,7 @@ pub(crate) enum CheckedChange {
 pub(crate) struct Access {
     pub(crate) connection: Connection,
     pub(crate) credential: Credential,
+    pub(crate) mask: Mask,
 }
 
 impl Access {

@@ -69,7 +69,7 @@ impl Proxy {
     ) -> Result<Tokens, RenewError> {
         let issued_at = (self.0.clock)();
         let response = self.request_with_either_auth(endpoint, credential, grant).await.map_err(|failure| {
-            let message = auth::mask(credential, &grant.secrets()).text(&failure.message);
+            let message = auth::mask(credential, &[], &grant.secrets()).text(&failure.message);
             let message = message.chars().filter(|c| !c.is_control()).take(MAX_MESSAGE_CHARS).collect();
             match failure.cause {
                 Cause::Grant | Cause::Client => RenewError::Refused(message),

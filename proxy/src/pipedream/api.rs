@@ -58,7 +58,7 @@ impl<'a> Api<'a> {
     /// Sends once with the project's token. The mask covers that token.
     pub async fn send(self, mut request: Outgoing, is_write: bool) -> Result<(Incoming, Mask), SendError> {
         let config = &self.project.config;
-        let token = self.token().await?;
+        let (token, mask) = self.token().await?;
         request.headers.insert(AUTHORIZATION, auth::sensitive(&format!("Bearer {}", token.expose_secret()))?);
         request.headers.insert("x-pd-environment", config.environment.parse().map_err(Failure::internal)?);
         let incoming = self.proxy.0.dialer.exchange_configured(request).await;
@@ -66,14 +66,14 @@ impl<'a> Api<'a> {
         if incoming.status == StatusCode::UNAUTHORIZED {
             *self.project.token.lock().await = None;
         }
-        Ok((incoming, Mask::new([token.expose_secret(), config.client_secret.expose_secret()])))
+        Ok((incoming, mask))
     }
 
-    async fn token(self) -> Result<SecretString, Failure> {
+    async fn token(self) -> Result<(SecretString, Mask), Failure> {
         let mut cached = self.project.token.lock().await;
         let now = (self.proxy.0.clock)();
-        if let Some((token, _)) = cached.as_ref().filter(|(_, until)| now < *until) {
-            return Ok(token.clone());
+        if let Some((token, mask, _)) = cached.as_ref().filter(|(.., until)| now < *until) {
+            return Ok((token.clone(), mask.clone()));
         }
         let id = &self.project.config.client_id;
         let secret = self.project.config.client_secret.expose_secret();
@@ -84,8 +84,9 @@ impl<'a> Api<'a> {
         let token =
             SecretString::from(granted["access_token"].as_str().ok_or_else(|| incomplete_reply("an access token"))?);
         let lifetime = Duration::from_secs(granted["expires_in"].as_u64().unwrap_or(3600));
-        *cached = Some((token.clone(), now + (lifetime - lifetime / 10)));
-        Ok(token)
+        let mask = Mask::new([token.expose_secret(), secret]);
+        *cached = Some((token.clone(), mask.clone(), now + (lifetime - lifetime / 10)));
+        Ok((token, mask))
     }
 }
 

@@ -5,6 +5,8 @@ use secrecy::SecretString;
 use tokio::sync::Mutex;
 use url::Url;
 
+use crate::mask::Mask;
+
 /// The `GRAFT_PIPEDREAM_*` settings.
 #[derive(Clone, Debug)]
 pub struct PipedreamConfig {
@@ -21,7 +23,7 @@ pub(crate) struct Project {
     pub(super) config: PipedreamConfig,
     pub(super) base: Url,
     /// The project's access token and when to stop using it. Callers queue here, so one fetch serves them all.
-    pub(super) token: Mutex<Option<(SecretString, Timestamp)>>,
+    pub(super) token: Mutex<Option<(SecretString, Mask, Timestamp)>>,
 }
 
 impl Project {

@@ -2,6 +2,7 @@
 
 mod body_kind;
 pub(crate) mod headers;
+mod identity;
 mod overrides;
 mod proxy_key;
 mod target;
@@ -11,8 +12,8 @@ mod tests;
 use bytes::Bytes;
 use graft_domain::rule::Permit;
 use graft_domain::{
-    Connection, ConnectionId, Failure, LOGGED_BYTES, Methods, PersonId, PlannedWrite, Reason, RequestLine, Setup,
-    is_write,
+    Connection, ConnectionId, Digest, Failure, LOGGED_BYTES, Methods, PersonId, PlannedWrite, Reason, RequestLine,
+    Setup, is_write,
 };
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, Method};
@@ -131,7 +132,7 @@ impl CheckedRequest {
     /// The request's line in the activity, without a status yet.
     pub fn line(&self) -> RequestLine {
         let (Self::Read(CheckedRead(request)) | Self::Write(CheckedWrite(request))) = self;
-        request.line(&request.url, &Mask::new([]))
+        request.line(&request.url, &Mask::default())
     }
 }
 
@@ -146,6 +147,12 @@ impl CheckedWrite {
             body: text_head(&request.body, PREVIEW_BYTES),
             body_bytes: request.body.len(),
         }
+    }
+
+    /// What a write has in common with its retry.
+    pub fn identity(&self) -> Digest {
+        let request = &self.0;
+        identity::of(&request.method, &request.url, &request.headers, &request.body)
     }
 
     /// The marked reply that a dry run's module gets in the vendor's place.

@@ -89,7 +89,7 @@ fn a_dry_run_records_the_write_and_marks_its_reply() {
     let body = "é".repeat(PREVIEW_BYTES);
     let checked = reach(&["PUT"]).normalise(Request { body: body.clone().into(), ..request("PUT", "/a?b=c") }).unwrap();
     let write = CheckedWrite(checked);
-    let line = write.masked_line(&testing::credential(&[]));
+    let line = write.masked_line(&Mask::default());
     assert_eq!((line.path.as_str(), line.query.as_deref(), line.body.as_ref()), ("/v1/a", Some("b=c"), Some(&body)));
     let planned = write.planned();
     let reply = write.stand_in();

@@ -8,13 +8,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use graft_domain::rule::WritePermit;
 use graft_domain::{Credential, Failure, Reason, RequestLine, Scheme, Setup};
-use http::header::ACCEPT;
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use url::Url;
 
 use crate::dial::{DialError, Incoming, Outgoing};
 use crate::hosts::{authority, origin, parse_url};
-use crate::mask::Mask;
+use crate::mask::{Mask, holds_mark};
 use crate::request::{VendorRequest, headers, is_transport_header, reaches};
 use crate::request_log::{RequestEnd, RequestLog, SendError};
 use crate::{CheckedRead, CheckedWrite, Invalid, MAX_BODY_BYTES, Proxy, Reply, auth};
@@ -25,9 +25,10 @@ impl Proxy {
         &self,
         read: CheckedRead,
         credential: &Credential,
+        mask: &Mask,
         log: &mut dyn RequestLog,
     ) -> Result<Reply, Failure> {
-        self.send(read.0, credential, log).await
+        self.send(read.0, credential, mask, log).await
     }
 
     /// Adds the credential to a write, and sends it once at most. One that is cut off fails as `OutcomeUnknown`.
@@ -36,23 +37,25 @@ impl Proxy {
         write: CheckedWrite,
         permit: WritePermit,
         credential: &Credential,
+        mask: &Mask,
         log: &mut dyn RequestLog,
     ) -> Result<Reply, Failure> {
         if permit.connection() != write.0.reach.connection {
             return Err(Failure::internal("a write came with another connection's permit"));
         }
-        self.send(write.0, credential, log).await
+        self.send(write.0, credential, mask, log).await
     }
 
     async fn send(
         &self,
         mut request: VendorRequest,
         credential: &Credential,
+        mask: &Mask,
         log: &mut dyn RequestLog,
     ) -> Result<Reply, Failure> {
         let mut after_write = None;
         for redirects in 0..=MAX_REDIRECTS {
-            let (incoming, mask) = match self.send_logged(&request, credential, log).await {
+            let (incoming, mask) = match self.send_logged(&request, credential, mask, log).await {
                 Ok(answer) => answer,
                 // If a write came before this redirect, its reply is returned. A failure would make the agent send the
                 // write again.
@@ -60,7 +63,8 @@ impl Proxy {
             };
             let status = incoming.status;
             let next = incoming.redirect(&request.url);
-            let mut reply = masked(incoming, &request.url, &mask);
+            let (mut reply, is_changed) = masked(incoming, &request.url, &mask);
+            log.masked(&mask, is_changed);
             reply.redirected = redirects > 0;
             match next {
                 Some(next) if !reaches(&request.reach.setup, &next) => {
@@ -105,7 +109,7 @@ impl Proxy {
             let incoming = self.read(request).await.map_err(|error| error.into_failure(false))?;
             match incoming.redirect(&url) {
                 Some(next) => url = next,
-                None => return Ok(masked(incoming, &url, &Mask::new([]))),
+                None => return Ok(masked(incoming, &url, &Mask::default()).0),
             }
         }
         Err(too_many_redirects())
@@ -130,11 +134,12 @@ impl Proxy {
         &self,
         request: &VendorRequest,
         credential: &Credential,
+        mask: &Mask,
         log: &mut dyn RequestLog,
     ) -> Result<(Incoming, Mask), Failure> {
         let mut may_try_again = !request.is_write();
         loop {
-            let sent = self.send_once(request, credential, log).await;
+            let sent = self.send_once(request, credential, mask, log).await;
             log.ended(
                 sent.as_ref()
                     .map_or_else(|error| error.end.clone(), |(reply, _)| RequestEnd::Status(reply.status.as_u16())),
@@ -151,6 +156,7 @@ impl Proxy {
         &self,
         request: &VendorRequest,
         credential: &Credential,
+        mask: &Mask,
         log: &mut dyn RequestLog,
     ) -> Result<(Incoming, Mask), SendError> {
         let mut outgoing = Outgoing {
@@ -162,14 +168,13 @@ impl Proxy {
             max_bytes: MAX_BODY_BYTES,
         };
         let scheme = &request.reach.setup.scheme;
-        let mask = auth::mask(credential, &[]);
-        log.leaving(logged_line(request, &mask));
+        log.leaving(logged_line(request, mask));
         auth::apply(scheme, credential, &mut outgoing)?;
         if let Scheme::Pipedream { .. } = scheme {
             return self.relay(request.reach.person, outgoing, credential).await;
         }
         let sent = self.0.dialer.exchange(outgoing).await;
-        Ok((sent.map_err(|error| error.into_send_error(request.is_write()))?, mask))
+        Ok((sent.map_err(|error| error.into_send_error(request.is_write()))?, mask.clone()))
     }
 
     /// Reads a page, with a second try if it is cut off.
@@ -182,9 +187,18 @@ impl Proxy {
 }
 
 impl CheckedWrite {
-    /// The line to store before it is sent with this credential.
-    pub fn masked_line(&self, credential: &Credential) -> RequestLine {
-        logged_line(&self.0, &auth::mask(credential, &[]))
+    /// The line to store before it is sent.
+    pub fn masked_line(&self, mask: &Mask) -> RequestLine {
+        logged_line(&self.0, mask)
+    }
+
+    /// Whether it would send the vendor the mark that stands for a masked secret.
+    pub fn holds_mark(&self) -> bool {
+        let VendorRequest { reach, url, headers, body, .. } = &self.0;
+        // The scheme's own parameter does not count, since the key takes its place.
+        holds_mark(auth::logged_url(&reach.setup.scheme, url).as_str().as_bytes())
+            || headers.values().any(|value| holds_mark(value.as_bytes()))
+            || holds_mark(body)
     }
 }
 
@@ -201,25 +215,33 @@ fn continues_as_read(request: &VendorRequest, status: StatusCode) -> bool {
         || (status == StatusCode::FOUND && request.method == Method::POST)
 }
 
-/// The reply with its secrets masked. `Set-Cookie` is dropped, because a cookie is a credential that the mask does not
-/// know.
-fn masked(incoming: Incoming, url: &Url, mask: &Mask) -> Reply {
+/// The reply with its secrets masked, and whether it had any. `Set-Cookie` is dropped, because a cookie is a credential
+/// that the mask does not know.
+fn masked(incoming: Incoming, url: &Url, mask: &Mask) -> (Reply, bool) {
     let is_kept = |name: &str| {
         !name.starts_with("set-cookie")
             && (!is_transport_header(name) || (name == "content-length" && incoming.body.is_empty()))
+            && mask.changed_text(name).is_none()
     };
+    let content_type = incoming.headers.get(CONTENT_TYPE).map(|value| String::from_utf8_lossy(value.as_bytes()));
+    let body = mask.changed_body(&incoming.body, &content_type.unwrap_or_default());
+    let mut is_changed = body.is_some();
+    let mut text =
+        |text: &str| mask.changed_text(text).inspect(|_| is_changed = true).unwrap_or_else(|| text.to_owned());
     let headers = incoming.headers.iter().filter(|(name, _)| is_kept(name.as_str()));
-    let headers = headers.map(|(name, value)| (name.as_str(), header_text(value)));
-    Reply {
+    // A header is masked with its name, because that shows whether a weak secret in it is a credential.
+    let headers = headers.map(|(name, value)| {
+        let line = text(&format!("{name}: {}", header_text(value)));
+        (name.to_string(), line.split_once(": ").unwrap_or_default().1.to_owned())
+    });
+    let reply = Reply {
         status: incoming.status.as_u16(),
-        headers: headers
-            .filter(|(name, _)| mask.text(name) == *name)
-            .map(|(name, value)| (name.to_owned(), mask.text(&value)))
-            .collect(),
-        body: mask.bytes(incoming.body),
-        url: mask.text(url.as_str()),
+        headers: headers.collect(),
+        body: body.map_or(incoming.body, Bytes::from),
+        url: text(url.as_str()),
         ..Reply::default()
-    }
+    };
+    (reply, is_changed)
 }
 
 /// A header's value as UTF-8, or else as Latin-1, which keeps every byte

@@ -22,8 +22,10 @@ async fn send(proposal: Value, request: Request) -> Result<Reply, Failure> {
         .iter()
         .map(|name| (*name, if *name == "username" { "ada-l" } else { KEY }))
         .collect();
+    let credential = credential(&secrets);
+    let mask = Mask::of(&setup.scheme, &credential);
     let checked = reach(setup).normalise(request).unwrap();
-    tokio::spawn(async move { proxy().send(checked, &credential(&secrets), &mut ()).await }).await.unwrap()
+    tokio::spawn(async move { proxy().send(checked, &credential, &mask, &mut ()).await }).await.unwrap()
 }
 
 fn redirect(status: u16, location: &str) -> Response {
