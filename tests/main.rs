@@ -21,6 +21,7 @@ mod packages;
 mod publishing;
 mod results;
 mod sandbox;
+mod secrets_and_retries;
 mod settings;
 mod snapshots;
 mod support;

@@ -28,3 +28,10 @@ pub struct Settings {
     pub ask_ttl: Duration,
     pub run_timeout: Duration,
 }
+
+impl Settings {
+    /// How long a run can last, with the wait for a write that has left.
+    pub(crate) fn longest_run(&self) -> Duration {
+        self.run_timeout + graft_toolbox::sandbox::write_grace(self.run_timeout)
+    }
+}

@@ -1,7 +1,9 @@
 //! Vendors' own SDKs, installed from the npm registry.
 
 use std::fs;
+use std::time::Duration;
 
+use axum::http::StatusCode;
 use futures_util::future::join_all;
 
 use super::{publish, run};
@@ -52,6 +54,41 @@ async fn seven_sdks_publish_as_writes_and_make_credentialed_requests_with_npm_go
         assert!(!format!("{request:?}").contains("graft_run_"), "{request:?}");
     }
     assert_eq!(vendor.requests().len(), SDKS.len());
+}
+
+#[tokio::test]
+#[ignore = "needs npm and its registry"]
+async fn each_sdk_with_its_default_retries_sends_one_write_to_a_failing_vendor() {
+    let server = Server::builder().env("GRAFT_RUN_TIMEOUT_SECONDS", 10).start().await;
+    let vendor = Vendor::start().await;
+    let connection = server.connection("acme", &vendor.url).await;
+    let mut agents = Vec::new();
+    for [name, package, version, ..] in SDKS {
+        publish(&server, &connection, name, &source(name), json!({ package: version })).await.ok();
+        let agent = server.agent_with(json!({ "name": name })).await;
+        server.put(&format!("/agents/{}/approvals/acme__{name}", agent.id), json!({})).await.ok();
+        agents.push((name, agent.connect().await));
+    }
+    for (status, seconds) in [(500, 0), (504, 0), (200, 11), (200, 3600)] {
+        vendor.on_async("POST", "/*", move |_| async move {
+            tokio::time::sleep(Duration::from_secs(seconds)).await;
+            StatusCode::from_u16(status).unwrap()
+        });
+        let earlier = vendor.writes().len();
+        let calls = agents.iter().map(|(name, mcp)| {
+            mcp.call("run_tool", json!({ "vendor": "acme", "name": name, "input": { "text": TEXT } }))
+        });
+        for outcome in join_all(calls).await {
+            let said = outcome.json.to_string();
+            let warning = if seconds == 11 { "writesDone" } else { "have taken effect" };
+            assert!(outcome.is_error && said.contains(warning), "{status} after {seconds} s: {said}");
+        }
+        let writes = vendor.writes().split_off(earlier);
+        for [name, _, _, path, _] in SDKS {
+            let count = writes.iter().filter(|write| write.path == path).count();
+            assert_eq!(count, 1, "{name}, {status} after {seconds} s");
+        }
+    }
 }
 
 #[tokio::test]

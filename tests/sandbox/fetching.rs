@@ -20,12 +20,14 @@ async fn a_tool_gets_its_input_and_reaches_the_vendor() {
     assert_eq!(vendor.run(run).await, Ok(expected));
     let headers = vec![("x-a".into(), "b".into()), ("content-type".into(), "text/plain;charset=UTF-8".into())];
     let fetch = Fetch {
+        id: 1,
         method: "POST".into(),
         host: None,
         path: "/items?q=x".into(),
         headers,
         body: "é".into(),
         manual_redirect: false,
+        abandoned: Vec::new(),
     };
     assert_eq!(vendor.seen(), [fetch]);
 }

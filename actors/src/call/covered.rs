@@ -59,7 +59,7 @@ impl AgentHandle {
         let store = &self.system.store;
         // Another node may still be running that call, or be about to note that it has replied.
         while let Some(node) = &owed.node
-            && self.system.now() < owed.since + self.system.settings.run_timeout + LAST_STEPS
+            && self.system.now() < owed.since + self.system.settings.longest_run() + LAST_STEPS
             && store.read().node_is_alive(node).await?
         {
             self.cancelled.run_until_cancelled(tokio::time::sleep(POLL_EVERY)).await.ok_or_else(cancelled)?;

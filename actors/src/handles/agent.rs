@@ -45,7 +45,7 @@ use crate::system::System;
 ///
 /// ```compile_fail,E0308
 /// # async fn example(proxy: graft_proxy::Proxy, write: graft_proxy::CheckedWrite, key: graft_domain::Credential) {
-/// proxy.send_read(write, &key).await.ok();
+/// proxy.send_read(write, &key, &Default::default(), &mut ()).await.ok();
 /// # }
 /// ```
 ///

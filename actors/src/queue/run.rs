@@ -37,7 +37,7 @@ pub(super) async fn start(system: &System, tx: &mut Tx, ask: &Ask) -> Result<Opt
     let mut why = changed_access(tx, ask).await?;
     if why.is_none() {
         let activity_id = ActivityId::generate();
-        let deadline = now + system.settings.run_timeout + START_AND_END;
+        let deadline = now + system.settings.longest_run() + START_AND_END;
         let event = CallEvent::Start(CallRun { activity_id, node: system.store.node().to_owned(), deadline });
         let inputs = inputs_as_shown(tx, ask).await?;
         let permit =

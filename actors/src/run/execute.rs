@@ -69,6 +69,7 @@ pub(crate) async fn execute(
             system.connections.call((connection.person_id, connection.id), ConnectionMessage::Runs).await?;
         let in_sandbox = async {
             let _place = OptionFuture::from(in_flight.map(CallsInFlight::await_run)).await;
+            outlet.start_clock(timeout);
             system.sandbox.run(run, &outlet).await
         };
         until_revoked.run_until_cancelled(in_sandbox).await.unwrap_or_else(|| Err(revoked(connection)))

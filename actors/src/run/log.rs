@@ -8,6 +8,8 @@ use graft_proxy::Reply;
 use graft_storage::OwedReply;
 use serde_json::{Value, json};
 
+use super::masking::Masking;
+
 pub(super) struct RunLog {
     /// Until the run ends its outcome is unknown, which is what the row must say if the process dies.
     pub(super) row: Activity,
@@ -20,6 +22,7 @@ pub(super) struct RunLog {
     pub(super) advice: Option<Advice>,
     /// What the agent is told about its input and the replies.
     pub(super) notes: Vec<String>,
+    pub(super) masking: Masking,
     fetches: usize,
 }
 
@@ -65,17 +68,19 @@ impl RunLog {
             retry_at: None,
             advice: None,
             notes: Vec::new(),
+            masking: Masking::default(),
             fetches: 0,
         }
     }
 
     /// Adds the line of a request that has not left yet, and gives its place.
-    pub(super) fn begin(&mut self, line: RequestLine) -> Result<usize, Failure> {
+    pub(super) fn begin(&mut self, mut line: RequestLine) -> Result<usize, Failure> {
         if self.fetches >= FETCHES {
             let message = format!("A run may make {FETCHES} vendor requests, and this one has.");
             return Err(Failure::new(Reason::RateLimited, message));
         }
         self.fetches += 1;
+        self.masking.line(&mut line);
         self.row.requests.push(RequestLine { not_sent: Some("The run ended before it left.".to_owned()), ..line });
         Ok(self.row.requests.len() - 1)
     }
@@ -84,6 +89,7 @@ impl RunLog {
     pub(super) fn explain(&mut self, place: usize, why: &str) {
         if let Some(not_sent) = &mut self.row.requests[place].not_sent {
             why.clone_into(not_sent);
+            self.masking.text(not_sent);
         }
     }
 
@@ -96,8 +102,13 @@ impl RunLog {
 
     /// The result as the agent must know it, given what left for the vendor. It also sets the row's outcome.
     pub(super) fn judge(&mut self, returned: Result<String, Failure>, connection: &Connection) -> RunResult {
+        let returned = self.masking.result(returned);
+        let mut notes: Vec<_> = self.note(connection).into_iter().chain(std::mem::take(&mut self.notes)).collect();
+        for note in &mut notes {
+            self.masking.text(note);
+        }
         let lines = &self.row.requests;
-        let notes = self.note(connection).into_iter().chain(std::mem::take(&mut self.notes));
+        let notes = notes.into_iter().chain(server_error(lines, &returned)).chain(self.masking.note());
         let refused = refused_writes(lines);
         // Whatever the module made of these, a caught error or a forgotten `await` must not read as success.
         let result = match (lines.iter().find(|line| line.is_sent_write() && line.status.is_none()), &self.stopped) {
@@ -187,6 +198,16 @@ fn refused_writes(lines: &[RequestLine]) -> Option<String> {
         count => format!(", and {count} more"),
     };
     Some(format!("The vendor refused a write: {} {} got {}{more}.", first.method, first.path, first.status?))
+}
+
+/// A 5xx does not say that a write failed: a gateway may have stopped waiting for a server that went on.
+fn server_error(lines: &[RequestLine], returned: &Result<String, Failure>) -> Option<String> {
+    let is_said = returned.as_ref().is_err_and(|failure| failure.reason == Reason::OutcomeUnknown);
+    let line = lines.iter().find(|line| !is_said && line.is_sent_write() && line.status >= Some(500))?;
+    Some(format!(
+        "{} {} may have taken effect in spite of its {}: check at the vendor before sending it again.",
+        line.method, line.path, line.status?
+    ))
 }
 
 const FETCHES: usize = 200;

@@ -2,5 +2,7 @@
 
 pub(crate) mod execute;
 pub(crate) mod log;
+mod masking;
 pub(crate) mod outcome;
 pub(crate) mod outlet;
+mod repeats;

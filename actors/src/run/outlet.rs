@@ -1,18 +1,21 @@
 //! A run's way out: each fetch is checked, recorded, given its credential and sent.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::{Permit, WriteCheck, WritePermit, WriteRefusal};
 use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine};
-use graft_proxy::{CheckedRequest, CheckedWrite, Reach, Reply, Request, RequestEnd, RequestLog};
+use graft_proxy::{CheckedRequest, CheckedWrite, Mask, Reach, Reply, Request, RequestEnd, RequestLog};
 use graft_storage::Tx;
 use graft_toolbox::sandbox::{Fetch, Fetched, Outlet};
 use tokio::sync::RwLock;
+use tokio::time::Instant;
 
 use super::log::{Advice, RunLog, Stopped};
+use super::masking::marked_write;
+use super::repeats::Repeats;
 use crate::agent::in_flight::{Admission, CallsInFlight};
 use crate::agent::lookup::live_agent;
 use crate::call::rows::advance;
@@ -40,6 +43,9 @@ pub(super) struct RunOutlet<'a> {
     log: Mutex<RunLog>,
     /// Each write that is under way holds this for reading.
     writing: RwLock<()>,
+    repeats: Repeats,
+    /// No write leaves after it, although those that have left are awaited.
+    deadline: OnceLock<Instant>,
 }
 
 impl<'a> RunOutlet<'a> {
@@ -51,7 +57,21 @@ impl<'a> RunOutlet<'a> {
         row: Activity,
     ) -> Self {
         let log = RunLog::new(row, permit.allowance()).into();
-        Self { system, origin, permit, reach: Reach::of_run(permit, proxy_key), log, writing: RwLock::default() }
+        Self {
+            system,
+            origin,
+            permit,
+            reach: Reach::of_run(permit, proxy_key),
+            log,
+            writing: RwLock::default(),
+            repeats: Repeats::default(),
+            deadline: OnceLock::new(),
+        }
+    }
+
+    /// Notes that the run's time starts now.
+    pub(super) fn start_clock(&self, timeout: Duration) {
+        self.deadline.get_or_init(|| Instant::now() + timeout);
     }
 
     pub(super) fn into_log(self) -> RunLog {
@@ -64,19 +84,28 @@ impl<'a> RunOutlet<'a> {
     }
 
     async fn send(&self, fetch: Fetch) -> Result<Reply, Failure> {
-        let Fetch { method, host, path, headers, body, manual_redirect } = fetch;
+        let Fetch { id, method, host, path, headers, body, manual_redirect, abandoned } = fetch;
         let as_written = line_as_written(&method, host.as_deref(), &path);
         let checked = self.reach.check(Request { method, host, path, headers, body, manual_redirect });
         let place = lock(&self.log).begin(checked.as_ref().map_or(as_written, CheckedRequest::line))?;
         let sent = async {
             match checked? {
+                CheckedRequest::Write(write) if self.has_masked() && write.holds_mark() => Err(marked_write()),
                 CheckedRequest::Write(write) if self.permit.is_dry_run() => {
                     let mut log = lock(&self.log);
                     log.explain(place, "A dry run sends no write.");
-                    log.planned.push(write.planned());
+                    let mut planned = write.planned();
+                    log.masking.planned(&mut planned);
+                    log.planned.push(planned);
                     Ok(write.stand_in())
                 }
-                CheckedRequest::Write(write) => self.write(write, place).await,
+                CheckedRequest::Write(write) => {
+                    let mut equal_writes = self.repeats.turn(write.identity()).await;
+                    equal_writes.check(&abandoned)?;
+                    let sent = self.write(write, place).await;
+                    equal_writes.ended(id, &lock(&self.log).row.requests[place], sent.as_ref().ok());
+                    sent
+                }
                 CheckedRequest::Read(read) => {
                     send_read(self.system, self.permit.connection(), read, &mut self.lines(place)).await
                 }
@@ -94,8 +123,12 @@ impl<'a> RunOutlet<'a> {
         let connection = self.permit.connection();
         let access = credential_for(self.system, connection, None).await?;
         let _writing = self.writing.read().await;
-        let write_permit = self.record_write(&write, write.masked_line(&access.credential), place).await?;
-        let sent = self.system.proxy.send_write(write, write_permit, &access.credential, &mut self.lines(place)).await;
+        if self.deadline.get().is_some_and(|deadline| *deadline <= Instant::now()) {
+            return Err(Failure::new(Reason::Timeout, "The tool's time ran out before this write could leave."));
+        }
+        let write_permit = self.record_write(&write, write.masked_line(&access.mask), place).await?;
+        let lines = &mut self.lines(place);
+        let sent = self.system.proxy.send_write(write, write_permit, &access.credential, &access.mask, lines).await;
         if sent.as_ref().is_err_and(|failure| failure.reason == Reason::OutcomeUnknown) {
             lock(&self.log).stopped = Some(Stopped::CutOff);
         }
@@ -187,6 +220,10 @@ impl<'a> RunOutlet<'a> {
         }))
     }
 
+    fn has_masked(&self) -> bool {
+        lock(&self.log).masking.has_masked()
+    }
+
     fn lines(&self, place: usize) -> FetchLines<'_> {
         FetchLines { log: &self.log, place, is_used: false }
     }
@@ -198,6 +235,14 @@ impl Outlet for RunOutlet<'_> {
             let Reply { status, headers, body, url, redirected, .. } = self.send(fetch).await?;
             Ok(Fetched { status, headers, body, url, redirected })
         })
+    }
+
+    fn refused(&self, request: RequestLine, why: &Failure) {
+        let line = line_as_written(&request.method, Some(&request.host), &request.path);
+        let mut log = lock(&self.log);
+        if let Ok(place) = log.begin(RequestLine { body_bytes: request.body_bytes, ..line }) {
+            log.explain(place, &why.message);
+        }
     }
 
     fn note(&self, note: String) {
@@ -230,6 +275,10 @@ impl RequestLog for FetchLines<'_> {
             RequestEnd::NotSent(why) => line.not_sent = Some(why),
             RequestEnd::NoReply => {}
         }
+    }
+
+    fn masked(&mut self, mask: &Mask, is_changed: bool) {
+        lock(self.log).masking.add(mask, is_changed);
     }
 }
 

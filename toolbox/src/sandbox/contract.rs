@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use graft_domain::{AgentId, ConnectionId, Digest, Failure};
+use graft_domain::{AgentId, ConnectionId, Digest, Failure, RequestLine};
 use serde::{Deserialize, Serialize};
 
 /// How workers are started.
@@ -56,9 +56,16 @@ pub struct Run {
     pub timeout: Duration,
 }
 
+/// How long past a run's time limit the reply to a write that has left is awaited.
+pub fn write_grace(timeout: Duration) -> Duration {
+    (timeout * 5).min(Duration::from_secs(25))
+}
+
 /// A request that a module makes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fetch {
+    /// Its number among the run's fetches.
+    pub id: u32,
     /// The method is in upper case.
     pub method: String,
     /// `None` is the primary host with its base path. Otherwise `host[:port]` or an origin, from its root.
@@ -70,6 +77,9 @@ pub struct Fetch {
     pub body: Bytes,
     /// A redirect is to be returned, not followed.
     pub manual_redirect: bool,
+    /// For a write, the earlier writes that the module may have given up on: each was aborted, or a timeout fired while it was
+    /// unanswered.
+    pub abandoned: Vec<u32>,
 }
 
 /// The reply to a [`Fetch`].
@@ -87,6 +97,9 @@ pub struct Fetched {
 pub trait Outlet: Send + Sync {
     /// A failure rejects the module's fetch. If that error ends the run, the run fails with the same failure.
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>>;
+
+    /// Is told of a request that the sandbox refused, with as much of its method, host and path as is known.
+    fn refused(&self, _request: RequestLine, _why: &Failure) {}
 
     /// Takes sentences that the agent should read beside the run's result or failure.
     fn note(&self, note: String);

@@ -78,11 +78,17 @@ impl<'a> Exchange<'a> {
                 Ok((FromWorker::Confined { .. }, _)) if !worker.confined => worker.confined = true,
                 Ok((FromWorker::Request(request), body)) if has_room => {
                     let sent = Sent::of(&request, &body);
-                    self.start(sent, route::fetch(request, body, self.run));
+                    let line = route::line(&request, &body);
+                    self.start(
+                        sent,
+                        route::fetch(request, body, self.run).inspect_err(|why| self.outlet.refused(line, why)),
+                    );
                 }
-                Ok((FromWorker::Oversized { id, write }, _)) if has_room => {
+                Ok((FromWorker::Oversized { id, write }, head)) if has_room => {
                     let message = "A request is too large: the body may have 10 MiB, the URL and headers 256 KiB.";
-                    self.start(Sent::oversized(id, write), Err(Failure::new(Reason::TooLarge, message)));
+                    let refusal = Failure::new(Reason::TooLarge, message);
+                    self.outlet.refused(route::oversized_line(&head), &refusal);
+                    self.start(Sent::oversized(id, write), Err(refusal));
                 }
                 Ok((FromWorker::End(end), body)) => return self.end(end, &body),
                 Ok(_) | Err(ReceiveError::Malformed) if worker.confined => return Err(protocol_violation()),

@@ -19,7 +19,7 @@ use graft_domain::{Failure, Reason};
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, timeout_at};
 
-pub use contract::{Code, CodeModule, Fetch, Fetched, Outlet, Run, SandboxConfig};
+pub use contract::{Code, CodeModule, Fetch, Fetched, Outlet, Run, SandboxConfig, write_grace};
 use exchange::Exchange;
 use pool::{Pool, WorkerKey};
 use wire::FromWorker;
@@ -57,7 +57,7 @@ impl Sandbox {
         } else {
             drop(worker);
         }
-        let finished = exchange.finish_writes(deadline).await;
+        let finished = exchange.finish_writes(deadline + write_grace(run.timeout)).await;
         exchange.conclude(finished.and(outcome))
     }
 

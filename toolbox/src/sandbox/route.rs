@@ -1,15 +1,15 @@
 //! Turns what a module asked for into a [`Fetch`], or refuses it.
 
 use bytes::Bytes;
-use graft_domain::{Failure, Reason};
+use graft_domain::{Failure, Reason, RequestLine};
 use http::{HeaderName, HeaderValue, Method};
 use url::{Position, Url};
 
-use super::wire::{Request, Target};
+use super::wire::{FromWorker, Request, Target};
 use super::{Fetch, Run};
 
 pub fn fetch(request: Request, body: Bytes, run: &Run) -> Result<Fetch, Failure> {
-    let Request { method, target, headers, manual_redirect, .. } = request;
+    let Request { id, method, target, headers, manual_redirect, abandoned, .. } = request;
     let is_header =
         |(name, value): &(String, String)| HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok();
     if Method::from_bytes(method.as_bytes()).is_err() || !headers.iter().all(is_header) {
@@ -19,7 +19,33 @@ pub fn fetch(request: Request, body: Bytes, run: &Run) -> Result<Fetch, Failure>
         Target::Relative { host, path } => (host, relative(&path).ok_or_else(|| not_relative(&run.primary_host))?),
         Target::Url(url) => absolute(&url, &run.origins)?,
     };
-    Ok(Fetch { method: method.to_ascii_uppercase(), host, path, headers, body, manual_redirect })
+    Ok(Fetch { id, method: method.to_ascii_uppercase(), host, path, headers, body, manual_redirect, abandoned })
+}
+
+/// A request as the module wrote it, for the activity if it is refused.
+pub fn line(request: &Request, body: &[u8]) -> RequestLine {
+    let (host, path) = match &request.target {
+        Target::Relative { host, path } => (host.clone().unwrap_or_default(), path.clone()),
+        Target::Url(written) => match Url::parse(written) {
+            Ok(url) => (url[Position::BeforeHost..Position::AfterPort].into(), url[Position::BeforePath..].into()),
+            Err(_) => (String::new(), written.clone()),
+        },
+    };
+    RequestLine {
+        method: request.method.to_ascii_uppercase(),
+        host,
+        path,
+        body_bytes: body.len(),
+        ..RequestLine::default()
+    }
+}
+
+/// The same for a request that was too large. Its head is known unless the head itself was too large.
+pub fn oversized_line(head: &[u8]) -> RequestLine {
+    match serde_json::from_slice(head) {
+        Ok(FromWorker::Request(request)) => line(&request, &[]),
+        _ => RequestLine::default(),
+    }
 }
 
 /// The path from its `/`, unless a URL parser would find a scheme or a host in it.

@@ -54,7 +54,7 @@ pub enum FromWorker {
     },
     /// The body is the request's.
     Request(Request),
-    /// In place of a request that does not fit in a frame.
+    /// In place of a request that does not fit in a frame. The body is its head, if that fits.
     Oversized {
         id: u32,
         write: bool,
@@ -73,6 +73,8 @@ pub struct Request {
     pub manual_redirect: bool,
     /// How many answers the module had received when it made this request. A retry can only follow a failure.
     pub answers_seen: usize,
+    /// See [`Fetch::abandoned`](super::Fetch::abandoned).
+    pub abandoned: Vec<u32>,
 }
 
 /// Where a fetch is to go.

@@ -9,7 +9,7 @@ use super::heap::CappedHeap;
 use super::modules::Modules;
 use super::pipe::{Frame, Pipe};
 use super::{confine, native};
-use crate::sandbox::wire::{End, FromWorker, MAX_BODY_BYTES, MAX_HEAD_BYTES, MAX_IN_FLIGHT, ToWorker};
+use crate::sandbox::wire::{self, End, FromWorker, MAX_BODY_BYTES, MAX_HEAD_BYTES, MAX_IN_FLIGHT, ToWorker};
 
 type SharedPipe = Rc<RefCell<Pipe>>;
 
@@ -93,7 +93,8 @@ fn host<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Result<Obj
 
 fn send(pipe: &SharedPipe, head: &[u8], body: &[u8], if_too_large: FromWorker) {
     if head.len() > MAX_HEAD_BYTES || body.len() > MAX_BODY_BYTES {
-        pipe.borrow_mut().send(&if_too_large);
+        let known = if head.len() > MAX_HEAD_BYTES { &[] } else { head };
+        pipe.borrow_mut().send_raw(&wire::encode(&if_too_large), known);
     } else {
         pipe.borrow_mut().send_raw(head, body);
     }

@@ -118,7 +118,7 @@ export class AbortSignal extends EventTarget {
   static timeout(milliseconds) {
     const signal = new AbortSignal();
     const reason = new DOMException("The operation timed out", "TimeoutError");
-    group("timers").setTimeout(() => abort(signal, reason), milliseconds);
+    group("timers").setAbortTimer(() => abort(signal, reason), milliseconds);
     return signal;
   }
 

@@ -2,7 +2,7 @@
 
 import { Body, Content, contentOf, replacedBytes } from "./body.js";
 import { Headers, listOf, receivedHeaders, TOKEN } from "./headers.js";
-import { native, now, toJson, wellFormed } from "./host.js";
+import { native, now, timeouts, toJson, wellFormed } from "./host.js";
 
 /** @import { Bytes } from "./host.js" */
 /** @typedef {{status: number, headers: [string, string][], url: string, redirected?: boolean}} Reply */
@@ -145,6 +145,12 @@ const inFlight = new Map();
 /** Waiting for room. @type {Map<number, Waiter & {leave: () => void}>} */
 const queued = new Map();
 
+/** The unanswered writes, each with the number of timeouts that had fired when it was made. @type {Map<number, number>} */
+const awaitedWrites = new Map();
+
+/** The latest writes whose reply the tool may have stopped waiting for. @type {number[]} */
+const abandoned = [];
+
 let lastId = 0;
 let answersSeen = 0;
 
@@ -206,14 +212,17 @@ export async function send(method, prepare) {
  */
 async function exchange(id, write, { target, method, headers, content, signal, redirect }, onLeave) {
   const manualRedirect = redirect !== "follow";
-  const head = toJson({ request: { id, method, target, headers: listOf(headers), manualRedirect, answersSeen } });
+  const request = { id, method, target, headers: listOf(headers), manualRedirect, answersSeen };
+  const head = toJson({ request: { ...request, abandoned: write ? abandonedWrites() : [] } });
   const { promise, resolve, reject } = Promise.withResolvers();
   const abort = () => {
     queued.delete(id);
+    abandon(id);
     reject(signal?.reason);
   };
   if (signal?.aborted) throw signal.reason;
   signal?.addEventListener("abort", abort);
+  if (write) awaitedWrites.set(id, timeouts.fired);
   try {
     const taken = content?.take() ?? new Uint8Array(0);
     const body = taken instanceof Uint8Array ? taken : await Promise.race([taken, promise]);
@@ -229,7 +238,20 @@ async function exchange(id, write, { target, method, headers, content, signal, r
     return await promise;
   } finally {
     signal?.removeEventListener("abort", abort);
+    if (awaitedWrites.get(id) !== timeouts.fired) abandon(id);
+    awaitedWrites.delete(id);
   }
+}
+
+/** @param {number} id */
+function abandon(id) {
+  if (awaitedWrites.delete(id) && abandoned.push(id) > 256) abandoned.shift();
+}
+
+/** The parent needs these to tell a retry from an equal write that is meant. */
+function abandonedWrites() {
+  for (const [id, fired] of awaitedWrites) if (fired !== timeouts.fired) abandon(id);
+  return abandoned;
 }
 
 function sendQueued() {

@@ -53,6 +53,9 @@ export const loaded = Object.create(null);
 const { parse, stringify, rawJSON, isRawJSON } = /** @type {any} */ (JSON);
 export const now = performance.now.bind(performance);
 
+/** How many of the tool's timeouts have fired. One that fires while a write is unanswered may end the wait for it. */
+export const timeouts = { fired: 0 };
+
 /** @param {Native} functions @param {typeof uncaught} fail */
 export function connect(functions, fail) {
   native = functions;

@@ -1,6 +1,6 @@
 // https://html.spec.whatwg.org/multipage/timers-and-user-prompts.html#timers
 
-import { now, uncaught } from "./host.js";
+import { now, timeouts, uncaught } from "./host.js";
 
 /** @typedef {{id: number, due: number, period: number | undefined, run: () => void}} Timer */
 
@@ -10,7 +10,12 @@ let lastId = 0;
 
 /** @param {Function} callback @param {number} [delay] @param {unknown[]} values */
 export function setTimeout(callback, delay, ...values) {
-  return start(callback, milliseconds(delay), undefined, values);
+  return start(callback, milliseconds(delay), undefined, values, milliseconds(delay) > 0);
+}
+
+/** The timer of an `AbortSignal`, which ends only the waits that have that signal. @param {Function} abort @param {number} delay */
+export function setAbortTimer(abort, delay) {
+  start(abort, milliseconds(delay), undefined, []);
 }
 
 /** @param {Function} callback @param {number} [delay] @param {unknown[]} values */
@@ -50,9 +55,13 @@ export function hasTimeoutWithin(delay) {
 }
 
 /** @param {Function} callback @param {number} delay @param {number | undefined} period @param {unknown[]} values */
-function start(callback, delay, period, values) {
+function start(callback, delay, period, values, isTimeout = false) {
   if (typeof callback !== "function") throw new TypeError("A timer needs a function");
-  schedule({ id: ++lastId, due: now() + delay, period, run: () => callback(...values) });
+  const run = () => {
+    if (isTimeout) timeouts.fired++;
+    callback(...values);
+  };
+  schedule({ id: ++lastId, due: now() + delay, period, run });
   return lastId;
 }
 
