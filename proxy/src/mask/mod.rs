@@ -12,7 +12,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 
 pub(crate) use self::needle::is_weak;
 use self::needle::{MARK, Needle};
-use self::spelling::{SPECIAL, match_length, unescape};
+use self::spelling::{SPECIAL, escape_starts, match_length, unescape};
 
 /// Hides a set of secrets. It is built once for a credential, and its clones share it.
 #[derive(Clone, Default)]
@@ -54,8 +54,8 @@ impl Mask {
                 [] => {}
             }
         }
-        for first in *b"%\\&" {
-            (0..=u8::MAX).for_each(|second| allow(first, second));
+        for needle in &needles {
+            needle.text.chars().take(1).flat_map(escape_starts).for_each(|[first, second]| allow(first, second));
         }
         Self(Arc::new(Search { needles, starts }))
     }
@@ -111,11 +111,13 @@ impl Mask {
         let mut masked = Vec::new();
         let mut copied = 0;
         let mut at = 0;
-        while at + 1 < text.len() {
-            let (word, bit) = slot(text[at], text[at + 1]);
-            if starts[word] & bit != 0
-                && let Some((length, mark)) = self.longest_match(text, at)
-            {
+        let may_start = |pair: &[u8]| {
+            let (word, bit) = slot(pair[0], pair[1]);
+            starts[word] & bit != 0
+        };
+        while let Some(skipped) = text[at..].windows(2).position(may_start) {
+            at += skipped;
+            if let Some((length, mark)) = self.longest_match(text, at) {
                 masked.extend_from_slice(&text[copied..at]);
                 masked.extend_from_slice(mark.as_bytes());
                 at += length;

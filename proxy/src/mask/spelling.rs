@@ -55,6 +55,17 @@ pub(super) fn line_break(text: &[u8]) -> Option<usize> {
     (at > start).then_some(at)
 }
 
+/// The pairs of bytes that an escape of `c` can start with.
+pub(super) fn escape_starts(c: char) -> Vec<[u8; 2]> {
+    let first_byte = c.encode_utf8(&mut [0; 4]).as_bytes()[0];
+    let digit = b"0123456789abcdef"[usize::from(first_byte >> 4)];
+    let mut starts = vec![[b'%', digit], [b'%', digit.to_ascii_uppercase()], *b"%2", *b"\\u", *b"&#"];
+    if "/\"\\'&<>".contains(c) {
+        starts.extend([[b'\\', first_byte], *b"\\\\", *b"&a", *b"&l", *b"&g", *b"&q"]);
+    }
+    starts
+}
+
 /// The character that an escape at the start of `text` stands for, and the escape's length.
 pub(super) fn unescape(text: &[u8]) -> Option<(char, usize)> {
     match text {
