@@ -1,4 +1,4 @@
-//! An ask's life as a pure function: state, event and time in; next state and effects out.
+//! The life of an ask, as a pure function from a state, an event and the time to the next state and its effects.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub struct Life {
 enum Phase {
     #[default]
     Unread,
-    /// Unread, after a failure that may have swallowed a notice.
+    /// The actor has restarted and has not read the row yet. The failure may have lost a notice to the adapters.
     Recovering,
     Open {
         expires_at: Timestamp,
@@ -33,7 +33,7 @@ pub enum Event {
         expires_at: Timestamp,
     },
     Restarted,
-    /// Its row was read or written.
+    /// The ask's row was read or written.
     Seen {
         state: AskState,
         expires_at: Timestamp,
@@ -52,7 +52,7 @@ pub enum Effect {
     /// The ask has settled, so the call stops waiting for an answer.
     Release(WaiterId),
     GiveLink(WaiterId),
-    /// Store the expiry. The stored row comes back as `Seen`.
+    /// The actor must store that the ask has expired. The stored row comes back as `Seen`.
     Expire,
     TellSettled,
     Stop,
@@ -72,7 +72,7 @@ impl Life {
             (phase, Event::Seen { .. }) => {
                 self.phase = Phase::Settled;
                 effects.extend(self.waiting.drain(..).map(|(call, _)| Effect::Release(call)));
-                // An actor that started only to find its ask settled has no news.
+                // If the ask had settled before this actor started, the adapters need not be told again.
                 effects.extend((phase != Phase::Unread).then_some(Effect::TellSettled));
                 effects.push(Effect::Stop);
             }
@@ -96,7 +96,7 @@ impl Life {
         matches!(self.phase, Phase::Unread | Phase::Recovering)
     }
 
-    /// When the next `Tick` is due.
+    /// Returns when the next `Tick` is due.
     pub fn next_tick(&self, now: Timestamp) -> Option<Timestamp> {
         let own = match self.phase {
             Phase::Settled => return None,
@@ -137,7 +137,7 @@ pub enum Ending {
     },
 }
 
-/// The ask as it is after `ending`, or `None` if that changes nothing. Past its deadline an ask can only expire.
+/// Returns the ask as `ending` leaves it, or `None` if nothing changes. Past its deadline an ask can only expire.
 pub fn settle(ask: &Ask, ending: Ending, now: Timestamp) -> Option<Ask> {
     let silent = |at, note| Settlement { at, channel: None, note, one_call: false, call_waiting: false };
     let closed = |why: &str, call| (AskState::Closed, silent(now, Some(why.to_owned())), call);
@@ -169,9 +169,9 @@ pub fn settle(ask: &Ask, ending: Ending, now: Timestamp) -> Option<Ask> {
     Some(settled)
 }
 
-/// Before a failed read or write of the row is tried again.
+/// The actor waits this long before it retries a failed read or write of the row.
 pub const RETRY: Duration = Duration::from_millis(500);
-/// Timers stand still while a laptop sleeps, but deadlines do not.
+/// The actor checks the clock at least this often, because timers stop while a laptop sleeps and deadlines do not.
 const LONGEST_SLEEP: Duration = Duration::from_secs(600);
 
 #[cfg(test)]
@@ -188,7 +188,7 @@ mod tests {
         Join {
             wait: u64,
         },
-        /// The row is settled behind the actor's back, and the feed says so.
+        /// Something other than the actor settles the row, and the change feed reports it.
         Settle,
         Read,
         Pass {
@@ -232,7 +232,7 @@ mod tests {
             }
         }
 
-        /// Time passes, and the life is woken only when it asked to be.
+        /// Lets time pass, and sends a `Tick` only at the times that `next_tick` asked for.
         fn pass(&mut self, seconds: u64) {
             let end = self.now + Duration::from_secs(seconds);
             while let Some(due) = self.life.next_tick(self.now).filter(|due| *due <= end) {

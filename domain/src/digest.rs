@@ -11,7 +11,7 @@ use serde_json::Value;
 pub struct Digest(String);
 
 impl Digest {
-    /// The digest of a list of parts. Each part's length counts, so no two lists run together.
+    /// Hashes a list of parts. Each part's length is hashed too, so `["ab", "c"]` and `["a", "bc"]` differ.
     pub fn of_parts<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> Self {
         let mut context = Context::new(&SHA256);
         for part in parts {
@@ -26,12 +26,12 @@ impl Digest {
         Self::of_parts([token.trim()])
     }
 
-    /// The digest of a JSON value as a value: key order is nothing, and `1.0` is `1`.
+    /// Hashes a JSON value so that the order of keys does not matter, and `1.0` equals `1`.
     pub fn of_json(value: &Value) -> Self {
         Self::of_parts([canonical(value).to_string()])
     }
 
-    /// The 64 hex digits.
+    /// Returns the digest as 64 hex digits.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -43,15 +43,15 @@ impl fmt::Display for Digest {
     }
 }
 
-/// `N` bytes from the system's generator.
+/// Returns `N` bytes from the operating system's random number generator.
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];
-    // Not AWS-LC's own, which first seeds itself from CPU jitter: that would be most of the time of a start.
+    // AWS-LC's generator is not used, because seeding it from CPU jitter would take most of Graft's start-up time.
     getrandom::fill(&mut bytes).expect("the system has a random number generator");
     bytes
 }
 
-/// An unguessable token: `prefix`, then 48 hex digits.
+/// Makes an unguessable token, which is `prefix` followed by 48 hex digits.
 pub fn random_token(prefix: &str) -> String {
     format!("{prefix}{}", hex::encode(random_bytes::<24>()))
 }

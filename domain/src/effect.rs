@@ -16,7 +16,7 @@ pub struct Methods {
 }
 
 impl Methods {
-    /// Exactly these methods.
+    /// Makes a set that names exactly these methods.
     pub fn of<'a>(methods: impl IntoIterator<Item = &'a str>) -> Self {
         Self { named: methods.into_iter().map(str::to_ascii_uppercase).collect(), any: false }
     }

@@ -10,7 +10,7 @@ use utoipa::ToSchema;
 pub struct Failure {
     pub reason: Reason,
     pub message: String,
-    /// What helps to mend it, such as `inputSchema`.
+    /// These extra fields, such as `inputSchema`, help the agent to correct its call.
     #[serde(flatten)]
     pub help: Box<Map<String, Value>>,
 }
@@ -20,7 +20,7 @@ impl Failure {
         Self { reason, message: message.into(), help: Box::default() }
     }
 
-    /// Adds a field that helps to mend it.
+    /// Adds a field that helps the agent to correct its call.
     pub fn with(mut self, field: &str, value: impl Into<Value>) -> Self {
         self.help.insert(field.to_owned(), value.into());
         self

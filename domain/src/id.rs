@@ -1,4 +1,4 @@
-//! Typed ids. Each is 32 lower-case hex digits, which no harness masks, and they sort by age.
+//! Typed ids, which sort by age. Each is 32 lower-case hex digits, so that no harness hides it as a secret.
 
 use std::fmt;
 use std::str::FromStr;
@@ -19,7 +19,7 @@ macro_rules! ids {
         pub struct $name(Uuid);
 
         impl $name {
-            /// A new id. It is unique but not secret.
+            /// Makes a new id, which is unique but not secret.
             pub fn generate() -> Self {
                 Self(Uuid::now_v7())
             }

@@ -1,4 +1,5 @@
-//! What Graft is about, as pure types and functions. Nothing here runs SQL, speaks HTTP or asks for the time.
+//! Graft's core concepts, as pure types and functions. Nothing here runs SQL or speaks HTTP, and every rule takes the
+//! time as an argument.
 
 pub mod ask_life;
 pub mod call_life;

@@ -18,20 +18,20 @@ pub enum NextCall {
     /// The connection is to another vendor than the tool's.
     WrongVendor,
     ConnectionRevoked,
-    /// A standing no refuses it.
+    /// A standing no refuses the call.
     Declined,
     RunsAsRead,
     RunsUnderYes,
-    /// It runs if its input has the values that a yes names, and asks otherwise.
+    /// The call runs if its input has the values that a yes names, and asks otherwise.
     RunsWithSomeInputs,
     AsksEveryTime,
-    /// No standing yes covers it. The fields say which yeses exist instead.
+    /// No standing yes covers the call. The fields say which yeses exist instead.
     Asks {
         /// There is a yes for other code than the current version's.
         has_yes_for_other_code: bool,
         /// There is a yes for the current version on another connection.
         has_yes_for_another_connection: bool,
-        /// There was a yes for it, whose time or uses have run out.
+        /// A yes covered the call, but its time or its uses have run out.
         has_ended_yes: bool,
     },
 }
@@ -70,7 +70,7 @@ pub fn next_call(
         approvals: approvals.clone(),
     };
     let runs = |input: &Value| matches!(rule::decide(&inputs, input, now).0, Ruling::Run(_));
-    // A yes that names fields is tried with an input that has just those.
+    // A yes that is limited to certain field values is tested with an input made of exactly those values.
     let has_fitting_input = |yes: &StandingYes| runs(&json!(yes.limits.only));
     let mut for_any_input = inputs.clone();
     for_any_input.approvals.yeses.retain(|yes| yes.limits.only.is_empty());

@@ -32,7 +32,7 @@ pub enum Scheme {
 }
 
 impl Scheme {
-    /// Its row in the table of schemes.
+    /// Returns this scheme's row in the table of schemes.
     pub fn kind(&self) -> &'static SchemeKind {
         match self {
             Self::None => &NONE,
@@ -46,12 +46,12 @@ impl Scheme {
         }
     }
 
-    /// Its name in the API.
+    /// Returns the name that the API gives this scheme.
     pub fn name(&self) -> &'static str {
         self.kind().name
     }
 
-    /// The names of the secrets that a person enters for it.
+    /// Returns the names of the secrets that a person enters for this scheme.
     pub fn secret_names(&self) -> &'static [&'static str] {
         self.kind().secrets
     }
@@ -61,7 +61,7 @@ impl Scheme {
         matches!(self, Self::AuthorizationCode(_) | Self::Pipedream { .. })
     }
 
-    /// Where its tokens come from, for the two OAuth schemes.
+    /// Returns the token endpoint, which only the two OAuth schemes have.
     pub fn token_endpoint(&self) -> Option<&TokenEndpoint> {
         match self {
             Self::ClientCredentials(endpoint) | Self::AuthorizationCode(CodeFlow { endpoint, .. }) => Some(endpoint),
@@ -99,27 +99,27 @@ pub enum ClientAuth {
 /// What the API, the forms and the command line know of a scheme, apart from one connection's parameters.
 #[derive(Debug, PartialEq, Eq)]
 pub struct SchemeKind {
-    /// Its name in the API.
+    /// The API calls the scheme by this name.
     pub name: &'static str,
-    /// Its name on a form.
+    /// A form shows the scheme under this label.
     pub label: &'static str,
-    /// Where a form lists it. The most common schemes come first.
+    /// A form lists the scheme at this position. The most common schemes come first.
     form_position: u8,
-    /// Other names that a proposal may give it.
+    /// A proposal may also call the scheme by these names.
     pub aliases: &'static [&'static str],
-    /// The names of its entries in [`CONFIG_FIELDS`].
+    /// The scheme takes these entries of [`CONFIG_FIELDS`].
     pub config: &'static [&'static str],
-    /// The names of its entries in [`SECRET_FIELDS`], in the order in which they are asked for.
+    /// The scheme takes these entries of [`SECRET_FIELDS`], which are asked for in this order.
     pub secrets: &'static [&'static str],
 }
 
 impl SchemeKind {
-    /// The one of [`SCHEMES`] that has exactly this name in the API.
+    /// Finds the scheme in [`SCHEMES`] that has exactly this name in the API.
     pub fn named(name: &str) -> Option<&'static Self> {
         SCHEMES.into_iter().find(|kind| kind.name == name)
     }
 
-    /// [`SCHEMES`] in the order in which a form lists them.
+    /// Returns [`SCHEMES`] in the order in which a form lists them.
     pub fn in_form_order() -> impl Iterator<Item = &'static Self> {
         let mut kinds = SCHEMES;
         kinds.sort_by_key(|kind| kind.form_position);
@@ -130,16 +130,16 @@ impl SchemeKind {
 /// A field of `schemeConfig`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct ConfigField {
-    /// Its name in the API.
+    /// The API calls the field by this name.
     pub name: &'static str,
-    /// Its name on a form.
+    /// A form shows the field under this label.
     pub label: &'static str,
-    /// Other names that a proposal may give it.
+    /// A proposal may also call the field by these names.
     pub aliases: &'static [&'static str],
 }
 
 impl ConfigField {
-    /// The schemes that take it, in a form's order.
+    /// Returns the schemes that take this field, in the order in which a form lists them.
     pub fn schemes(&self) -> impl Iterator<Item = &'static SchemeKind> {
         SchemeKind::in_form_order().filter(|kind| kind.config.contains(&self.name))
     }
@@ -148,16 +148,16 @@ impl ConfigField {
 /// A field of `secrets`.
 #[derive(Debug, PartialEq, Eq)]
 pub struct SecretField {
-    /// Its name in the API.
+    /// The API calls the secret by this name.
     pub name: &'static str,
-    /// Its name on a form.
+    /// A form shows the secret under this label.
     pub label: &'static str,
-    /// Whether a form hides it while it is typed.
+    /// Whether a form hides the secret while it is typed.
     pub is_hidden: bool,
 }
 
 impl SecretField {
-    /// The schemes that take it, in a form's order.
+    /// Returns the schemes that take this secret, in the order in which a form lists them.
     pub fn schemes(&self) -> impl Iterator<Item = &'static SchemeKind> {
         SchemeKind::in_form_order().filter(|kind| kind.secrets.contains(&self.name))
     }

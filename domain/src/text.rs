@@ -1,4 +1,4 @@
-//! Others' text, made safe to put before a person.
+//! Makes text from an agent, a model or a vendor safe to show to a person.
 
 use std::borrow::Cow;
 use std::fmt::Write as _;
@@ -24,7 +24,8 @@ pub fn visible(text: &str) -> Cow<'_, str> {
     Cow::Owned(shown)
 }
 
-/// `text` as one line of at most `limit` UTF-16 units, the way chat services count. It cannot close a code fence.
+/// Returns `text` as one line of at most `limit` UTF-16 units, which is how chat services count length. The result
+/// cannot close a Markdown code fence.
 pub fn one_line(text: &str, limit: usize) -> String {
     // Only the start can be shown, and the text may be megabytes long.
     let (start, cut) = match text.char_indices().nth(limit * 4) {
@@ -56,7 +57,8 @@ pub fn is_invisible(c: char) -> bool {
         || CodePointSetData::new::<DefaultIgnorableCodePoint>().contains(c)
 }
 
-/// CRLF is a line end, emoji are built with joiners and selectors, and Persian and Indic words hold joiners.
+/// Whether an invisible character is harmless between these neighbours. CRLF is a line end, emoji are built with
+/// joiners and selectors, and Persian and Indic words hold joiners.
 fn is_ordinary_use(previous: char, c: char, next: Option<char>) -> bool {
     let joins = |c: char| matches!(c, '\u{600}'..='\u{dff}' | '\u{2190}'..='\u{2bff}' | '\u{1f000}'..='\u{1faff}');
     match c {

@@ -18,20 +18,20 @@ use crate::time::Timestamp;
 #[derive(Clone, Debug)]
 pub enum CallEvent {
     Start(CallRun),
-    /// A write of this run is about to leave.
+    /// The run with this id is about to send a write.
     Write(ActivityId),
     Finish(RunEnd),
-    /// Its run's process is gone. `others_queued` is whether approved calls wait behind it.
+    /// The process that ran the call is gone. `others_queued` says whether approved calls wait behind it.
     CutOff {
         others_queued: bool,
     },
-    /// The agent has asked for it after it failed.
+    /// The agent has asked for the call again after it failed.
     TryAgain,
-    /// Its answer was taken back, or the agent gave it up, for this reason.
+    /// The call's answer was taken back, or the agent cancelled the call, for this reason.
     Withdraw(&'static str),
     /// The store was restored from a backup, after which the call may have been sent.
     Restore,
-    /// The calls behind it may start.
+    /// The approved calls that wait behind this one may start.
     LiftHold,
     Join,
     Announce,
@@ -46,13 +46,13 @@ pub struct RunEnd {
     pub failure: Option<Reason>,
     pub writes_sent: usize,
     pub writes_refused: usize,
-    /// Until when the vendor asked for a pause.
+    /// The vendor asked for a pause until this time.
     pub retry_at: Option<Timestamp>,
     pub others_queued: bool,
     pub asked_again: Option<AskId>,
 }
 
-/// The ask after `event`, or `None` if the event cannot happen to its call now.
+/// Returns the ask as `event` leaves it, or `None` if the event cannot happen to its call now.
 pub fn step(ask: &Ask, event: CallEvent, now: Timestamp) -> Option<Ask> {
     let mut after = ask.clone();
     let Question::Run(run) = &mut after.question else { return None };
@@ -66,7 +66,7 @@ pub fn step(ask: &Ask, event: CallEvent, now: Timestamp) -> Option<Ask> {
         (CallState::Running, CallEvent::Write(id)) if is_its_run(id) && call.withdrawn.is_none() => {
             call.writes_sent += 1
         }
-        // A run that was taken for cut off, and was only slow, still knows its outcome best.
+        // A slow run may have been wrongly marked as cut off. Its real outcome then replaces `Unknown`.
         (CallState::Running | CallState::Unknown, CallEvent::Finish(end)) if is_its_run(end.activity_id) => {
             finish(call, end, now)
         }
@@ -174,7 +174,7 @@ pub fn takes_effect(call: &CallProgress) -> bool {
         || call.writes_sent > 0
 }
 
-/// Until when the call can bear on later calls of its tool, if it still does.
+/// Returns the time until which this call can affect how later calls of its tool are decided.
 pub fn pending_until(ask: &Ask) -> Option<Timestamp> {
     let call = ask.call()?;
     let Some(ended) = call.ended_at else { return Some(Timestamp::LAST) };
@@ -182,7 +182,7 @@ pub fn pending_until(ask: &Ask) -> Option<Timestamp> {
     uncollected.max((is_unspent_yes(ask) || is_declined_once(ask)).then(|| answer_lapses_at(ask)))
 }
 
-/// Until when the call keeps the approved calls behind it from starting, if it does.
+/// Returns the time until which this call keeps the approved calls behind it from starting.
 pub fn blocks_until(call: &CallProgress) -> Option<Timestamp> {
     match (call.state, call.hold) {
         (CallState::Running, _) | (_, Some(Hold::OutcomeUnknown)) => Some(Timestamp::LAST),
@@ -191,7 +191,7 @@ pub fn blocks_until(call: &CallProgress) -> Option<Timestamp> {
     }
 }
 
-/// How long an outcome waits for its agent, and an answer for one call lasts.
+/// An outcome is kept this long for its agent to collect, and an answer for one call lasts as long.
 const KEPT_FOR: Duration = Duration::from_secs(24 * 3600);
 
 #[cfg(test)]

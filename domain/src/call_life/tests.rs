@@ -10,7 +10,7 @@ enum Step {
     Answer(bool),
     Cancel,
     Start,
-    /// A write of the latest run, or of the one before, which may have been taken for cut off.
+    /// The latest run sends a write, or the run before it does, which may have been wrongly marked as cut off.
     Write(usize),
     Finish {
         run: usize,

@@ -17,7 +17,7 @@ pub struct Token {
     pub created_at: Timestamp,
     /// When it was last used. This is updated at most once an hour.
     pub used_at: Option<Timestamp>,
-    /// Absent for an operator token, which lasts until it is revoked.
+    /// An operator token has no expiry, and lasts until it is revoked.
     pub expires_at: Option<Timestamp>,
 }
 

@@ -17,15 +17,16 @@ pub struct Activity {
     pub person_id: PersonId,
     pub at: Timestamp,
     pub kind: ActivityKind,
-    /// Absent when the owner, and no agent, ran the tool.
+    /// This is absent when the owner ran the tool without an agent.
     pub agent_id: Option<AgentId>,
     pub connection_id: Option<ConnectionId>,
     /// The tool's name as agents see it.
     pub tool: Option<String>,
     pub version: Option<u32>,
     pub ask_id: Option<AskId>,
-    /// For a run, `ok`, `write_refused`, `declined` or a failure's reason. For an ask, its kind. For an answer, the ask's new state, or what
-    /// the owner changed: `withdrawn`, `approved_ahead`, `ask_every_time_on` or `ask_every_time_off`.
+    /// For a run, this is `ok`, `write_refused`, `declined` or a failure's reason. For an ask, it is the ask's kind.
+    /// For an answer, it is the ask's new state, or what the owner changed, such as `withdrawn`, `approved_ahead`,
+    /// `ask_every_time_on` or `ask_every_time_off`.
     pub outcome: String,
     /// Where an answer came from.
     pub channel: Option<String>,
@@ -93,20 +94,20 @@ pub struct RequestLine {
     pub method: String,
     pub host: String,
     pub path: String,
-    /// Without the `?`.
+    /// The query string is kept without its leading `?`.
     pub query: Option<String>,
     /// The first [`LOGGED_BYTES`] of a write's body, unless it is empty or not text.
     pub body: Option<String>,
     /// The whole body's size.
     pub body_bytes: usize,
-    /// Absent when no reply came, or the request never left.
+    /// This is absent when no reply came, or the request was never sent.
     pub status: Option<u16>,
-    /// Why it never left, if it did not.
+    /// If the request was never sent, this says why.
     pub not_sent: Option<String>,
 }
 
 impl RequestLine {
-    /// Whether it is a write that left, or may have.
+    /// Whether the request is a write that was sent, or may have been.
     pub fn is_sent_write(&self) -> bool {
         is_write(&self.method) && self.not_sent.is_none()
     }
@@ -117,11 +118,11 @@ impl RequestLine {
         self.is_sent_write() && self.status.is_some_and(accepts)
     }
 
-    /// Whether it is a write that the vendor answered in any other way.
+    /// Whether the request is a write that the vendor answered with neither success nor a redirect to its result.
     pub fn is_refused_write(&self) -> bool {
         self.is_sent_write() && self.status.is_some() && !self.is_accepted_write()
     }
 }
 
-/// The most of an input or a body that the activity keeps.
+/// The activity keeps at most this many bytes of an input or a body.
 pub const LOGGED_BYTES: usize = 64 << 10;

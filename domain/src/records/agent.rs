@@ -14,9 +14,9 @@ pub struct Agent {
     pub name: String,
     pub harness: Harness,
     pub cards: Cards,
-    /// The connections that it may use.
+    /// The agent may use only these connections.
     pub scope: Scope,
-    /// The connections that it may acquire and publish tools against.
+    /// The agent may acquire and publish tools against these connections.
     pub build_approvals: BTreeSet<ConnectionId>,
     pub created_at: Timestamp,
     pub revoked_at: Option<Timestamp>,

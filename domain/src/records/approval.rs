@@ -13,12 +13,12 @@ pub struct Approvals {
     pub no: Option<StandingNo>,
     pub ask_every_time: bool,
     pub yeses: Vec<StandingYes>,
-    /// The version that last got a yes, which the next card's diff starts from. A withdrawal leaves it.
+    /// This version last got a yes, so the next card's diff starts from it. Withdrawing the yes does not clear it.
     pub last_approved_version: Option<u32>,
 }
 
 impl Approvals {
-    /// The standing no, unless it has ended.
+    /// Returns the standing no, unless it has ended.
     pub fn no_at(&self, now: Timestamp) -> Option<&StandingNo> {
         self.no.as_ref().filter(|no| no.until.is_none_or(|until| now < until))
     }
@@ -28,7 +28,7 @@ impl Approvals {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Given {
-    /// Absent when the owner approved the tool before any ask.
+    /// This is absent when the owner answered before any call asked.
     pub ask_id: Option<AskId>,
     pub channel: String,
     pub at: Timestamp,
@@ -39,7 +39,7 @@ pub struct Given {
 pub struct StandingNo {
     pub note: Option<String>,
     pub given: Given,
-    /// When it ends by itself, if it does.
+    /// The no ends by itself at this time, if one is set.
     pub until: Option<Timestamp>,
 }
 
@@ -56,8 +56,8 @@ pub struct StandingYes {
 }
 
 impl StandingYes {
-    /// Names it among the tool's yeses. A new yes for the same connection, code and fields has the same id, and
-    /// replaces it.
+    /// Returns the id of this yes among the tool's yeses. A new yes for the same connection, code and fields has the
+    /// same id, and replaces this one.
     pub fn id(&self) -> String {
         let only = Digest::of_json(&json!(self.limits.only));
         Digest::of_parts([&self.connection_id.to_string(), self.digest.as_str(), only.as_str()]).as_str()[..32]

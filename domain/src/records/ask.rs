@@ -21,10 +21,10 @@ pub struct Ask {
     pub person_id: PersonId,
     pub agent_id: AgentId,
     pub agent_name: String,
-    /// Absent for a `connect` ask until it is approved.
+    /// A `connect` ask has no connection until it is approved.
     pub connection_id: Option<ConnectionId>,
     pub connection_revision: u32,
-    /// The connection as it stood when asked; for a `connect` ask, the proposal.
+    /// These are the connection's settings when the ask opened. For a `connect` ask they are the proposal.
     pub connection: Setup,
     #[serde(flatten)]
     pub question: Question,
@@ -34,12 +34,12 @@ pub struct Ask {
     pub asked_at: Timestamp,
     pub expires_at: Timestamp,
     pub settlement: Option<Settlement>,
-    /// Why the last sign-in at the vendor did not settle it.
+    /// If a sign-in at the vendor failed and left the ask open, this says why.
     pub last_attempt: Option<String>,
 }
 
 impl Ask {
-    /// Whether it can still be answered.
+    /// Whether the ask can still be answered.
     pub fn is_open(&self, now: Timestamp) -> bool {
         self.state == AskState::Open && now < self.expires_at
     }
@@ -57,7 +57,7 @@ impl Ask {
         self.run().map(|run| &run.call)
     }
 
-    /// Whether it was answered for the calls shown and no later ones.
+    /// Whether the ask was answered for the calls shown and no later ones.
     pub fn was_answered_once(&self) -> bool {
         self.settlement.as_ref().is_some_and(|settlement| settlement.one_call)
     }
@@ -91,7 +91,7 @@ pub enum Question {
 }
 
 impl Question {
-    /// Its name in the API.
+    /// Returns the name that the API gives this kind of ask.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Run(_) => "run",
@@ -103,7 +103,7 @@ impl Question {
         }
     }
 
-    /// Whether it can be answered outside the console and the operator API.
+    /// Whether this kind of ask can be answered outside the console and the operator API.
     pub fn is_answerable_by_channel(&self) -> bool {
         matches!(self, Self::Run(_) | Self::Acquire { .. })
     }
@@ -122,15 +122,16 @@ pub struct RunFacts {
     /// Who wrote the description.
     #[serde(default)]
     pub author: Author,
-    /// The input of its one call. It is stored sealed, with the preview.
+    /// This is the input of the ask's one call. It is stored sealed, with the preview.
     pub input: Value,
     /// Whether an answer is for this call alone.
     pub ask_every_time: bool,
     pub last_approved_version: Option<u32>,
     pub preview: Preview,
-    /// Why it asks although the owner has answered before, in Graft's words: the limit of a yes that it passed, say.
+    /// This says, in Graft's words, why the call asks although the owner has answered before. For example, the call may
+    /// exceed a limit of a standing yes.
     pub asks_because: Option<String>,
-    /// No standing yes can take the place of its answer, even if the agent sends the call again.
+    /// If this is set, no standing yes can approve the call, even if the agent sends it again.
     #[serde(default)]
     pub needs_own_answer: bool,
     #[serde(default)]
@@ -159,7 +160,7 @@ impl fmt::Display for AskState {
 #[serde(rename_all = "camelCase")]
 pub struct Settlement {
     pub at: Timestamp,
-    /// Where it was answered; absent when it expired or was closed.
+    /// The ask was answered on this channel. It is absent when the ask expired or was closed.
     pub channel: Option<String>,
     /// The person's note on a decline, or why the ask was closed.
     pub note: Option<String>,

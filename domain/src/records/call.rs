@@ -12,26 +12,26 @@ use crate::time::Timestamp;
 #[serde(rename_all = "camelCase")]
 pub struct CallProgress {
     pub state: CallState,
-    /// The standing yes that was given with its answer, or under which the agent sent it again.
+    /// This is the id of the standing yes that was given with the call's answer, or under which the agent resent it.
     pub yes: Option<String>,
-    /// Its latest run.
+    /// This is the call's latest run.
     pub run: Option<CallRun>,
-    /// How many writes of that run have left, or may have.
+    /// This many writes of the latest run were sent, or may have been.
     pub writes_sent: usize,
-    /// How many of them the vendor answered with something other than success.
+    /// The vendor answered this many of the sent writes with something other than success.
     pub writes_refused: usize,
     pub ended_at: Option<Timestamp>,
-    /// Why its answer no longer stands, or why it was cancelled.
+    /// This says why the call's answer no longer stands, or why the call was cancelled.
     pub withdrawn: Option<String>,
-    /// What its end means for the approved calls behind it.
+    /// If this is set, the way that the call ended keeps the approved calls behind it from starting.
     pub hold: Option<Hold>,
-    /// The ask that took its place when its run went beyond its card.
+    /// This ask replaced the call after its run tried a write that its card had not shown.
     pub asked_again: Option<AskId>,
-    /// The agent has been given its outcome.
+    /// The agent has been given the call's outcome.
     pub collected: bool,
     /// Another call of the tool has been refused once, to tell the agent of this one.
     pub announced: bool,
-    /// An identical call has joined it.
+    /// The agent sent an identical call, which shares this record.
     pub shared: bool,
 }
 
@@ -70,11 +70,11 @@ impl fmt::Display for CallState {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CallRun {
-    /// The run's row in the activity, which also holds its result. A write leaves only while this names its run.
+    /// This names the run's activity row, which also holds its result. Only the run named here may send a write.
     pub activity_id: ActivityId,
-    /// The process that runs it.
+    /// This names the Graft process that runs the call.
     pub node: String,
-    /// After this the run counts as cut off, even if its process still seems to be there.
+    /// After this time the run counts as cut off, even if its process still seems to be alive.
     pub deadline: Timestamp,
 }
 
@@ -103,8 +103,8 @@ pub type RunResult = Result<RunValue, Failure>;
 /// What a module returned.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunValue {
-    /// Compact JSON.
+    /// The value is held as compact JSON.
     pub json: String,
-    /// For the agent, beside the value.
+    /// The agent is shown this note beside the value.
     pub note: Option<String>,
 }

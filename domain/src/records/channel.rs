@@ -13,7 +13,7 @@ pub struct Channel {
     pub id: ChannelId,
     pub person_id: PersonId,
     pub name: String,
-    /// The agents whose asks it carries.
+    /// The channel carries the asks of these agents.
     pub agents: ChosenAgents,
     #[serde(flatten)]
     pub kind: ChannelKind,
@@ -21,7 +21,7 @@ pub struct Channel {
 }
 
 impl Channel {
-    /// Whether it is for the asks of this person's agent.
+    /// Whether the channel carries the asks of this person's agent.
     pub fn covers(&self, person: PersonId, agent: AgentId) -> bool {
         self.person_id == person
             && match &self.agents {

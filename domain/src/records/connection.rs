@@ -16,9 +16,9 @@ pub struct Connection {
     pub health_note: Option<String>,
     /// The client id is not secret. It is kept after a revoke, so that Reconnect needs only the client secret.
     pub oauth_client_id: Option<String>,
-    /// Rises when the hosts or the scheme change, and on a revoke: an ask or a permit holds for one revision.
+    /// This rises when the hosts or the scheme change, and on a revoke. An ask or a permit is valid for one revision.
     pub revision: u32,
-    /// Rises with each stored credential, so that a slow refresh cannot overwrite a newer one or undo a revoke.
+    /// This rises with each stored credential, so that a slow refresh cannot overwrite a newer one or undo a revoke.
     pub credential_revision: u32,
     pub created_at: Timestamp,
 }

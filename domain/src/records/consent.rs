@@ -9,15 +9,16 @@ pub struct Consent {
     pub id: ConsentId,
     pub person_id: PersonId,
     pub purpose: Purpose,
-    /// Absent for a `connect` ask.
+    /// This is absent for a `connect` ask, whose connection does not exist yet.
     pub connection_id: Option<ConnectionId>,
     /// The settings that the person saw when it began. The resulting credential is stored only for these.
     pub setup: Setup,
-    /// The console sign-in of the browser that went to the vendor. Absent until one has.
+    /// This is the console sign-in of the browser that went to the vendor. It is absent until a browser has gone.
     pub browser: Option<TokenId>,
     /// Whether the sign-in runs in a popup, which closes itself at the end.
     pub popup: bool,
-    /// The person's Pipedream accounts beforehand, each with its last change, to tell which one the sign-in made.
+    /// These are the person's Pipedream accounts before the sign-in, each with the time of its last change. They are
+    /// compared afterwards to find the account that the sign-in made.
     pub known_accounts: Vec<(String, String)>,
     pub expires_at: Timestamp,
 }
@@ -26,8 +27,8 @@ pub struct Consent {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "for", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Purpose {
-    /// It answers a `connect` or `credential` ask.
+    /// The credential answers a `connect` or `credential` ask.
     Ask { id: AskId, approve_build: bool },
-    /// It is stored on a connection, if that has not been edited or revoked since.
+    /// The credential is stored on a connection, if that has not been edited or revoked since.
     Connection { id: ConnectionId, revision: u32 },
 }

@@ -12,7 +12,7 @@ pub type Secrets = BTreeMap<String, SecretString>;
 /// All that is secret about a connection.
 #[derive(Clone, Debug, Default, Deserialize)]
 pub struct Credential {
-    /// The scheme's secrets; for Pipedream, `accountId`.
+    /// These are the scheme's secrets. A Pipedream connection has only `accountId`.
     pub secrets: Secrets,
     pub tokens: Option<Tokens>,
 }
@@ -23,17 +23,17 @@ pub struct Tokens {
     pub access: SecretString,
     pub refresh: Option<SecretString>,
     pub issued_at: Timestamp,
-    /// Absent when the vendor's tokens do not expire, or it did not say.
+    /// This is absent when the vendor's tokens do not expire, or the vendor did not say when.
     pub expires_at: Option<Timestamp>,
 }
 
 impl Credential {
-    /// The secret of that name, in clear.
+    /// Returns the secret of that name as plain text.
     pub fn secret(&self, name: &str) -> Option<&str> {
         self.secrets.get(name).map(ExposeSecret::expose_secret)
     }
 
-    /// The text that the vault seals.
+    /// Returns the credential as plain text, for the vault to seal.
     pub fn to_clear(&self) -> SecretString {
         let secrets: BTreeMap<_, _> = self.secrets.iter().map(|(name, value)| (name, value.expose_secret())).collect();
         let tokens = self.tokens.as_ref().map_or(Value::Null, |tokens| {

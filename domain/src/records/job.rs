@@ -26,10 +26,10 @@ pub struct Job {
     pub tokens: TokenUse,
     /// The number of the transcript's last entry.
     pub entries: u32,
-    /// The wire name of the tool that it published.
+    /// This is the wire name of the tool that the job published.
     pub tool: Option<String>,
     pub version: Option<u32>,
-    /// Why it ended without a tool. It may quote the model and the vendor.
+    /// This says why the job ended without a tool. It may quote the model and the vendor.
     pub report: Option<String>,
     pub started_at: Timestamp,
     pub ended_at: Option<Timestamp>,
@@ -90,7 +90,7 @@ pub struct Step {
 }
 
 impl Step {
-    /// A step that cost no tokens.
+    /// Makes a step that cost no tokens.
     pub fn new(kind: StepKind, text: impl Into<String>) -> Self {
         Self { kind, text: text.into(), tokens: TokenUse::default() }
     }

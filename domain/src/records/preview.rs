@@ -6,35 +6,36 @@ use crate::digest::Digest;
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Preview {
-    /// The writes to show, in their order. Where some are left out, deletes are kept first.
+    /// The card shows these writes, in order. If there are too many to show, deletes are kept before other writes.
     pub writes: Vec<PlannedWrite>,
     /// How many writes the dry run made in all.
     pub write_count: usize,
-    /// The identity of each delete among them.
+    /// This holds [`PlannedWrite::identity`] for each delete that the dry run made.
     pub deletes: Vec<Digest>,
-    /// The dry run reached its end, so the real run is held to this count and these deletes.
+    /// If the dry run reached its end, the real run may send at most `write_count` writes, and only these `deletes`.
     pub complete: bool,
-    /// What went wrong in the dry run. A throw on a stand-in reply is nothing wrong: it only leaves this incomplete.
+    /// This says what went wrong in the dry run. A stopped write gets a made-up reply, and a module that throws on such
+    /// a reply has not failed: its preview is only incomplete.
     pub failure: Option<String>,
 }
 
 impl Preview {
-    /// The preview of a dry run that stopped these writes.
+    /// Makes the preview of a dry run that stopped these writes.
     pub fn new(all: Vec<PlannedWrite>, reached_end: bool, failure: Option<String>) -> Self {
-        // A stand-in reply has none of the vendor's fields, so a URL that is built from one is not the real URL.
+        // A stopped write's made-up reply has none of the vendor's fields, so a URL built from it is not the real URL.
         let rests_on_stand_in = all.iter().skip(1).any(|write| write.url.contains("undefined"));
         let deletes: Vec<_> = all.iter().filter(|write| write.is_delete()).map(PlannedWrite::identity).collect();
         let write_count = all.len();
         let mut ranked: Vec<_> = all.into_iter().enumerate().collect();
         ranked.sort_by_key(|(_, write)| !write.is_delete());
-        // Every delete is named, because the run may send each of them.
+        // The card shows every delete, because a yes lets the run send each of them.
         ranked.truncate(SHOWN_WRITES.max(deletes.len() + 1));
         ranked.sort_by_key(|(place, _)| *place);
         let writes = ranked.into_iter().map(|(_, write)| write).collect();
         Self { writes, write_count, deletes, complete: reached_end && !rests_on_stand_in, failure }
     }
 
-    /// The write to name first: a delete if there is one.
+    /// Returns the write that a card names first, which is a delete if there is one.
     pub fn gravest_write(&self) -> Option<&PlannedWrite> {
         self.writes.iter().find(|write| write.is_delete()).or(self.writes.first())
     }
@@ -48,7 +49,7 @@ pub struct PlannedWrite {
     /// The URL without the credential.
     pub url: String,
     pub content_type: Option<String>,
-    /// The start of the body; absent when it is empty or not text.
+    /// This is the start of the body. It is absent when the body is empty or not text.
     pub body: Option<String>,
     /// The whole body's size.
     pub body_bytes: usize,
@@ -59,7 +60,7 @@ impl PlannedWrite {
         self.method == "DELETE"
     }
 
-    /// What two writes have in common if a card would show them alike.
+    /// Returns a digest that is equal for two writes if a card would show them alike.
     pub fn identity(&self) -> Digest {
         Digest::of_parts([
             &self.method,

@@ -15,7 +15,7 @@ pub struct Tool {
     pub person_id: PersonId,
     pub vendor: String,
     pub name: String,
-    /// The default connection. Republishing never changes it.
+    /// A call that names no connection uses this one. Republishing never changes it.
     pub connection_id: ConnectionId,
     pub current: Version,
 }
@@ -42,16 +42,16 @@ pub struct Version {
     pub description: String,
     pub input_schema: Value,
     pub methods: Methods,
-    /// Absent when the owner published it.
+    /// This is absent when the owner published the version.
     pub published_by: Option<AgentId>,
     pub published_at: Timestamp,
-    /// It was made from a vendor's API document.
+    /// The version was made from a vendor's API document.
     #[serde(default)]
     pub imported: bool,
 }
 
 impl Version {
-    /// Who wrote its description.
+    /// Says who wrote the version's description.
     pub fn author(&self) -> Author {
         match (self.imported, self.published_by) {
             (true, _) => Author::Document,
@@ -72,7 +72,7 @@ pub enum Author {
 }
 
 impl Author {
-    /// The mark that stands beside the text.
+    /// Returns the words that tell a person who wrote a text.
     pub fn mark(self) -> &'static str {
         match self {
             Self::Model => "written by the agent's model",

@@ -6,14 +6,14 @@ use serde_json::Value;
 use crate::digest::Digest;
 use crate::time::Timestamp;
 
-/// What narrows a standing yes. The default narrows nothing.
+/// The limits on which calls a standing yes covers. The default sets no limit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct YesLimits {
     /// The value that each of these fields of the input must have. A name is a path with dots between its steps.
     pub only: BTreeMap<String, Value>,
     pub until: Option<Timestamp>,
-    /// How many more calls it covers.
+    /// The yes covers this many more calls.
     pub uses: Option<u32>,
 }
 
@@ -38,7 +38,7 @@ impl YesLimits {
         }
     }
 
-    /// Whether it can still cover some call.
+    /// Whether a yes with these limits can still cover some call.
     pub fn is_live(&self, now: Timestamp) -> bool {
         !self.has_lapsed(now) && self.uses != Some(0)
     }
@@ -52,7 +52,7 @@ impl YesLimits {
         self.only.iter().all(|(path, wanted)| has_value(input, path, wanted))
     }
 
-    /// The limit that this call passes, as a sentence for its card. It quotes nothing of the call's own input.
+    /// Says which limit this call exceeds, if any, in a sentence for its card that quotes none of the call's input.
     pub fn passed_by(&self, input: &Value, now: Timestamp) -> Option<String> {
         if let Some((path, wanted)) = self.only.iter().find(|(path, wanted)| !has_value(input, path, wanted)) {
             Some(format!("Your yes is only for calls whose {path} is {wanted}."))

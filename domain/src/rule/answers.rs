@@ -10,9 +10,9 @@ use crate::records::{Approvals, Given, RunFacts, StandingNo, StandingYes, YesLim
 pub struct RunAnswer {
     pub allow: bool,
     pub note: Option<String>,
-    /// It is for the calls shown, and holds for no later one.
+    /// The answer is only for the calls shown, and holds for no later one.
     pub once: bool,
-    /// Of these, a no has only `until`.
+    /// A yes may have any of the limits, and a no may have only `until`.
     pub limits: YesLimits,
     pub given: Given,
 }
@@ -44,7 +44,7 @@ pub fn say_yes(approvals: &mut Approvals, yes: StandingYes) {
     let id = yes.id();
     approvals.no = None;
     approvals.last_approved_version = Some(yes.version);
-    // An ended yes is kept for a while, so that the next card can say which limit its call passed.
+    // An ended yes is kept for a while, so that the next card can say which limit its call exceeded.
     let is_forgotten =
         |old: &StandingYes| !old.limits.is_live(yes.given.at) && yes.given.at.since(old.given.at) > ENDED_YES_KEPT;
     approvals.yeses.retain(|old| old.id() != id && !is_forgotten(old));
@@ -57,7 +57,7 @@ pub fn say_no(approvals: &mut Approvals, no: StandingNo) {
     approvals.no = Some(no);
 }
 
-/// Moving the switch either way takes back the yeses.
+/// Sets Ask every time. Turning it on or off takes back the standing yeses.
 pub fn set_ask_every_time(approvals: &mut Approvals, on: bool) {
     if approvals.ask_every_time != on {
         approvals.ask_every_time = on;
@@ -65,7 +65,7 @@ pub fn set_ask_every_time(approvals: &mut Approvals, on: bool) {
     }
 }
 
-/// Takes back every yes and no. The switch stays.
+/// Takes back every yes and no. Ask every time keeps its setting.
 pub fn withdraw(approvals: &mut Approvals) {
     approvals.no = None;
     approvals.yeses.clear();

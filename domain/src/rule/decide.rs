@@ -24,12 +24,12 @@ pub struct DecisionInputs {
 pub enum Ruling {
     Run(Permit),
     Refuse(StandingNo),
-    /// With the limit that the call passed, if a narrow yes stands.
+    /// The owner must be asked. If the call exceeds a limit of a standing yes, the text says which.
     Ask(Option<String>),
 }
 
-/// Decides a call by the first line that fits. If that spends a use of a yes, the second value is the approvals that
-/// must be stored before the ruling is acted on.
+/// Decides whether a call runs, is refused or asks. If that spends a use of a yes, the second value is the approvals
+/// that must be stored before the ruling is acted on.
 pub fn decide(inputs: &DecisionInputs, input: &Value, now: Timestamp) -> (Ruling, Option<Approvals>) {
     let DecisionInputs { approvals, connection, tool, .. } = inputs;
     if let Some(no) = approvals.no_at(now) {
@@ -43,7 +43,7 @@ pub fn decide(inputs: &DecisionInputs, input: &Value, now: Timestamp) -> (Ruling
     }
     let yeses =
         || approvals.yeses.iter().filter(|yes| yes.connection_id == connection.id && yes.digest == tool.current.digest);
-    // A counted yes is spent only on a call that no other yes covers.
+    // A yes with a limited number of uses is spent only on a call that no other yes covers.
     let covering = yeses().filter(|yes| yes.limits.passed_by(input, now).is_none());
     let Some(yes) = covering.min_by_key(|yes| yes.limits.uses.is_some()) else {
         let nearest = yeses().max_by_key(|yes| yes.limits.fits(input));
@@ -57,7 +57,7 @@ pub fn decide(inputs: &DecisionInputs, input: &Value, now: Timestamp) -> (Ruling
     (Ruling::Run(permit_on(inputs, Cover::Standing { yes: yes.id(), given: yes.given.clone() })), spent)
 }
 
-/// Decides a dry run, which only a standing no refuses. The owner's own has no agent.
+/// Decides a dry run, which only a standing no refuses. `agent` is `None` when the owner makes the dry run.
 pub fn decide_dry_run(
     agent: Option<(AgentId, &Approvals)>,
     tool: Arc<Tool>,
@@ -70,7 +70,8 @@ pub fn decide_dry_run(
     }
 }
 
-/// The permit of an approved call that has been started. `inputs` must hold the very code and connection of its card.
+/// Makes the permit for an approved call that has been started. Returns `None` unless `inputs` holds exactly the agent,
+/// code and connection that the call's card showed.
 pub fn permit_approved(inputs: &DecisionInputs, ask: &Ask) -> Option<Permit> {
     let run = ask.run().filter(|run| run.call.state == CallState::Running && run.call.withdrawn.is_none())?;
     let is_as_shown = inputs.agent.id == ask.agent_id
@@ -92,13 +93,13 @@ pub fn permit_approved(inputs: &DecisionInputs, ask: &Ask) -> Option<Permit> {
     Some(permit_on(inputs, cover))
 }
 
-/// What identical calls of an agent have in common.
+/// Returns a key that is equal for an agent's identical calls, which have the same tool, connection and input.
 pub fn call_key(tool: ToolId, connection: Option<ConnectionId>, input: &Value) -> Digest {
     let connection = connection.map(|id| id.to_string()).unwrap_or_default();
     Digest::of_parts([tool.to_string(), connection, Digest::of_json(input).to_string()])
 }
 
-/// What a run ask asks: one input, for one version of the code, on one connection.
+/// Returns a key for what a run ask asks about: one input, for one version of the code, on one connection.
 pub fn question_key(inputs: &DecisionInputs, input: &Value) -> Digest {
     let call = call_key(inputs.tool.id, Some(inputs.connection.id), input);
     Digest::of_parts(["run", call.as_str(), inputs.tool.current.digest.as_str()])

@@ -16,24 +16,24 @@ pub struct Permit {
     pub(super) cover: Cover,
 }
 
-/// What lets a run go ahead.
+/// The reason why a run is allowed.
 #[derive(Debug)]
 pub(super) enum Cover {
     Read,
-    /// No write leaves.
+    /// The run is a dry run, so it may send no write.
     DryRun,
     Standing {
         yes: String,
         given: Given,
     },
-    /// The yes to the call's own card.
+    /// The owner said yes to the call's own card.
     Card {
         given: Given,
         allowance: Allowance,
     },
 }
 
-/// The writes that a run may still send. Only a complete preview bounds them.
+/// The writes that a run may still send. They are limited only if the call's card had a complete preview.
 #[derive(Clone, Debug)]
 pub struct Allowance(Option<Unsent>);
 
@@ -56,7 +56,7 @@ pub struct WriteCheck<'a> {
 pub enum WriteRefusal {
     /// The yes no longer stands.
     Withdrawn,
-    /// It is one write more than the card counted, or a delete that the card did not name.
+    /// The write is one more than the card counted, or is a delete that the card did not name.
     BeyondCard,
 }
 
@@ -83,7 +83,7 @@ impl Permit {
         matches!(self.cover, Cover::DryRun)
     }
 
-    /// The yes that it was made from.
+    /// Returns where and when the yes behind this permit was given.
     pub fn given(&self) -> Option<&Given> {
         match &self.cover {
             Cover::Standing { given, .. } | Cover::Card { given, .. } => Some(given),
@@ -91,7 +91,7 @@ impl Permit {
         }
     }
 
-    /// The id of the standing yes that it was made from.
+    /// Returns the id of the standing yes behind this permit, if there is one.
     pub fn standing_yes(&self) -> Option<&str> {
         match &self.cover {
             Cover::Standing { yes, .. } => Some(yes),
@@ -99,7 +99,7 @@ impl Permit {
         }
     }
 
-    /// What the run may send when it begins.
+    /// Returns the writes that the run may send when it begins.
     pub fn allowance(&self) -> Allowance {
         match &self.cover {
             Cover::Card { allowance, .. } => allowance.clone(),
@@ -135,7 +135,7 @@ impl Allowance {
         let identity = write.identity();
         let named = unsent.deletes.iter().position(|delete| *delete == identity);
         if unsent.writes == 0 || (write.is_delete() && named.is_none()) {
-            // A module that catches the refusal must not go on with the rest.
+            // All later writes are refused too, in case the module catches this refusal and goes on.
             unsent.writes = 0;
             return Err(WriteRefusal::BeyondCard);
         }

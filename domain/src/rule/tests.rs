@@ -135,7 +135,7 @@ impl World {
         permit.permit_write(&check, &mut permit.allowance()).is_ok()
     }
 
-    /// An ask with this preview, approved and started.
+    /// Makes an ask with this preview, whose call is approved and started.
     fn started(&self, preview: Preview) -> Ask {
         let mut ask = self.ask(0);
         if let Question::Run(run) = &mut ask.question {
