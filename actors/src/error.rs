@@ -9,9 +9,9 @@ pub enum Stop {
     /// Nobody answered within the wait. The ask stays open.
     Awaiting {
         ask: Arc<Ask>,
-        /// A fresh link to the ask.
+        /// This is a fresh link to the ask.
         url: String,
-        /// What the agent passes on to its owner, with the link in it.
+        /// The agent passes this message, which holds the link, on to its owner.
         message: String,
     },
     /// The call is approved, and has not ended yet.
@@ -24,14 +24,14 @@ pub enum Stop {
     Declined {
         message: String,
         note: Option<String>,
-        /// Where a standing no is withdrawn.
+        /// If the no is a standing one, the owner can withdraw it on this page.
         url: Option<String>,
     },
     Failed(Failure),
 }
 
 impl Stop {
-    /// A no that ends one request and leaves nothing to withdraw.
+    /// Makes the result of a no that ends one request and leaves nothing to withdraw.
     pub(crate) fn declined(ask: &Ask, message: &str) -> Self {
         let note = ask.settlement.as_ref().and_then(|settlement| settlement.note.clone());
         Self::Declined { message: message.to_owned(), note, url: None }
@@ -59,7 +59,7 @@ impl From<StoreError> for Stop {
 /// Why an owner's or an adapter's request was not carried out. All but `Store` can be shown as they are.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
-    /// It does not exist, or it is another person's.
+    /// The named thing does not exist, or is another person's.
     #[error("There is no such {0}.")]
     NotFound(&'static str),
     #[error("{message}")]

@@ -42,7 +42,7 @@ impl Graft {
         Ok(Self(system))
     }
 
-    /// Takes up the running jobs, and later ones, with this model. Without one, `acquire` starts no job.
+    /// Resumes the running acquire jobs, and runs later ones, with this model. Without one, `acquire` starts no job.
     pub async fn start_jobs(&self, model: Option<Model>) -> Result<(), Error> {
         start_jobs(&self.0, model).await
     }
@@ -53,7 +53,7 @@ impl Graft {
         self.0.adapters.send(name, AdapterMessage::Notice(Notice::CatchUp));
     }
 
-    /// Hands waiting calls their links, lets running ones finish, and stops the actors.
+    /// Makes waiting calls return their links, lets running calls finish, and stops the actors.
     pub async fn drain(&self) {
         self.0.closing.cancel();
         self.0.tasks.close();

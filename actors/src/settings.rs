@@ -20,7 +20,7 @@ pub struct Parts {
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    /// Links start with it.
+    /// Every link that Graft gives out starts with this URL.
     pub public_url: Url,
     /// How long a call waits for an answer.
     pub approval_wait: Duration,

@@ -1,4 +1,5 @@
-//! Families of actors, one actor to a key. ractor only reports a failure: the restarts are here.
+//! Supervises families of actors, with one actor for each key. ractor only reports a failure, so restarts are done
+//! here.
 
 use std::collections::HashMap;
 use std::fmt::Debug;
@@ -14,17 +15,17 @@ use tokio::time::Instant;
 use crate::error::Error;
 use crate::timer::Timer;
 
-/// A supervised actor. It holds nothing that its rows cannot give back.
+/// A supervised actor. All of its state can be rebuilt from the database.
 pub(crate) trait Child: Send + Sized + 'static {
     type Key: Clone + Eq + Hash + Debug + Send + Sync + 'static;
     type Message: Send + 'static;
     /// What all actors of the family share.
     type Context: Clone + Send + Sync + 'static;
 
-    /// Runs inside the supervisor's handler, so it reads nothing.
+    /// Makes the actor. This runs inside the supervisor's handler, so it must not read the database.
     fn new(context: Self::Context, key: Self::Key, myself: ActorRef<Self::Message>) -> Self;
 
-    /// The first message after a failure, for an actor that has timers or work to take up again.
+    /// Returns the first message to handle after a restart, for an actor that has timers or work to resume.
     fn on_restart() -> Option<Self::Message> {
         None
     }
@@ -63,7 +64,7 @@ struct Slot<M> {
 }
 
 impl<K: Clone + Eq + Hash + Debug + Send + Sync + 'static, M: Send + 'static> Family<K, M> {
-    /// `name` is the family's name in logs and in health.
+    /// Makes an empty family. `name` is its name in logs and in health.
     pub(crate) fn new(name: &'static str) -> Self {
         Self { name, slots: Arc::default(), supervisor: OnceLock::new() }
     }
@@ -80,7 +81,8 @@ impl<K: Clone + Eq + Hash + Debug + Send + Sync + 'static, M: Send + 'static> Fa
         Ok(())
     }
 
-    /// Messages to one key arrive in the order sent. A parked actor's are dropped.
+    /// Sends a message, and starts the actor if needed. Messages to one key arrive in order, but a parked actor gets
+    /// none.
     pub(crate) fn send(&self, key: K, message: M) {
         let mut slots = lock(&self.slots);
         if let Some(slot) = slots.get_mut(&key) {
@@ -154,7 +156,7 @@ impl<M: Send + 'static> Slot<M> {
     }
 }
 
-/// Its one message is the key of a child to start.
+/// Starts and restarts one family's actors. Its only message is the key of an actor to start.
 struct Supervisor<C: Child> {
     name: &'static str,
     context: C::Context,
@@ -212,7 +214,7 @@ impl<C: Child> Actor for Supervisor<C> {
 }
 
 impl<C: Child> Drop for Supervisor<C> {
-    /// Callers whose messages are still queued learn that no reply will come.
+    /// Drops the queued messages, so that their callers learn that no reply will come.
     fn drop(&mut self) {
         lock(&self.slots).clear();
     }
@@ -247,7 +249,7 @@ impl<C: Child> Actor for ChildRunner<C> {
     }
 
     async fn handle(&self, _: ActorRef<C::Message>, message: C::Message, child: &mut C) -> Handled {
-        // Boxed, or every idle actor's task would be as large as its largest handler.
+        // The future is boxed, so that an idle actor's task is not as large as its largest handler.
         Box::pin(child.handle(message)).await;
         Ok(())
     }
@@ -268,7 +270,7 @@ impl Actor for Root {
 
 type Handled = Result<(), ActorProcessingErr>;
 
-/// Locks state that stays whole even if a holder panics.
+/// Locks a mutex and ignores poisoning. Use it only for state that stays valid if a holder panics.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -26,7 +26,7 @@ use crate::queue::message::QueueMessage;
 use crate::settings::{Parts, Settings};
 use crate::supervisor::{Family, Parked};
 
-/// Clones share it.
+/// The store, the proxy, the sandbox and the families of actors. Clones share them.
 #[derive(Clone)]
 pub(crate) struct System(Arc<Shared>);
 
@@ -52,11 +52,11 @@ pub(crate) struct Shared {
 
     /// Limits how many documents are read at once, since each may take hundreds of megabytes.
     pub(crate) documents: Arc<Semaphore>,
-    /// Asks that expire together, as after downtime, take turns, so that answers get the database between them.
+    /// Asks that expire together, as after downtime, take this lock in turn, so that answers can be stored in between.
     pub(crate) expiring: Mutex<()>,
-    /// Work that must outlive its client: calls, token refreshes and notices.
+    /// This tracks work that must outlive its client: calls, token refreshes and notices.
     pub(crate) tasks: TaskTracker,
-    /// Cancelled when Graft begins to stop.
+    /// This is cancelled when Graft begins to stop.
     pub(crate) closing: CancellationToken,
 }
 
@@ -96,12 +96,12 @@ impl System {
         format!("{}{path}", self.settings.public_url.as_str().trim_end_matches('/'))
     }
 
-    /// Tells every adapter actor.
+    /// Sends a notice to every adapter actor.
     pub(crate) fn notify(&self, notice: &Notice) {
         self.adapters.wake_all(|| AdapterMessage::Notice(notice.clone()));
     }
 
-    /// The actors that keep failing.
+    /// Lists the actors that are parked because they keep failing.
     pub(crate) fn parked(&self) -> Vec<Parked> {
         let mut parked = [
             self.agents.parked(),

@@ -4,7 +4,7 @@ use ractor::ActorRef;
 use tokio::time::Instant;
 use tokio_util::task::AbortOnDropHandle;
 
-/// A message that an actor sends itself later. Unlike ractor's timers, it ends with the state that holds it.
+/// A message that an actor sends itself later. Unlike ractor's timers, it is cancelled when it is dropped.
 pub(crate) struct Timer {
     _task: AbortOnDropHandle<()>,
 }

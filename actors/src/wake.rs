@@ -13,7 +13,7 @@ use crate::queue::message::QueueMessage;
 use crate::system::System;
 
 pub(crate) async fn start(system: &System) -> Result<(), StoreError> {
-    // Subscribed before the read, so that no ask falls between the two.
+    // The subscription comes before the read, so that no ask is missed between the two.
     let feed = system.store.feed();
     for open in system.store.read().all_open_asks().await? {
         system.asks.send((open.person_id, open.id), AskMessage::Restore { expires_at: open.expires_at });
@@ -44,7 +44,7 @@ async fn follow(system: &System, mut feed: Feed) {
 
 async fn catch_up(system: &System) -> Result<(), StoreError> {
     let open = system.store.read().all_open_asks().await?;
-    // If each open ask read its row again, calls would queue behind them all for a connection.
+    // Only asks that have ended read their rows again. If all did, calls would wait for a database connection.
     let still_open: HashSet<_> = open.iter().map(|open| open.id).collect();
     system.asks.wake_those(|(_, id)| !still_open.contains(id), || AskMessage::Read);
     system.connections.wake_all(|| ConnectionMessage::Read);

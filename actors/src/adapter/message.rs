@@ -15,7 +15,7 @@ pub(crate) enum AdapterMessage {
     Notice(Notice),
     /// Asks for the words that go with a link. An adapter that has none drops the sender.
     WordLink(Arc<Link>, mpsc::Sender<String>),
-    /// The sender is told, or dropped, once the reply has been judged and any answer stored.
+    /// Carries a client's reply to a card. The sender is told, or dropped, once any answer in it has been stored.
     ClientReply(ClientReply, Reply<()>),
 }
 
@@ -51,10 +51,10 @@ pub struct Settled {
 pub struct Answer {
     pub person: PersonId,
     pub ask: AskId,
-    /// The channel's name, as the card and the activity show it.
+    /// The answer came on the channel of this name, which the card and the activity show.
     pub channel: String,
     pub allow: bool,
-    /// Kept on a decline, for the agent.
+    /// The agent is shown this note if the answer is a no.
     pub note: Option<String>,
 }
 
@@ -62,14 +62,14 @@ pub struct Answer {
 #[derive(Clone)]
 pub struct WaitingCall {
     pub agent: Arc<Agent>,
-    /// The channel that holds the call, to take the answer through the call's own client.
+    /// This channel keeps the call waiting while it asks the person through the call's own client.
     pub held_by: Option<&'static str>,
     pub(crate) handle: Arc<dyn ReplyHandle>,
     pub(crate) ended: CancellationToken,
 }
 
 impl WaitingCall {
-    /// The handle that the call came with, if it is a `T`.
+    /// Returns the handle that the call came with, if it is a `T`.
     pub fn handle<T: ReplyHandle>(&self) -> Option<Arc<T>> {
         (Arc::clone(&self.handle) as Arc<dyn Any + Send + Sync>).downcast().ok()
     }
@@ -85,9 +85,9 @@ impl WaitingCall {
     }
 }
 
-/// The way back to a call's client. Only the adapters know what it is.
+/// A way to send messages to a waiting call's client. Only the `adapters` crate knows the concrete type.
 pub trait ReplyHandle: Any + Send + Sync {
-    /// How long the call waits on this ask, from now, where its client needs another wait than the usual one.
+    /// Returns how long from now the call waits on this ask, if its client needs a wait other than the usual one.
     fn patience(&self, _ask: &Ask) -> Option<Duration> {
         None
     }
@@ -98,7 +98,7 @@ pub trait ReplyHandle: Any + Send + Sync {
     }
 }
 
-/// For a call with no way back but its result.
+/// `()` is the handle of a call whose client can be sent nothing but the call's result.
 impl ReplyHandle for () {}
 
 /// The link that a call returns when its wait has ended without an answer.
@@ -108,14 +108,14 @@ pub struct Link {
     pub url: String,
 }
 
-/// What an agent's client replied to a form. It is no answer until the channel that showed the form judges it one.
+/// What an agent's client replied to a card. The channel that showed the card judges whether it is a person's answer.
 #[derive(Clone, Debug)]
 pub struct ClientReply {
     pub agent: Arc<Agent>,
     pub ask: Arc<Ask>,
-    /// The client's result, as it came.
+    /// This is the client's result, unchanged.
     pub result: Value,
-    /// The time from when the form left until the reply came.
+    /// This much time passed between sending the card and getting the reply.
     pub after: Duration,
     /// The reply came together with a new try of the call.
     pub with_call: bool,

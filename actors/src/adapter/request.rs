@@ -12,7 +12,7 @@ use crate::error::{Error, Stop};
 use crate::handles::agent::AgentHandle;
 
 impl AgentHandle {
-    /// The result of a call whose ask is still open: a new link, in the words of the channel that carries links.
+    /// Makes the result of a call whose ask is still open. It has a new link, in a message that an adapter words.
     pub async fn awaiting(&self, ask: Arc<Ask>) -> Stop {
         let link = Arc::new(Link { url: new_link(&self.system, &ask), ask });
         let (sender, mut words) = mpsc::channel(1);
@@ -23,7 +23,7 @@ impl AgentHandle {
         Stop::Awaiting { ask: Arc::clone(&link.ask), url: link.url.clone(), message }
     }
 
-    /// Passes the client's reply to the channel whose form it answers, and gives the ask as it then stands.
+    /// Passes the client's reply to the channel whose card it answers, and returns the ask as it then stands.
     pub async fn pass_reply(
         &self,
         channel: &str,

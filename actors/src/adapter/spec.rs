@@ -16,7 +16,7 @@ pub trait AdapterSpec: Send + Sync + 'static {
     /// Makes the actor's state, and makes it anew after a panic.
     fn start(&self) -> Box<dyn Receiver>;
 
-    /// How long the channel holds this call while it takes the answer through the call's own client, if it does.
+    /// Returns how long the call should wait, if this channel will ask the person through the call's own client.
     fn holds(&self, _ask: &Ask, _call: &WaitingCall) -> Option<Duration> {
         None
     }
@@ -32,12 +32,12 @@ impl<F: Fn() -> Box<dyn Receiver> + Send + Sync + 'static> AdapterSpec for F {
 pub trait Receiver: Send + 'static {
     fn receive(&mut self, notice: Notice);
 
-    /// The words that go with a link in a call's result, if this channel has them.
+    /// Returns the message that goes with a link in a call's result, if this channel words such messages.
     fn word_link(&mut self, _link: &Link) -> Option<String> {
         None
     }
 
-    /// The work of judging a reply to one of this channel's forms, and of recording it if it is an answer.
+    /// Returns a future that judges a reply to one of this channel's cards, and records it if it is an answer.
     fn take_reply(&mut self, _reply: ClientReply) -> BoxFuture<'static, Result<(), Error>> {
         Box::pin(async { Ok(()) })
     }
@@ -55,7 +55,7 @@ impl AdapterSpecs {
         lock(&self.0).get_key_value(name).map(|(name, spec)| (*name, Arc::clone(spec)))
     }
 
-    /// The first channel that holds the call, and for how long.
+    /// Finds the first channel that will ask through this call's own client, and how long the call should wait for it.
     pub(crate) fn holder(&self, ask: &Ask, call: &WaitingCall) -> Option<(&'static str, Duration)> {
         lock(&self.0).iter().find_map(|(name, spec)| Some((*name, spec.holds(ask, call)?)))
     }

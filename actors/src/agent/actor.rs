@@ -27,7 +27,7 @@ pub(crate) struct AgentActor {
     myself: ActorRef<AgentMessage>,
     in_flight: Arc<CallsInFlight>,
     admission: Option<Arc<Admission>>,
-    /// The rows that recent calls were decided on. They are good for one generation of the store.
+    /// This caches the rows that recent calls were decided on, until the next change to the store.
     inputs: HashMap<Target, Arc<Resolved>>,
     generation: Option<u64>,
     sweep: Timer,

@@ -1,4 +1,4 @@
-//! From a token to an agent's handle.
+//! Turns an agent's token into its handle.
 
 use std::sync::Arc;
 
@@ -11,7 +11,7 @@ use crate::handles::agent::AgentHandle;
 use crate::handles::door::AgentDoor;
 
 impl AgentDoor {
-    /// The agent that holds this token.
+    /// Returns a handle for the agent that holds this token, if any does.
     pub async fn authenticate(&self, token: &str) -> Result<Option<AgentHandle>, Error> {
         let system = &self.system;
         let token = Digest::of_token(token);

@@ -21,7 +21,7 @@ use crate::system::System;
 pub struct NewAgent {
     pub name: String,
     pub harness: Harness,
-    /// Without it, the harness decides.
+    /// If this is absent, the harness's default is used.
     pub cards: Option<Cards>,
     pub scope: Scope,
 }
@@ -92,7 +92,7 @@ pub(super) async fn store_change(
     change: AgentChange,
 ) -> Result<Agent, Error> {
     if matches!(change, AgentChange::Promote(_)) {
-        // A promotion may demote the least recently used tool, whose last use may still be queued.
+        // A promotion may demote the least recently used tool, so uses that are still queued are stored first.
         system.store.flush_activity().await;
     }
     let mut tx = system.store.begin(person).await?;
@@ -162,7 +162,7 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
         }
         AgentChange::Demote(tool) => return Ok(tx.demote(agent, tool).await?),
         AgentChange::Token(digest) => {
-            // Whoever had the old token may have made these calls.
+            // The old token may have leaked, so the approved calls that were made with it must not be sent.
             withdraw_calls(tx, agent, None, |ask| may_yet_send(ask, now), "The agent's token was replaced.", now)
                 .await?;
             return Ok(tx.set_agent_token(agent, Some(&digest)).await?);
@@ -233,7 +233,8 @@ async fn record(
     Ok(tx.put_activity(&row).await?)
 }
 
-/// An approval given on a revoked connection would come alive with it, unseen.
+/// Checks that an approval may be given on this connection. A revoked one is refused, because the approval would take
+/// effect unnoticed if the connection were restored.
 async fn check_usable(tx: &mut Tx, agent: &Agent, id: ConnectionId, vendor: Option<&str>) -> Result<(), Error> {
     let connection = tx.read().connection(agent.person_id, id).await?.ok_or(Error::NotFound("connection"))?;
     let conflict = if connection.health == Health::Revoked {

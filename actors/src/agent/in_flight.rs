@@ -14,9 +14,9 @@ pub(crate) struct CallsInFlight {
     calls: Arc<Semaphore>,
     request_bytes: Arc<Semaphore>,
     runs: Arc<Semaphore>,
-    /// The asks that a client is waiting on. An entry counts for as long as a client holds it.
+    /// Clients are waiting on these asks. An entry counts for as long as a client holds its `Arc`.
     watched: Mutex<HashMap<AskId, Weak<()>>>,
-    /// A lock for each call that is in flight, by its key.
+    /// Identical calls share one of these locks, so that they run one after another.
     turns: Mutex<HashMap<Digest, Weak<tokio::sync::Mutex<()>>>>,
 }
 
@@ -64,7 +64,7 @@ impl CallsInFlight {
     }
 }
 
-/// The value that all holders of `key` share. Entries that nobody holds any more are dropped.
+/// Returns the value that all holders of `key` share, and drops the entries that nobody holds any more.
 fn shared_entry<K: Eq + std::hash::Hash, V: Default>(entries: &Mutex<HashMap<K, Weak<V>>>, key: K) -> Arc<V> {
     let mut entries = lock(entries);
     entries.retain(|_, value| value.strong_count() > 0);
@@ -77,7 +77,7 @@ fn shared_entry<K: Eq + std::hash::Hash, V: Default>(entries: &Mutex<HashMap<K, 
 pub(crate) struct Admission {
     pub(crate) in_flight: Arc<CallsInFlight>,
     pub(crate) token: Digest,
-    /// Cancelled when the token is replaced or the agent is revoked.
+    /// This is cancelled when the token is replaced or the agent is revoked.
     pub(crate) token_ended: CancellationToken,
 }
 

@@ -8,7 +8,7 @@ use graft_domain::{Agent, Digest};
 use super::in_flight::Admission;
 use crate::supervisor::lock;
 
-/// An entry is good for one generation of the store.
+/// A cache of agents by token. Its entries are valid until the next change to the store.
 #[derive(Default)]
 pub(crate) struct KnownTokens(Mutex<Entries>);
 

@@ -32,13 +32,13 @@ pub(crate) async fn decision_inputs(
     Ok(DecisionInputs { agent, tool: Arc::new(tool), connection: Arc::new(connection), approvals })
 }
 
-/// The agent's row, unless it has been revoked since its call began.
+/// Reads the agent's row, and fails if the agent has been revoked since its call began.
 pub(crate) async fn live_agent(rows: &mut impl Reads, person: PersonId, id: AgentId) -> Result<Agent, Error> {
     let agent = rows.read().agent(person, id).await?.filter(|agent| agent.revoked_at.is_none());
     agent.ok_or_else(|| Failure::new(Reason::ApprovalWithdrawn, "This agent was revoked by its owner.").into())
 }
 
-/// A connection that the agent may use. One that does not exist gets the same answer as one out of scope.
+/// Reads a connection that the agent may use. One that does not exist gets the same error as one out of scope.
 pub(crate) async fn connection_in_scope(
     rows: &mut impl Reads,
     agent: &Agent,

@@ -22,7 +22,7 @@ pub(crate) enum AgentMessage {
     Read,
     /// Finds the rows that a call is decided on.
     Resolve(Target, Reply<Arc<Resolved>>),
-    /// Decides a call that may spend a yes, meet an earlier call or open an ask.
+    /// Decides a call in a transaction, because it may spend a yes, repeat an earlier call or open an ask.
     Decide(Decision, Reply<Decided>),
     /// Opens or joins an ask of any kind but `run`.
     Raise(Box<NewAsk>, Reply<Raised>),
@@ -45,7 +45,7 @@ pub(crate) struct Decision {
     pub(crate) digest: Digest,
     pub(crate) input: Arc<Value>,
     pub(crate) call_key: Digest,
-    /// With the revision of the connection that it was made against.
+    /// This is the dry run's preview, with the revision of the connection that it was made against.
     pub(crate) preview: Option<(u32, Preview)>,
     pub(crate) cancelled: CancellationToken,
 }
@@ -53,31 +53,31 @@ pub(crate) struct Decision {
 /// The rows that a call is decided on.
 pub(crate) struct Resolved {
     pub(crate) inputs: DecisionInputs,
-    /// Earlier calls of the tool may bear on this one, so only a transaction can decide it.
+    /// Earlier calls of the tool may affect this one, so it must be decided in a transaction.
     pub(crate) has_pending_calls: bool,
 }
 
 pub(crate) enum Decided {
     Run(Permit),
     Refuse(StandingNo),
-    /// The call has a record, which an identical call made earlier if `is_repeat`.
+    /// The request must watch this ask's call. `is_repeat` means that an earlier, identical call opened the ask.
     Watch {
         ask: Box<Ask>,
         is_repeat: bool,
     },
-    /// An identical call wrote, and its reply may have been lost.
+    /// An identical call has sent a write, and its reply may never have reached the client.
     Owed(OwedReply),
-    /// The agent must first hear of these calls of the tool, of which the first is the newest.
+    /// The agent must first be told of these earlier calls of the tool, which are listed newest first.
     Announce(Vec<Ask>),
     /// An ask must be opened, and its card needs the dry run.
     NeedsPreview,
-    /// The tool changed since the input was validated, or the client has gone.
+    /// The caller must start again: the tool changed since the input was validated, or the client has gone.
     Again,
 }
 
 pub(crate) enum Raised {
     Open(Box<Ask>),
-    /// The question was answered, or its facts changed, since the caller looked.
+    /// The caller must start again: the question was answered, or its facts changed, since the caller looked.
     Again,
 }
 
@@ -97,17 +97,17 @@ pub enum AgentChange {
         tool: ToolId,
         yes: String,
     },
-    /// A standing yes for the tool's current version, before any call asks.
+    /// Gives a standing yes for the tool's current version, before any call asks.
     YesAhead {
         tool: ToolId,
-        /// The tool's default connection if absent.
+        /// If this is absent, the yes is for the tool's default connection.
         connection: Option<ConnectionId>,
         /// The version that the owner was shown. If the tool has changed since, the yes is refused.
         digest: Option<Digest>,
         limits: YesLimits,
         channel: String,
     },
-    /// A standing no, before any call asks. It refuses reads too.
+    /// Gives a standing no, before any call asks. It refuses reads too.
     NoAhead {
         tool: ToolId,
         note: Option<String>,
@@ -120,8 +120,8 @@ pub enum AgentChange {
     },
     Promote(ToolId),
     Demote(ToolId),
-    /// Made by `rotate_token`.
+    /// Replaces the digest of the agent's token. `rotate_token` sends this.
     Token(Digest),
-    /// Ends its token and closes its asks, for good.
+    /// Ends the agent's token and closes its asks, for good.
     Revoke,
 }

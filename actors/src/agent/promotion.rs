@@ -10,7 +10,7 @@ use crate::error::Error;
 /// The most tools that are promoted for one agent.
 pub const WORKING_SET_CAP: usize = 20;
 
-/// How long a tool stays promoted without a run.
+/// A tool is demoted after this long without a run.
 pub const WORKING_SET_IDLE: Duration = Duration::from_secs(21 * 24 * 3600);
 
 pub(crate) async fn promote(tx: &mut Tx, agent: &Agent, tool: ToolId, now: Timestamp) -> Result<(), Error> {
@@ -30,7 +30,7 @@ pub(super) async fn demote_surplus(
     Ok(())
 }
 
-/// The tools to demote from a set that is listed most recently used first.
+/// Picks the tools to demote. `set` must list the most recently used tool first.
 pub(super) fn surplus(set: &[Promotion], keep: Option<ToolId>, now: Timestamp) -> Vec<ToolId> {
     let room = WORKING_SET_CAP - usize::from(keep.is_some());
     let others = set.iter().filter(|promotion| Some(promotion.tool_id) != keep).enumerate();

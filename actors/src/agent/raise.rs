@@ -13,7 +13,7 @@ pub(super) async fn raise(system: &System, person: PersonId, id: AgentId, new: N
     let mut tx = system.store.begin(person).await?;
     let now = system.now();
     let agent = live_agent(&mut tx, person, id).await?;
-    // A no to `acquire` reaches only the calls that were waiting.
+    // A no to `acquire` is told only to the calls that were waiting for it, so a later call asks again.
     let told_later = !matches!(new.question, Question::Acquire { .. });
     if told_later && tx.read().untold_answer(agent.id, &new.key, now).await?.is_some() {
         return Ok(Raised::Again);

@@ -11,12 +11,12 @@ use crate::handles::agent::AgentHandle;
 use crate::system::System;
 
 impl AgentHandle {
-    /// The promoted tools within the agent's scope, by name.
+    /// Returns the promoted tools within the agent's scope, sorted by name.
     pub async fn working_set(&self) -> Result<Vec<Tool>, Failure> {
         Ok(self.system.agents.call(self.key(), AgentMessage::WorkingSet).await?)
     }
 
-    /// The connections that the agent may use, revoked ones too.
+    /// Returns the connections in the agent's scope, including revoked ones.
     pub async fn connections_in_scope(&self) -> Result<Vec<Connection>, Failure> {
         let mut connections = self.system.store.read().connections(self.agent.person_id).await?;
         connections.retain(|connection| self.agent.scope.covers(connection.id));
@@ -28,7 +28,7 @@ impl AgentHandle {
         keep_in_scope(&self.system, &self.agent, self.system.store.read().tools(self.agent.person_id).await?).await
     }
 
-    /// One of [`Self::tools_in_scope`].
+    /// Finds one of [`Self::tools_in_scope`] by its wire name.
     pub async fn tool_in_scope(&self, wire_name: &str) -> Result<Tool, Failure> {
         let tool = self.system.store.read().tool_named(self.agent.person_id, wire_name).await?;
         keep_in_scope(&self.system, &self.agent, tool.into_iter().collect())
@@ -63,7 +63,7 @@ pub(super) async fn sweep(system: &System, person: PersonId, id: AgentId) -> Res
     if surplus(&store.read().working_set(id).await?, None, now).is_empty() {
         return Ok(());
     }
-    // A tool's last use may still be queued.
+    // Uses that are still queued are stored first, so that a tool that has just run does not look idle.
     store.flush_activity().await;
     let mut tx = store.begin(person).await?;
     let agent = tx.read().agent(person, id).await?.ok_or(Error::NotFound("agent"))?;

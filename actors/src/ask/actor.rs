@@ -1,4 +1,4 @@
-//! The ask actor: one for each open ask. It holds the waiting calls and the timer; `ask_life` makes its decisions.
+//! Holds an ask's waiting calls and its timer, and carries out what `graft_domain::ask_life` decides.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub(crate) struct AskActor {
     id: AskId,
     myself: ActorRef<AskMessage>,
     life: Life,
-    /// The row could not be read after word of a change.
+    /// The row may have changed, and the last attempt to read it failed.
     behind: bool,
     calls: HashMap<WaiterId, (Arc<Waiter>, WaitReply)>,
     last_call: WaiterId,
@@ -62,7 +62,7 @@ impl Child for AskActor {
             AskMessage::Answer(answer, reply) => drop(reply.send(self.answer(&answer).await)),
             AskMessage::NoteAttempt(reason, reply) => drop(reply.send(self.note_attempt(reason).await)),
             AskMessage::Tick => {
-                // With calls waiting, a last look keeps a lost wake-up from costing them their answer.
+                // The row is read again while calls wait, so that they get their answer even if a wake-up was lost.
                 if self.life.is_unread() || self.behind || !self.calls.is_empty() {
                     self.read().await.ok();
                 }
@@ -127,7 +127,7 @@ impl AskActor {
         Ok(expired.unwrap_or(ask))
     }
 
-    /// Steps the life and carries out its effects. `row` is the ask as just read, for the events that follow a read.
+    /// Applies an event to the ask's [`Life`] and carries out the effects. `row` is the ask, if it has just been read.
     async fn advance(&mut self, event: Event, mut row: Option<Arc<Ask>>) {
         let mut effects = VecDeque::from(self.step(event));
         while let Some(effect) = effects.pop_front() {
@@ -163,7 +163,7 @@ impl AskActor {
         effects
     }
 
-    /// A call never gets the link to an ask that is known to have settled.
+    /// Ends a call's wait. If the ask is known to have settled, the call gets the ask instead of a link to it.
     fn end_wait(&mut self, call: WaiterId, row: Option<&Arc<Ask>>) {
         let Some((_, reply)) = self.calls.remove(&call) else { return };
         reply.send(Ok(row.filter(|ask| ask.state != AskState::Open).cloned())).ok();

@@ -20,19 +20,19 @@ use crate::system::System;
 /// What only the console and the operator API can add to an answer.
 #[derive(Clone, Default)]
 pub struct Choices {
-    /// The run card's switch. `None` leaves it as it is.
+    /// This sets Ask every time for the tool. `None` leaves it as it is.
     pub ask_every_time: Option<bool>,
     /// A run ask's answer is only for the calls shown.
     pub once: bool,
-    /// What narrows a run ask's answer for later calls. A no can have only `until`.
+    /// These limit which later calls a run ask's answer covers. A no can have only `until`.
     pub limits: YesLimits,
-    /// Further open calls of the same agent and tool, which get the same answer, all or none.
+    /// These other open calls of the same agent and tool get the same answer. Either all are answered or none is.
     pub also: Vec<AskId>,
     pub approve_build: bool,
-    /// The `connect` form as edited.
+    /// This is the proposal of a `connect` ask, as the owner edited it.
     pub proposal: Option<Proposal>,
     pub secrets: Secrets,
-    /// What a finished sign-in at the vendor gave. It stands in for `proposal` and `secrets`.
+    /// This is the result of a finished sign-in at the vendor. It replaces `proposal` and `secrets`.
     pub grant: Option<Grant>,
 }
 
@@ -66,13 +66,13 @@ impl OwnerHandle {
         submit(&self.system, prepared).await
     }
 
-    /// Leaves an ask open, with the reason that a sign-in at the vendor failed. An empty one clears it.
+    /// Notes on an open ask why a sign-in at the vendor failed. An empty reason clears the note.
     pub async fn note_attempt(&self, person: PersonId, ask: AskId, reason: &str) -> Result<(), Error> {
         self.answerable(person, ask).await?;
         self.system.asks.call((person, ask), |reply| AskMessage::NoteAttempt(reason.to_owned(), reply)).await
     }
 
-    /// The ask, if it is open. Storing an answer checks again.
+    /// Returns the ask if it is open. That is checked again when the answer is stored.
     pub async fn answerable(&self, person: PersonId, ask: AskId) -> Result<Ask, Error> {
         open_ask(&self.system, person, ask).await
     }
@@ -104,7 +104,7 @@ impl ChannelHandle {
         self.answer_with(answer, ChannelChoices::default()).await
     }
 
-    /// The same, with what a channel can add.
+    /// Works like [`Self::answer`], and also takes the choices that a channel can add.
     pub async fn answer_with(&self, answer: Answer, choices: ChannelChoices) -> Result<Ask, Error> {
         if !open_ask(&self.system, answer.person, answer.ask).await?.question.is_answerable_by_channel() {
             return Err(Error::Conflict("This kind of ask is answered only in the console.".to_owned()));
@@ -126,7 +126,7 @@ impl ChannelHandle {
     }
 }
 
-/// The ask, if it is open. Storing an answer checks again.
+/// Returns the ask if it is open. That is checked again when the answer is stored.
 async fn open_ask(system: &System, person: PersonId, ask: AskId) -> Result<Ask, Error> {
     let ask = system.store.read().ask(person, ask).await?.ok_or(Error::NotFound("ask"))?;
     if ask.is_open(system.now()) { Ok(ask) } else { Err(too_late(ask)) }

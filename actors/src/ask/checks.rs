@@ -8,7 +8,7 @@ pub(crate) fn check_limits(limits: &YesLimits, now: Timestamp) -> Result<(), Err
     limits.check(now).map_err(|(field, message)| Error::invalid(field, message))
 }
 
-/// The note, trimmed, unless it is blank.
+/// Checks and trims a note. A blank note becomes `None`.
 pub(crate) fn checked_note(note: Option<String>) -> Result<Option<String>, Error> {
     let note = note.map(|note| note.trim().replace("\r\n", "\n")).filter(|note| !note.is_empty());
     match note.as_ref().is_some_and(|note| note.chars().count() > NOTE_CHARS) {

@@ -1,4 +1,4 @@
-//! The signed, one-opening link to an ask. It opens a page and answers nothing.
+//! The signed link to an ask, which can be opened once. Opening it shows a page and does not answer the ask.
 
 use graft_domain::{Ask, AskId, PersonId, random_bytes};
 
@@ -15,7 +15,7 @@ pub enum LinkRefusal {
 }
 
 impl OwnerHandle {
-    /// Spends a link for the signed-in person. Another person's opening spends nothing.
+    /// Marks a link as used by the signed-in person. If anyone but the ask's owner opens it, it stays unused.
     pub async fn open_link(&self, person: PersonId, ask: AskId, token: &str) -> Result<Result<(), LinkRefusal>, Error> {
         let signed = |(nonce, signature): &(&str, &str)| {
             self.system.store.vault().verify(PURPOSE, &format!("{ask} {nonce}"), signature)
@@ -31,7 +31,7 @@ impl OwnerHandle {
     }
 }
 
-/// A new link. Its token is lower-case hex, since harnesses mask anything that looks like a key.
+/// Makes a new link. Its token is lower-case hex, since harnesses mask anything that looks like a key.
 pub(crate) fn new_link(system: &System, ask: &Ask) -> String {
     let nonce = hex::encode(random_bytes::<{ NONCE_DIGITS / 2 }>());
     let signature = system.store.vault().sign(PURPOSE, &format!("{} {nonce}", ask.id));

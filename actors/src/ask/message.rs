@@ -22,7 +22,7 @@ pub(crate) enum AskMessage {
     Tick,
 }
 
-/// Gets the settled ask, or nothing if the wait ended first.
+/// A waiting call gets the settled ask through this, or `None` if its wait ended first.
 pub(crate) type WaitReply = Reply<Option<Arc<Ask>>>;
 
 /// An answer whose slow checks are done, so that the actor has only to store it.
@@ -37,7 +37,8 @@ pub(crate) struct Prepared {
     pub(super) call_follows: bool,
 }
 
-/// A waiting call. It outlives a failure of the ask's actor, so its deadline and its one offer do too.
+/// A waiting call. It outlives a failure of the ask's actor, so a restart keeps its deadline and does not offer it
+/// twice.
 pub(crate) struct Waiter {
     pub(super) call: WaitingCall,
     pub(super) usual_deadline: Timestamp,

@@ -51,10 +51,10 @@ impl NewAsk {
     }
 }
 
-/// The open ask that a call with this key joins. Without one, there is room for the agent to open it.
+/// Returns the open ask that a call with this key joins. If there is none, it checks that the agent may open one more.
 pub(crate) async fn shared(tx: &mut Tx, agent: &Agent, key: &Digest, now: Timestamp) -> Result<Option<Ask>, Error> {
     if let Some(ask) = tx.read().open_ask(agent.id, key).await? {
-        // Its actor's timer may be late.
+        // The ask may be past its deadline and still stored as open, because its actor's timer can be late.
         if settle(tx, &ask, Ending::Expired, now).await?.is_none() {
             return Ok(Some(ask));
         }
@@ -78,7 +78,7 @@ pub(crate) async fn open(tx: &mut Tx, ask: &Ask) -> Result<(), Error> {
     Ok(tx.put_activity(&activity(ask, ActivityKind::Ask, ask.question.kind(), ask.asked_at)).await?)
 }
 
-/// Ends an open ask, with its activity row. `None` if it had ended already, or `ending` does not end it.
+/// Ends an open ask and adds its activity row. Returns `None` if it had ended already, or `ending` does not end it.
 pub(crate) async fn settle(tx: &mut Tx, ask: &Ask, ending: Ending, now: Timestamp) -> Result<Option<Ask>, Error> {
     let Some(ask) = ask_life::settle(ask, ending, now) else { return Ok(None) };
     if !tx.update_open_ask(&ask).await? {
@@ -98,7 +98,7 @@ pub(crate) async fn close_outdated(
     now: Timestamp,
 ) -> Result<(), Error> {
     let asks = match filter {
-        // By the agent's index, or each answer would pass over all of its owner's open asks.
+        // This query uses the agent's index, so that an answer need not scan all of the owner's open asks.
         AskFilter { agent: Some(agent), connection: None, tool, .. } => {
             tx.read().open_asks_of_agent(agent, tool).await?
         }
@@ -116,7 +116,7 @@ pub(crate) async fn close_outdated(
 /// What [`outdated`] found for the run asks of an agent, a version of a tool and a revision of a connection.
 pub(crate) type CheckedFacts = HashMap<(AgentId, ToolId, u32, Option<ConnectionId>, u32), Option<Ending>>;
 
-/// As [`outdated`], but it reads the rows only once for many calls of one tool.
+/// Works like [`outdated`], but reads the rows only once for many calls of one tool.
 pub(crate) async fn outdated_once(
     tx: &mut Tx,
     ask: &Ask,
@@ -133,7 +133,7 @@ pub(crate) async fn outdated_once(
     Ok(found)
 }
 
-/// How the ask must end, if its card no longer tells the truth or no longer needs an answer.
+/// Returns how the ask must end, if its card is no longer true or no longer needs an answer.
 pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<Option<Ending>, Error> {
     let why = match (changed_access(tx, ask).await?, ask.run()) {
         (None, Some(run)) => {
@@ -151,7 +151,7 @@ pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<O
     Ok(why.map(|why| Ending::Closed { why }))
 }
 
-/// What has changed about the ask's agent or connection that leaves the ask without meaning.
+/// Says what has changed about the ask's agent or connection, if the change makes the ask pointless.
 pub(crate) async fn changed_access(tx: &mut Tx, ask: &Ask) -> Result<Option<&'static str>, Error> {
     let agent = tx.read().agent(ask.person_id, ask.agent_id).await?;
     let Some(agent) = agent.filter(|agent| agent.revoked_at.is_none()) else {

@@ -15,7 +15,8 @@ use crate::adapter::message::Answer;
 use crate::call::rows::advance;
 use crate::error::Error;
 
-/// Settles `first` and the asks of `also` alike, and gives them with `first` in front. A yes queues their calls.
+/// Gives `first` and the asks of `also` the same answer, and returns them with `first` in front. A yes queues their
+/// calls.
 pub(super) async fn answer_calls(
     tx: &mut Tx,
     agent: &Agent,
@@ -94,13 +95,13 @@ fn is_once(run: &RunFacts, approvals: &Approvals, prepared: &Prepared) -> Result
             "Ask every time is on, so an answer covers no later call. Turn it off to use `only`, `until` or `uses`.";
         return Err(Error::invalid("askEveryTime", message));
     }
-    // A card that said "this call only" gives no more than that, even if the switch has been turned off since.
+    // If the card said "this call only", so does its answer, even if Ask every time has since been turned off.
     let card_said_once = run.ask_every_time && prepared.ask_every_time.is_none() && !is_narrowed;
     let needs_no_yes = prepared.answer.allow && run.methods.label() == Label::ReadOnly;
     Ok(prepared.once || approvals.ask_every_time || card_said_once || needs_no_yes)
 }
 
-/// A yes to a call that had been declined before takes the place of that no.
+/// Makes a yes replace the no that an identical call was given earlier.
 async fn lift_earlier_no(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<(), Error> {
     let Some(run) = ask.run().filter(|run| run.needs_own_answer) else { return Ok(()) };
     let key = rule::call_key(run.tool_id, ask.connection_id, &run.input);

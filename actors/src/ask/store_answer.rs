@@ -1,4 +1,4 @@
-//! Stores an answer with all that it grants. This is where a yes is recorded.
+//! Stores an answer with all that it grants, in one transaction. `run_answer` does the part that is special to calls.
 
 use graft_domain::ask_life::Ending;
 use graft_domain::{Agent, Ask, AskState, Question, Timestamp};
@@ -12,7 +12,7 @@ use crate::connection::rows::{create_connection, edit_connection, replace_creden
 use crate::error::Error;
 use crate::system::System;
 
-/// One transaction: the facts are checked, the answer wins or loses, and what it grants is stored.
+/// Stores an answer and what it grants. It fails if the ask has already ended, or its facts are no longer true.
 pub(super) async fn store_answer(system: &System, prepared: &Prepared, call_waiting: bool) -> Result<Ask, Error> {
     let Answer { person, ask, channel, allow, note } = prepared.answer.clone();
     let mut tx = system.store.begin(person).await?;

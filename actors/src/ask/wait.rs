@@ -1,4 +1,4 @@
-//! A call's side of waiting for an answer.
+//! Makes a call wait for the answer to its ask.
 
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, OnceLock};
@@ -13,7 +13,7 @@ use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled};
 
 impl AgentHandle {
-    /// The end of the usual wait of a call that begins to wait now.
+    /// Returns when the usual wait would end for a call that begins to wait now.
     pub(crate) fn wait_deadline(&self) -> Timestamp {
         self.system.now() + self.system.settings.approval_wait
     }
@@ -37,12 +37,12 @@ impl AgentHandle {
             deadline: OnceLock::new(),
             offered: AtomicBool::new(false),
         });
-        // The mark tells other nodes that a client waits. An answer there is taken without it too.
+        // The mark tells other nodes that a client is waiting. They can take an answer even without it.
         let _mark =
             self.system.store.mark_wait(ask.id, self.system.now(), || waiter.deadline(&ask, self.system.now())).await;
         let release = tokio::select! {
             biased;
-            // The ask is stored, so its link is good even if its actor is not.
+            // The ask is stored, so the call can return a link to it even if the ask's actor has failed.
             release = self.system.asks.call((ask.person_id, ask.id), |reply| AskMessage::Wait(Arc::clone(&waiter), reply)) => {
                 release.ok().flatten()
             }
@@ -50,7 +50,8 @@ impl AgentHandle {
             () = self.system.closing.cancelled() => None,
         };
         if self.cancelled.is_cancelled() {
-            // A connection that merely dropped closes nothing: its agent may well come back for the result.
+            // Only an explicit cancel closes the ask. After a dropped connection the agent may come back for the
+            // result.
             if self.reply.was_cancelled_by_client() {
                 let mut tx = self.system.store.begin(ask.person_id).await?;
                 if let Some(ask) = tx.read().ask(ask.person_id, ask.id).await? {

@@ -19,7 +19,7 @@ use crate::run::outcome::Ran;
 use crate::run::outlet::{RESEND_WINDOW, RunOrigin};
 
 impl AgentHandle {
-    /// `None` means that the call was not sent, and must be decided again.
+    /// Runs a call under its permit. Returns `None` if the call was not sent and must be decided again.
     pub(super) async fn run_covered(
         &self,
         permit: &Permit,
@@ -54,7 +54,7 @@ impl AgentHandle {
         Ok(Some(result?.into()))
     }
 
-    /// The result of the identical call, if its reply was lost. `None` once that reply has turned out to be delivered.
+    /// Returns the result of the earlier, identical call if its reply was lost, or `None` if it was delivered.
     pub(super) async fn take_owed_reply(&self, mut owed: OwedReply, key: &Digest) -> Result<Option<Ran>, Stop> {
         let store = &self.system.store;
         // Another node may still be running that call, or be about to note that it has replied.
@@ -76,7 +76,7 @@ impl AgentHandle {
         Ok(Some(with_note(result, RESENT)?.into()))
     }
 
-    /// Notes whether the reply that this process owes is about to reach its client.
+    /// Records whether this run's reply is about to reach its client, so that a resent call can tell if it was lost.
     pub(super) async fn hand_over(&self, run: ActivityId) -> Result<(), Stop> {
         if !self.cancelled.is_cancelled() {
             self.system.store.queue_reply_sent(run);
@@ -92,5 +92,5 @@ impl AgentHandle {
 const RESENT: &str = "This is the outcome of an identical, earlier call whose reply may not have reached you. This call \
     was not sent. To do it a second time, call again.";
 const POLL_EVERY: Duration = Duration::from_millis(50);
-/// What a run may take beyond its time limit, to store its end.
+/// A run may take this long beyond its time limit to store its outcome.
 const LAST_STEPS: Duration = Duration::from_secs(5);

@@ -1,4 +1,5 @@
-//! Decides a call under its owner's lock, where the rule alone cannot: an earlier call may stand for this one.
+//! Decides a call in a transaction, where the rule alone is not enough: the call may repeat an earlier one, spend a use
+//! of a yes or open an ask.
 
 use graft_domain::ask_life::Ending;
 use graft_domain::call_life::CallEvent;
@@ -76,7 +77,7 @@ impl Deciding<'_> {
         Ok(Decided::Watch { ask: Box::new(ask), is_repeat: false })
     }
 
-    /// Whether the outcome of this answered, identical call is the new call's too.
+    /// Whether the new call should share the outcome of this earlier, identical call instead of running by itself.
     fn stands_for_this_call(&self, earlier: &Ask) -> bool {
         let Some(run) = earlier.run() else { return false };
         let has_outcome = call_life::takes_effect(&run.call) || call_life::stays_declined(earlier, self.now);
@@ -95,7 +96,7 @@ impl Deciding<'_> {
         Ok(Decided::Watch { ask: Box::new(joined.unwrap_or_else(|| earlier.clone())), is_repeat: true })
     }
 
-    /// Puts aside the identical calls that ended without an effect, and gives the open one if there is one.
+    /// Marks as collected the identical calls that ended without an effect, and returns the open one if there is one.
     async fn supersede(&mut self, identical: Vec<Ask>) -> Result<Option<Ask>, Error> {
         let mut open = None;
         for mut ask in identical {
@@ -103,7 +104,7 @@ impl Deciding<'_> {
                 open = Some(ask);
                 continue;
             }
-            // Its actor's timer may be late.
+            // The ask may be past its deadline and still stored as open, because its actor's timer can be late.
             ask = ask_rows::settle(self.tx, &ask, Ending::Expired, self.now).await?.unwrap_or(ask);
             if call_life::may_try_again(&ask, self.now) {
                 let replaced = CallEvent::Withdraw("An identical call has taken its place.");
@@ -128,13 +129,13 @@ impl Deciding<'_> {
             self.tx.put_approvals(&self.inputs.agent, self.inputs.tool.id, &approvals).await?;
         }
         let Some((open, yes)) = open.zip(permit.standing_yes()) else { return Ok(Decided::Run(permit)) };
-        // It runs as the record that it has, so that whoever watches that gets the one result.
+        // The call is queued under its open ask, so that every client that watches the ask gets the same result.
         let queued = ask_rows::settle(self.tx, &open, Ending::SentAgain { yes: yes.to_owned() }, self.now).await?;
         Ok(queued.map_or(Decided::Again, |ask| Decided::Watch { ask: Box::new(ask), is_repeat: false }))
     }
 
-    /// The approved calls of the tool that no client is waiting for. Told to go on, a model often rewords its input,
-    /// and without this the write would be sent a second time.
+    /// Returns the tool's approved calls that no client is waiting for, and marks them as announced. A model that is
+    /// told to go on often rewords its input, and would otherwise send the same write a second time.
     async fn announce(&mut self) -> Result<Vec<Ask>, Error> {
         let mut announced = Vec::new();
         for ask in self.tx.read().unannounced_calls(self.inputs.agent.id, self.inputs.tool.id, self.now).await? {

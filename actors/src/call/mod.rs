@@ -1,7 +1,7 @@
 //! An agent's call of a tool, from its request to its result.
 //!
-//! A read, or a write that a standing yes covers, runs in its request. Any other call becomes the record in its ask.
-//! A yes puts that record in a queue, whose actor runs it, and a request only watches it.
+//! A read, or a write that a standing yes covers, runs in its request. A call that must ask is stored in its ask. A yes
+//! queues that call, the queue actor runs it, and a request only watches its progress.
 
 mod covered;
 pub(crate) mod decide;

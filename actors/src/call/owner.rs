@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 
 impl OwnerHandle {
-    /// Lets the approved calls go on that wait behind an unknown outcome. `ask` is that call, or any that waits.
+    /// Resumes the approved calls that wait behind a call whose outcome is unknown. `ask` names any one of these calls.
     pub async fn go_on(&self, person: PersonId, ask: AskId) -> Result<Ask, Error> {
         let mut tx = self.system.store.begin(person).await?;
         let now = self.system.now();
@@ -28,7 +28,7 @@ impl OwnerHandle {
         Ok(after)
     }
 
-    /// Takes back the yes to those of these calls that could still send something, and gives how many that were.
+    /// Takes back the yes to each of these calls that could still send a write, and returns how many there were.
     pub async fn cancel_calls(&self, person: PersonId, asks: &[AskId]) -> Result<usize, Error> {
         let mut tx = self.system.store.begin(person).await?;
         let now = self.system.now();

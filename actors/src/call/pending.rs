@@ -15,17 +15,17 @@ use crate::run::outcome::Ran;
 /// A call that is open, under way, or has an outcome that its agent has not collected.
 pub struct PendingCall {
     pub ask: Ask,
-    /// Absent until the call has ended.
+    /// This is absent until the call has ended.
     pub outcome: Option<Result<Ran, Stop>>,
 }
 
 impl AgentHandle {
-    /// The ids of the pending calls: those that have ended first, and otherwise the oldest first.
+    /// Lists the pending calls' ids. Calls that have ended come first, and otherwise the oldest do.
     pub async fn pending_call_ids(&self) -> Result<Vec<AskId>, Stop> {
         Ok(self.system.store.read().pending_call_ids(self.agent.id, self.system.now()).await?)
     }
 
-    /// One call as it stands. This does not count as collecting it.
+    /// Reads one call's present state, without marking it as collected.
     pub async fn pending_call(&self, id: AskId) -> Result<PendingCall, Stop> {
         let ask = self.ask(id).await?.ok_or_else(no_such_ask)?;
         let outcome = match ask.call().filter(|call| call.state.has_ended()) {

@@ -21,7 +21,7 @@ pub(crate) async fn preview(
     loaded: &Loaded,
     input: &Value,
 ) -> Preview {
-    // A read-only tool asks so that its reads wait for the owner, and a dry run would send them.
+    // A read-only tool gets no dry run, because that would send the very reads that must wait for the owner's yes.
     if inputs.tool.current.methods.label() == Label::ReadOnly {
         return Preview::new(Vec::new(), true, None);
     }

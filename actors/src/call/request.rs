@@ -1,4 +1,4 @@
-//! Takes a call through the rule, to a run or to its record.
+//! Takes a call through the approval rule, and then runs it, refuses it or watches its ask.
 
 use std::sync::Arc;
 
@@ -32,7 +32,8 @@ impl AgentHandle {
         self.in_flight(|caller| async move {
             let until = caller.wait_deadline();
             for _ in 0..ROUNDS {
-                // A round ends without a result when the call's facts changed under it.
+                // An attempt ends without a result if the call's rows changed meanwhile, and the call is then tried
+                // again.
                 if let Some(ran) = caller.try_call(&target, &input, call.dry_run, until, &refusals).await? {
                     return Ok(ran);
                 }
@@ -54,7 +55,7 @@ impl AgentHandle {
         let inputs = &call.resolved.inputs;
         let refused = |stop| refusals.log(Some(inputs), stop);
         let only_reads = inputs.tool.current.methods.label() == Label::ReadOnly;
-        // The dry run of a read-only tool is the real thing, so it must not get around Ask every time.
+        // A read-only tool's dry run sends all of its requests, so it must not get around Ask every time.
         if dry_run && !(only_reads && inputs.approvals.ask_every_time) {
             return Box::pin(self.dry_run(target, input, inputs)).await.map(Some);
         }
@@ -68,7 +69,7 @@ impl AgentHandle {
             return Err(cancelled().into());
         }
         let decided = match rule::decide(inputs, input, self.system.now()) {
-            // Nothing is stored for these, and a write's own transaction checks its yes again.
+            // This ruling stores nothing, so it skips the actor. Each write checks its yes again in a transaction.
             (Ruling::Run(permit), None) if !call.resolved.has_pending_calls => Decided::Run(permit),
             _ => Box::pin(self.decide(target, input, &key, &call)).await.map_err(refused)?,
         };
@@ -86,7 +87,7 @@ impl AgentHandle {
         }
     }
 
-    /// Has the agent's actor decide, and again with a preview if it must open an ask.
+    /// Asks the agent's actor to decide. If an ask must be opened, it makes the preview and asks the actor again.
     async fn decide(
         &self,
         target: &Target,
@@ -130,7 +131,7 @@ impl AgentHandle {
             |inputs| dry_run_permit(inputs, self.system.now()).map_err(|no| declined(&self.system, self.agent.id, no));
         permit(inputs)?;
         self.build_approval(inputs.connection.id, &format!("Dry-run {}.", inputs.tool.wire_name())).await?;
-        // The wait for that approval may have been long.
+        // The call is validated again, because the wait for the build approval may have been long.
         let call = self.validate(target, input).await?;
         let permit = permit(&call.resolved.inputs)?;
         let origin = RunOrigin::Build(Some(&self.admission.in_flight));

@@ -13,7 +13,7 @@ use crate::error::{Error, Stop};
 use crate::run::log::with_writes_done;
 use crate::system::System;
 
-/// The outcome of a call that asked and has ended.
+/// Returns the outcome of a call that asked and has ended.
 pub(super) async fn outcome_of(
     system: &System,
     ask: &Ask,
@@ -46,7 +46,7 @@ pub(super) async fn outcome_of(
     })
 }
 
-/// A run's result. If a crash kept it from being stored, this tells what the run's row knows.
+/// Reads a run's result. If a crash kept it from being stored, it is made from the run's activity row.
 pub(super) async fn stored_result(system: &System, person: PersonId, run: ActivityId) -> Result<RunResult, StoreError> {
     if let Some(result) = system.store.read().run_result(person, run).await? {
         return Ok(result);
@@ -61,7 +61,7 @@ pub(super) async fn stored_result(system: &System, person: PersonId, run: Activi
     Ok(Err(with_writes_done(failure, &row.requests)))
 }
 
-/// The same result, with one more sentence for the agent.
+/// Adds one sentence for the agent to a result.
 pub(super) fn with_note(result: RunResult, sentence: &str) -> RunResult {
     match result {
         Ok(RunValue { json, note }) => Ok(RunValue {
@@ -72,7 +72,7 @@ pub(super) fn with_note(result: RunResult, sentence: &str) -> RunResult {
     }
 }
 
-/// What a standing no tells the agent.
+/// Words the refusal that an agent gets from a standing no.
 pub(crate) fn declined(system: &System, agent: AgentId, no: StandingNo) -> Stop {
     let end = no.until.map(|until| format!("{until}, or until ")).unwrap_or_default();
     let message = format!(
@@ -81,7 +81,7 @@ pub(crate) fn declined(system: &System, agent: AgentId, no: StandingNo) -> Stop 
     Stop::Declined { message, note: no.note, url: Some(system.url(&format!("/agents/{agent}"))) }
 }
 
-/// Stores how a run ended. Its writes have left, so a database that is briefly away must not lose that.
+/// Stores how a run ended, and retries on failure. Its writes have been sent, so a brief outage must not lose that.
 pub(crate) async fn store_outcome<F: Future<Output = Result<(), Error>>>(store: impl Fn() -> F) {
     for _ in 0..STORE_ATTEMPTS {
         let Err(error) = store().await else { return };

@@ -1,10 +1,10 @@
-//! Moves calls on, inside the transaction of whatever causes it.
+//! Changes the state of calls, inside the transaction of whatever causes the change.
 
 use graft_domain::call_life::CallEvent;
 use graft_domain::{Agent, Ask, CallState, Timestamp, ToolId, call_life};
 use graft_storage::{StoreError, Tx};
 
-/// Applies an event to the ask as `tx` has read it. `None` if the event cannot happen to its call.
+/// Applies an event to an ask that `tx` has read, and stores it. Returns `None` if the event cannot happen to its call.
 pub(crate) async fn advance(
     tx: &mut Tx,
     ask: &Ask,

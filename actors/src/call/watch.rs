@@ -19,16 +19,17 @@ use crate::system::System;
 /// How a client came to a call's record.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Watcher {
-    /// Its call made the record.
+    /// The client's own call opened the ask.
     Original,
-    /// It sent an identical call.
+    /// The client sent a call identical to the one that opened the ask.
     Repeat,
-    /// It gave the record's id.
+    /// The client gave the ask's id.
     ById,
 }
 
 impl AgentHandle {
-    /// The state or the outcome of one of the agent's calls. One that failed before any write left is tried again.
+    /// Returns the state or the outcome of one of the agent's calls. One that failed before any write left is tried
+    /// again.
     pub async fn collect(&self, id: AskId) -> Result<Ran, Stop> {
         self.in_flight(|caller| async move {
             let mut ask = caller.ask(id).await?.ok_or_else(no_such_ask)?;
@@ -54,7 +55,8 @@ impl AgentHandle {
         .await
     }
 
-    /// `None` means that the ask was closed because its facts changed, so that the call must be decided again.
+    /// Waits for a call's answer and then for its outcome. Returns `None` if the ask was closed because its facts
+    /// changed, so that the call must be decided again.
     pub(super) async fn watch(&self, mut ask: Ask, watcher: Watcher, until: Timestamp) -> Result<Option<Ran>, Stop> {
         loop {
             let _watching = self.admission.in_flight.watch(ask.id);
@@ -88,7 +90,8 @@ impl AgentHandle {
         }
     }
 
-    /// Waits for as long as one run may take. If the call has not ended by then, or cannot start, it stops with its state.
+    /// Waits for the call to end, for as long as one run may take. If it has not ended by then, or cannot start, the
+    /// error reports its state.
     async fn await_end(&self, mut ask: Ask) -> Result<Ask, Stop> {
         let system = &self.system;
         let Some(queue) = CallQueue::of(&ask).filter(|_| ask.call().is_some_and(|call| !call.state.has_ended())) else {
@@ -97,7 +100,7 @@ impl AgentHandle {
         let longest = system.settings.run_timeout + Duration::from_secs(2);
         let give_up_at = Instant::now() + longest;
         let _mark = system.store.mark_wait(ask.id, system.now(), || system.now() + longest).await;
-        // Subscribed before the read, so that no change falls between the two.
+        // The subscription comes before the read, so that no change is missed between the two.
         let mut feed = system.store.feed();
         loop {
             ask = self.ask(ask.id).await?.ok_or_else(no_such_ask)?;
@@ -120,7 +123,7 @@ impl AgentHandle {
                 |change| matches!(change, Change::Call(changed, _) if changed == queue) || change == Change::Missed;
             tokio::select! {
                 () = async { while feed.next().await.is_some_and(|change| !concerns(change)) {} } => {}
-                // Word from another node may be lost.
+                // The row is also read every second, because a notification from another node may be lost.
                 () = sleep_until(give_up_at.min(Instant::now() + Duration::from_secs(1))) => {}
                 () = system.closing.cancelled(), if !is_closing => {}
                 () = self.cancelled.cancelled() => return Err(cancelled().into()),
@@ -128,7 +131,7 @@ impl AgentHandle {
         }
     }
 
-    /// Notes that the client is being given these calls' outcomes, unless it has gone.
+    /// Marks these calls' outcomes as collected, unless the client has gone.
     pub async fn mark_collected(&self, ids: &[AskId]) -> Result<(), Stop> {
         if self.cancelled.is_cancelled() {
             return Err(cancelled().into());
@@ -159,7 +162,7 @@ impl AgentHandle {
         handed_over
     }
 
-    /// Tells of the newest of these calls, in place of running another call of their tool.
+    /// Makes the failure that tells the agent of the newest of these calls, instead of running its new call.
     pub(super) async fn already_ran(&self, earlier: &[Ask]) -> Result<Failure, Stop> {
         let (ask, others) = earlier.split_first().ok_or_else(no_such_ask)?;
         let run = ask.run().ok_or_else(no_such_ask)?;
@@ -193,7 +196,7 @@ pub(super) fn no_such_ask() -> Failure {
     Failure::new(Reason::NotFound, "This agent has no ask with that pendingActionId.")
 }
 
-/// Adds why an answered call asks again, which its agent must know before it does anything else.
+/// Adds the reason why an answered call asks again, which its agent must know before it does anything else.
 fn with_reason(mut stop: Stop, reason: Option<String>) -> Stop {
     if let (Stop::Awaiting { message, .. }, Some(reason)) = (&mut stop, reason) {
         *message = format!("{message} Its card tells your owner: \"{reason}\"");

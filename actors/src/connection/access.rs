@@ -1,4 +1,4 @@
-//! Gets a credential from its connection's actor, and reports back what the vendor made of it.
+//! Gets a credential from its connection's actor, and reports back whether the vendor accepted it.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use graft_proxy::{CheckedRead, Reply, RequestLog};
 use super::message::{Access, ConnectionMessage};
 use crate::system::System;
 
-/// The credential for a run that was permitted against `connection`, and so for those hosts alone.
+/// Gets the credential for a run. It fails if the connection has been changed since the run was permitted.
 pub(crate) async fn credential_for(
     system: &System,
     connection: &Connection,
@@ -36,7 +36,7 @@ pub(crate) async fn report_status(system: &System, connection: &Connection, stat
     }
 }
 
-/// Sends a read with the connection's credential, and once more with a new token if that meets a 401.
+/// Sends a read with the connection's credential. After a 401 it renews the token, if it can, and sends it once more.
 pub(crate) async fn send_read(
     system: &System,
     connection: &Connection,

@@ -1,4 +1,4 @@
-//! The connection actor: one connection's credential, its token refresh and its revocation.
+//! Holds one connection's credential, refreshes its token, and stops its runs on a revoke.
 
 use std::sync::Arc;
 
@@ -19,9 +19,9 @@ pub(crate) struct ConnectionActor {
     person: PersonId,
     id: ConnectionId,
     myself: ActorRef<ConnectionMessage>,
-    /// With the generation of the store that it is good for.
+    /// This caches the credential, with the generation of the store in which it was read.
     known: Option<(u64, Arc<Access>)>,
-    /// Calls that wait for the one refresh in flight, each with whether the old token would still do.
+    /// These calls wait for the one refresh in flight. The flag says whether the call could still use the old token.
     renewing: Vec<(Reply<Arc<Access>>, bool)>,
     runs: CancellationToken,
 }
@@ -95,7 +95,7 @@ impl ConnectionActor {
             let system = self.system.clone();
             let myself = self.myself.clone();
             self.system.tasks.spawn(async move {
-                // In a task of its own, so that even its panic reaches the waiting calls.
+                // The refresh has a task of its own, so that the waiting calls get an error even if it panics.
                 let outcome = tokio::spawn(renew::renew(system, access)).await.map_err(Failure::internal);
                 myself.send_message(ConnectionMessage::Renewed(outcome.flatten())).ok();
             });

@@ -13,14 +13,15 @@ use crate::system::System;
 #[derive(Clone)]
 pub enum ConnectionChange {
     Rename(String),
-    /// New settings. The credential stays unless secrets are given; another scheme or token endpoint needs them.
+    /// Replaces the settings. The credential stays unless secrets are given, and a new scheme or token endpoint needs
+    /// them.
     Edit {
         proposal: Box<Proposal>,
         secrets: Option<Secrets>,
     },
     /// Replaces the credential, and restores a revoked connection.
     Secrets(Secrets),
-    /// The same after a sign-in at the vendor, which began when the connection had this revision.
+    /// Stores the credential from a sign-in at the vendor, which began when the connection had this revision.
     Granted {
         revision: u32,
         grant: Box<Grant>,
@@ -112,7 +113,7 @@ pub(super) async fn store_change(
     Ok(connection)
 }
 
-/// Lets go of what is held elsewhere for a wiped credential. The change holds even if that fails.
+/// Asks the outside service to forget a credential that Graft has wiped. The wipe holds even if that fails.
 fn release(system: &System, person: PersonId, id: ConnectionId, old: Grant) {
     let shared = system.clone();
     if !old.credential.secrets.is_empty() {
@@ -124,14 +125,14 @@ fn release(system: &System, person: PersonId, id: ConnectionId, old: Grant) {
     }
 }
 
-/// A proposal in its normal spelling, if its hosts may be reached.
+/// Normalises a proposal, and checks that its hosts may be reached.
 pub(crate) async fn check_proposal(system: &System, proposal: &Proposal) -> Result<Setup, graft_proxy::Invalid> {
     let setup = proposal.check(system.proxy.rules())?;
     system.proxy.check_addresses(&setup).await?;
     Ok(setup)
 }
 
-/// The credential to store with edited settings, or `None` if the old one stays as it is.
+/// Returns the credential to store with edited settings, or `None` if the old one stays as it is.
 fn edited_grant(
     connection: &Connection,
     old: &Grant,

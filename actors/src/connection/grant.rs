@@ -5,7 +5,7 @@ use graft_proxy::check_secrets;
 
 use crate::error::Error;
 
-/// CheckedChange settings, with the credential that the person gave for them.
+/// A connection's checked settings, with the credential that the person gave for them.
 #[derive(Clone, Debug)]
 pub struct Grant {
     pub setup: Setup,
@@ -13,7 +13,7 @@ pub struct Grant {
 }
 
 impl Grant {
-    /// For secrets as a person entered them.
+    /// Makes a grant from secrets as a person entered them.
     pub fn of_secrets(setup: Setup, secrets: Secrets) -> Result<Self, Error> {
         let secrets = check_secrets(&setup.scheme, secrets)?;
         Ok(Self { setup, credential: Credential { secrets, tokens: None } })

@@ -11,15 +11,15 @@ use super::grant::Grant;
 use crate::supervisor::Reply;
 
 pub(crate) enum ConnectionMessage {
-    /// A credential to call with. `rejected` is the `credential_revision` that just met a 401.
+    /// Asks for a credential to call with. `rejected` is the `credential_revision` that just got a 401.
     Access {
         rejected: Option<u32>,
         reply: Reply<Arc<Access>>,
     },
     Renewed(Result<(), Failure>),
-    /// A token that is cancelled by a revoke.
+    /// Asks for the cancellation token that stops the connection's runs on a revoke.
     Runs(Reply<CancellationToken>),
-    /// The vendor took or rejected the credential of this revision.
+    /// The vendor accepted or rejected the credential of this revision.
     Observed {
         credential_revision: u32,
         rejected: bool,

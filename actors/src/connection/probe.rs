@@ -1,4 +1,4 @@
-//! The owner's test of a connection: one GET, by the way that a tool's would go.
+//! The owner's test of a connection, which sends one GET in the same way as a tool would.
 
 use graft_domain::{Connection, ConnectionId, Failure, PersonId, Reason};
 use graft_proxy::{CheckedRequest, Reach, Reply, Request};
@@ -12,9 +12,9 @@ use crate::handles::owner::OwnerHandle;
 pub struct Tested {
     /// The vendor answered 2xx.
     pub ok: bool,
-    /// Absent when no reply came.
+    /// This is absent when no reply came.
     pub status: Option<u16>,
-    /// In Graft's words.
+    /// This sums up the test in Graft's own words, not the vendor's.
     pub message: String,
     /// The start of the vendor's reply, masked.
     pub excerpt: Option<String>,
@@ -64,7 +64,7 @@ fn unanswered(message: String) -> Tested {
     Tested { ok: false, status: None, message, excerpt: None }
 }
 
-/// Some failures are worded for an agent.
+/// Rewords for the owner the failures whose messages are written for an agent.
 fn in_owners_words(connection: &Connection, failure: Failure) -> String {
     match failure.reason {
         Reason::ConnectionRevoked => format!("{} is revoked, so nothing was sent.", connection.setup.display_name),

@@ -1,4 +1,4 @@
-//! One token refresh: under a lease, and stored before any call uses it.
+//! Refreshes a token. A lease keeps other nodes from doing so too, and the new token is stored before any call uses it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,12 +11,12 @@ use super::message::Access;
 use crate::adapter::message::Notice;
 use crate::system::System;
 
-/// Ends well once `old` has been replaced, by this node or another, or has been marked as needing Reconnect.
+/// Succeeds once `old` has been replaced, by this node or another, or has been marked as needing Reconnect.
 pub(super) async fn renew(system: System, old: Arc<Access>) -> Result<(), Failure> {
     let lease = format!("refresh {}", old.connection.id);
     loop {
         let held = system.store.take_lease(&lease, system.now(), LEASE).await?;
-        // Read after the lease is taken: a rotated refresh token must never be sent twice.
+        // The row is read after the lease is taken, because a rotated refresh token must never be sent twice.
         let row = system.store.read().connection(old.connection.person_id, old.connection.id).await;
         let replaced = row.map(|row| row.is_none_or(|row| is_replaced(&row, &old)));
         if held {
@@ -64,7 +64,7 @@ async fn store(system: &System, old: &Access, granted: &Result<Tokens, String>) 
     let Some(mut connection) = row else { return Ok(()) };
     match granted {
         Ok(tokens) => {
-            // The lease lapsed, and another node was refused the token that this one had already traded.
+            // This node's lease lapsed, and the vendor refused another node the refresh token that this one had used.
             if connection.health == Health::NeedsReconnect {
                 connection.health = Health::Working;
                 connection.health_note = None;

@@ -1,4 +1,4 @@
-//! An agent's way to a working connection. No secret passes through it.
+//! An agent's requests for a connection, or for a new credential. The agent never sees a secret.
 
 use graft_domain::{
     Agent, Ask, AskState, Connection, ConnectionId, Digest, Failure, Health, Question, Reason, Scheme, Setup,
@@ -26,11 +26,11 @@ enum NextStep {
 }
 
 impl AgentHandle {
-    /// A connection that fits the proposal: at once, or after whichever ask it takes.
+    /// Returns a connection that fits the proposal, after asking the owner if that is needed.
     pub async fn request_connection(&self, proposal: Proposal) -> Result<Connection, Stop> {
         self.in_flight(|caller| async move {
             let setup = check_proposal(&caller.system, &proposal).await.map_err(Failure::from)?;
-            // The docs link is left out, since a model's retry often changes it.
+            // The docs link is left out of the ask's key, since a model's retry often changes it.
             let key =
                 Digest::of_json(&json!(["connect", Setup { docs_url: None, ..setup.clone() }, proposal.new_account]));
             caller

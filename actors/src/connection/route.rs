@@ -1,4 +1,4 @@
-//! What a proposal leads to, given the connections that the owner has.
+//! Decides whether a proposal is met by one of the owner's connections, or which ask it needs.
 
 use graft_domain::{CodeFlow, Connection, Health, Scheme, Scope, Setup};
 use graft_proxy::MAX_HOSTS;
@@ -63,14 +63,14 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
     })
 }
 
-/// The settings with more OAuth scopes.
+/// Returns the settings with more OAuth scopes added.
 pub(crate) fn with_scopes(setup: &Setup, added: &[String]) -> Setup {
     let mut setup = setup.clone();
     if let Scheme::ClientCredentials(endpoint) | Scheme::AuthorizationCode(CodeFlow { endpoint, .. }) =
         &mut setup.scheme
     {
         endpoint.scopes.extend_from_slice(added);
-        // The normal spelling, or the next edit would look like a change of scopes.
+        // The scopes are normalised, so that the next edit does not look like a change of scopes.
         endpoint.scopes.sort();
     }
     setup

@@ -45,7 +45,7 @@ pub(crate) async fn edit_connection(
     close_outdated(tx, connection.person_id, asks_of(connection), now).await
 }
 
-/// Replaces the credential, which touches no approval. Open asks for just that are thereby answered.
+/// Replaces the credential and leaves all approvals as they are. This settles the open asks for a new credential.
 pub(crate) async fn replace_credential(
     tx: &mut Tx,
     connection: &mut Connection,

@@ -71,7 +71,7 @@ impl AgentHandle {
         &self.agent
     }
 
-    /// The same agent, for one call whose client is reached through `reply`.
+    /// Returns a handle of the same agent for one call, whose client is reached through `reply`.
     ///
     /// Once `cancelled` fires, or the operation's future is dropped, the call stops waiting. A run that began
     /// finishes, and an ask stays open.
@@ -84,7 +84,7 @@ impl AgentHandle {
         self.admission.in_flight.reserve_request_bytes(bytes)
     }
 
-    /// One of the agent's own asks.
+    /// Reads an ask, if it is this agent's own.
     pub async fn ask(&self, id: AskId) -> Result<Option<Ask>, StoreError> {
         let ask = self.system.store.read().ask(self.agent.person_id, id).await?;
         Ok(ask.filter(|ask| ask.agent_id == self.agent.id))
@@ -143,7 +143,7 @@ pub(crate) fn cancelled() -> Failure {
     Failure::new(Reason::Cancelled, "The call was cancelled before it ran.")
 }
 
-/// For a call whose facts changed under it in every round.
+/// Makes the failure for a call whose rows changed during each of its [`ROUNDS`] attempts.
 pub(crate) fn unsettled() -> Failure {
     Failure::new(
         Reason::RateLimited,
@@ -151,5 +151,5 @@ pub(crate) fn unsettled() -> Failure {
     )
 }
 
-/// How often one call goes back to the rule after its ask closed or its facts changed.
+/// One call is decided at most this many times, if its ask keeps closing or its rows keep changing.
 pub(crate) const ROUNDS: usize = 8;

@@ -1,4 +1,4 @@
-//! What the adapters hold.
+//! The handle that the adapters hold.
 
 use std::time::Duration;
 
@@ -16,12 +16,12 @@ pub struct ChannelHandle {
 }
 
 impl ChannelHandle {
-    /// One read of committed rows.
+    /// Returns a reader of committed rows.
     pub fn read(&self) -> Reader<'_> {
         self.system.store.read()
     }
 
-    /// The changes committed from now on.
+    /// Subscribes to the changes that are committed from now on.
     pub fn feed(&self) -> Feed {
         self.system.store.feed()
     }
@@ -35,7 +35,7 @@ impl ChannelHandle {
         self.system.url(path)
     }
 
-    /// Cancelled when Graft begins to stop. Streams end on it.
+    /// Returns a token that is cancelled when Graft begins to stop, so that streams can end.
     pub fn closing(&self) -> &CancellationToken {
         &self.system.closing
     }
@@ -48,7 +48,7 @@ impl ChannelHandle {
         self.system.tasks.spawn(work)
     }
 
-    /// Takes the next try of a notice if it is due, and keeps other nodes off it for `lease`.
+    /// Claims the next attempt to deliver a webhook notice, if it is due. No other node can claim it during `lease`.
     pub async fn take_notice(
         &self,
         webhook: ChannelId,
@@ -63,7 +63,7 @@ impl ChannelHandle {
         self.system.proxy.post_notice(url, headers, body.into()).await
     }
 
-    /// Stores how a try ended, and when the next is due if there is to be one.
+    /// Stores how an attempt to deliver a notice ended, and when the next is due if there is to be one.
     pub async fn end_try(
         &self,
         webhook: ChannelId,

@@ -1,4 +1,4 @@
-//! What `/mcp` holds before it knows who is calling.
+//! The handle that `/mcp` holds before it knows which agent is calling.
 
 use graft_domain::{AgentId, Timestamp};
 use graft_storage::{Feed, Signal, StoreError};
@@ -26,7 +26,7 @@ impl AgentDoor {
         self.system.url(path)
     }
 
-    /// Cancelled when Graft begins to stop. Streams end on it.
+    /// Returns a token that is cancelled when Graft begins to stop, so that streams can end.
     pub fn closing(&self) -> &CancellationToken {
         &self.system.closing
     }
@@ -35,7 +35,7 @@ impl AgentDoor {
         &self.system.metrics
     }
 
-    /// The changes committed from now on.
+    /// Subscribes to the changes that are committed from now on.
     pub fn feed(&self) -> Feed {
         self.system.store.feed()
     }

@@ -1,4 +1,4 @@
-//! What the console and the operator API hold.
+//! The handle that the console and the operator API hold.
 
 use graft_domain::{Activity, ActivityId, PersonId, Timestamp};
 use graft_proxy::HostRules;
@@ -19,12 +19,12 @@ pub struct OwnerHandle {
 }
 
 impl OwnerHandle {
-    /// One read of committed rows.
+    /// Returns a reader of committed rows.
     pub fn read(&self) -> Reader<'_> {
         self.system.store.read()
     }
 
-    /// The changes committed from now on.
+    /// Subscribes to the changes that are committed from now on.
     pub fn feed(&self) -> Feed {
         self.system.store.feed()
     }
@@ -38,7 +38,7 @@ impl OwnerHandle {
         self.system.url(path)
     }
 
-    /// Cancelled when Graft begins to stop. Streams end on it.
+    /// Returns a token that is cancelled when Graft begins to stop, so that streams can end.
     pub fn closing(&self) -> &CancellationToken {
         &self.system.closing
     }
@@ -53,7 +53,7 @@ impl OwnerHandle {
         self.system.store.activity(person, filter, limit).await
     }
 
-    /// For showing and checking a tool's code.
+    /// Returns the toolbox, which reads and checks a tool's code.
     pub fn toolbox(&self) -> &Toolbox {
         &self.system.toolbox
     }
@@ -81,7 +81,7 @@ impl OwnerHandle {
         self.system.store.ping().await
     }
 
-    /// The actors that keep failing.
+    /// Lists the actors that are parked because they keep failing.
     pub fn parked(&self) -> Vec<Parked> {
         self.system.parked()
     }

@@ -1,4 +1,4 @@
-//! One actor for each running acquire job. On the node that holds the job's lease, it owns the task that works on it.
+//! Takes and renews an acquire job's lease. On the node that holds the lease, it owns the task that works on the job.
 
 use std::time::Duration;
 
@@ -15,7 +15,7 @@ use crate::supervisor::Child;
 use crate::system::System;
 use crate::timer::Timer;
 
-/// Another node takes a job over this long after its own node last showed life.
+/// Another node takes a job over this long after its lease was last renewed.
 const LEASE: Duration = Duration::from_secs(20);
 const RENEWAL: Duration = Duration::from_secs(5);
 
@@ -24,7 +24,7 @@ pub(crate) struct JobActor {
     person: PersonId,
     id: JobId,
     myself: ActorRef<JobMessage>,
-    /// Dropping it ends the work at once, with any question to the model.
+    /// Dropping this handle ends the work at once, including any request to the model.
     work: Option<AbortOnDropHandle<()>>,
     _renewal: Option<Timer>,
 }
@@ -44,7 +44,7 @@ impl Child for JobActor {
     }
 
     async fn handle(&mut self, message: JobMessage) {
-        // Work that broke off is taken up at the next renewal, not at once by the change that it made itself.
+        // Work that broke off resumes only at the next renewal, so that its own changes cannot restart it at once.
         if matches!(message, JobMessage::Renew) {
             self.work.take_if(|work| work.is_finished());
         }
@@ -76,15 +76,15 @@ impl JobActor {
     }
 }
 
-/// Takes up the running jobs, and later ones, with this model. Without one, `acquire` starts no job.
+/// Resumes the running acquire jobs, and runs later ones, with this model. Without one, `acquire` starts no job.
 pub(crate) async fn start_jobs(system: &System, model: Option<Model>) -> Result<(), Error> {
     match model {
         Some(model) => drop(system.model.set(model)),
-        // Another node may have one.
+        // This node has no model, but another node may have one and run the jobs.
         None if system.store.is_shared_by_nodes() => return Ok(()),
         None => {}
     }
-    // Subscribed before the read, so that no job falls between the two.
+    // The subscription comes before the read, so that no job is missed between the two.
     let feed = system.store.feed();
     wake_running(system).await?;
     let system = system.clone();

@@ -1,6 +1,6 @@
 //! What a job actor is told.
 
-/// Each message has the actor read its row and act on it.
+/// Each message makes the actor read its job's row and act on it.
 pub(crate) enum JobMessage {
     Changed,
     Renew,

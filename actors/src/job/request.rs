@@ -24,7 +24,7 @@ const NEWS_WAIT: Duration = Duration::from_secs(20);
 pub enum Acquired {
     /// This tool seems to do the job already.
     Existing(Box<Tool>),
-    /// A new job, or the running one with the very same wish.
+    /// This job is new, or was already running with exactly the same wish.
     Started(Box<JobNews>),
     NoModel,
 }
@@ -73,7 +73,7 @@ impl AgentHandle {
         .await
     }
 
-    /// The agent's own job, once it has ended or has more than `after` lines of progress, or else after 20 s.
+    /// Returns the agent's own job once it has ended or has more than `after` lines of progress, or else after 20 s.
     pub async fn job_news(&self, id: JobId, after: Option<usize>) -> Result<JobNews, Stop> {
         self.in_flight(|caller| async move {
             let mut feed = caller.system.store.feed();
@@ -98,7 +98,8 @@ impl AgentHandle {
         .await
     }
 
-    /// A call that repeats a running job's wish is most likely a retry, and gets that job.
+    /// Stores a new job. If a running job has the same wish, the call is most likely a retry, and gets that job
+    /// instead.
     async fn add_job(&self, mut job: Job) -> Result<Job, Error> {
         let mut tx = self.system.store.begin(job.person_id).await?;
         let mut running = tx.read().running_jobs(Some(job.person_id)).await?;

@@ -39,7 +39,7 @@ pub(super) async fn end(
     Ok(tx.commit().await?)
 }
 
-/// Stores a step, and the job as that leaves it.
+/// Adds a step to the transcript, and updates the job's row to match.
 pub(super) async fn append(system: &System, tx: &mut Tx, job: &mut Job, step: Step) -> Result<(), Error> {
     job.entries += 1;
     job.tokens += step.tokens;
@@ -54,9 +54,9 @@ pub(super) async fn append(system: &System, tx: &mut Tx, job: &mut Job, step: St
 
 struct Work {
     system: System,
-    /// As it stood when this work began.
+    /// This is the job as it stood when this work began.
     job: Job,
-    /// The transcript's length as this work knows it. Any other means that the job is no longer its own.
+    /// This is the transcript's expected length. If the stored length differs, another node has taken the job over.
     entries: AtomicU32,
 }
 
@@ -89,7 +89,7 @@ impl Work {
         end(&self.system, tx, &mut job, state, line).await
     }
 
-    /// Fails once the job was cancelled, or another node wrote to it after this one lost the lease.
+    /// Begins a transaction and reads the job. It fails if the job was cancelled, or another node has taken it over.
     async fn begin(&self) -> Result<(Tx, Job), Error> {
         let mut tx = self.system.store.begin(self.job.person_id).await?;
         match tx.read().job(self.job.person_id, self.job.id).await? {
@@ -98,7 +98,7 @@ impl Work {
         }
     }
 
-    /// Read anew for each step, so that a revoke or a withdrawal ends the job.
+    /// Reads the build approval. Each step does so anew, so that a revoke or a withdrawal ends the job.
     async fn approval(&self) -> Result<BuildApproval, Failure> {
         let Job { person_id, agent_id, connection_id, .. } = self.job;
         Ok(standing_build_approval(
@@ -111,8 +111,8 @@ impl Work {
         .await?)
     }
 
-    /// The draft under a name that no tool has, and the tools that hold the names before it. A model that has read
-    /// a stranger's page must not replace a tool that the owner trusts.
+    /// Gives the draft a name that no tool has, and also returns the tools whose names it had to skip. A model that has
+    /// read a stranger's page must not replace a tool that the owner trusts.
     async fn with_free_name(&self, mut draft: Draft) -> Result<(Draft, Vec<Tool>), Failure> {
         let stem: String = draft.name.chars().take(46usize.saturating_sub(draft.vendor.len())).collect();
         let mut holders = Vec::new();
@@ -168,7 +168,7 @@ impl Workshop for Work {
                 Failure::internal(format!("a module that passed was refused: {refusals:?}"))
             }
         })?;
-        // This job may have published it just before a restart.
+        // This job may have published the same tool just before a restart.
         let is_same =
             |tool: &Tool| tool.current.digest == *staged.digest() && tool.connection_id == self.job.connection_id;
         match holders.into_iter().find(is_same) {

@@ -1,4 +1,5 @@
-//! Starts the next approved call, and settles one that a crash cut off. Each node has this actor, and one wins.
+//! Starts the next approved call, and settles one that a crash cut off. Every node may run this actor for the same
+//! queue, and a transaction decides which of them starts a call.
 
 use std::time::Duration;
 
@@ -20,12 +21,12 @@ pub(crate) struct QueueActor {
     system: System,
     queue: CallQueue,
     myself: ActorRef<QueueMessage>,
-    /// Cancelled when the run that this actor started has ended, by a panic too.
+    /// This is cancelled when the run that this actor started has ended, even by a panic.
     run_ended: Option<CancellationToken>,
     _timer: Option<Timer>,
 }
 
-/// What the rows ask of the actor.
+/// What the actor must do next, according to the queue's rows.
 enum Next {
     Idle,
     Wait(Duration),
@@ -50,7 +51,7 @@ impl Child for QueueActor {
         if self.system.closing.is_cancelled() || self.run_ended.as_ref().is_some_and(|ended| !ended.is_cancelled()) {
             return;
         }
-        // The token makes a stop wait for a call that is being started just now.
+        // The token makes a shutdown wait for a call that is being started just now.
         let _starting = self.system.tasks.token();
         let wait = self.step().await.unwrap_or_else(|error| {
             tracing::warn!(%error, "cannot move a queue of calls on yet");
@@ -61,9 +62,9 @@ impl Child for QueueActor {
 }
 
 impl QueueActor {
-    /// Does one thing, and says when to look again if no change will come.
+    /// Takes the queue's next step, and returns how soon to check again if no change will wake the actor.
     async fn step(&mut self) -> Result<Option<Duration>, Error> {
-        // Most messages ask for nothing, which can be seen without the person's lock.
+        // Most messages need no action, so the rows are first read without taking the person's lock.
         match self.next(&mut self.system.store.clone()).await? {
             Next::Idle => return Ok(None),
             Next::Wait(wait) => return Ok(Some(wait)),
@@ -92,13 +93,13 @@ impl QueueActor {
         for ask in rows.read().blocking_calls(self.queue, now).await? {
             let Some(call) = ask.call() else { continue };
             match (call.hold, &call.run) {
-                // With nothing left to hold back, a later yes is the owner's word to go on.
+                // No call is waiting, so the hold is lifted. A later yes shows that the owner wants to go on.
                 (Some(Hold::OutcomeUnknown), _) if first.is_none() => return Ok(Next::Apply(ask, CallEvent::LiftHold)),
                 (Some(Hold::OutcomeUnknown), _) => blocked = blocked.or(Some(Next::Idle)),
                 (Some(Hold::RateLimited { until }), _) => {
                     blocked = Some(Next::Wait(until.since(now).min(LONGEST_SLEEP)))
                 }
-                // This actor has no run, so a run of this process is one that broke off.
+                // This actor has no run under way, so a run that is recorded for this process must have broken off.
                 (None, Some(run))
                     if run.node != self.system.store.node()
                         && now < run.deadline
@@ -136,7 +137,8 @@ impl Drop for OnRunEnd {
     }
 }
 
-/// How soon the actor looks again at a run on another node, or after the database failed.
+/// The actor checks again after this long when a call runs on another node, or the database failed.
 const LOOK_AGAIN: Duration = Duration::from_secs(1);
-/// Timers stand still while a laptop sleeps, but a vendor's pause does not.
+/// The actor checks the clock at least this often, because timers stop while a laptop sleeps and a vendor's pause does
+/// not.
 const LONGEST_SLEEP: Duration = Duration::from_secs(600);

@@ -1,6 +1,6 @@
 //! What a queue actor is told.
 
-/// Each message has the actor read its rows and act on them.
+/// Each message makes the actor read its queue's rows and act on them.
 pub(crate) enum QueueMessage {
     Changed,
 }

@@ -23,7 +23,7 @@ use crate::run::log::{Stopped, run_row};
 use crate::run::outlet::RunOrigin;
 use crate::system::System;
 
-/// A call that this process has won, with the rule's permit for it.
+/// A call that this process, and no other, has started, with the rule's permit for it.
 pub(super) struct StartedCall {
     ask: Ask,
     inputs: DecisionInputs,
@@ -52,7 +52,7 @@ pub(super) async fn start(system: &System, tx: &mut Tx, ask: &Ask) -> Result<Opt
     Ok(None)
 }
 
-/// The rows of the call, with the version of the code that its card showed, wherever the tool's pointer is now.
+/// Reads the call's rows, with the version of the code that its card showed, even if another is current now.
 async fn inputs_as_shown(tx: &mut Tx, ask: &Ask) -> Result<DecisionInputs, Error> {
     let (run, connection) = ask.run().zip(ask.connection_id).ok_or(Error::NotFound("call"))?;
     let agent = live_agent(tx, ask.person_id, ask.agent_id).await?;
@@ -82,7 +82,8 @@ impl StartedCall {
         system.store.queue_activity(execution.row, Some(facts.tool_id));
     }
 
-    /// Runs the module. If it went beyond its card, the second value is the facts of the card that takes its place.
+    /// Runs the module. If it tried a write that its card did not show, the second value holds the facts for a new
+    /// card.
     async fn execute(&self, system: &System, facts: &RunFacts) -> Result<(Execution, Option<RunFacts>), Failure> {
         let in_flight = system.agents.call((self.ask.person_id, self.ask.agent_id), AgentMessage::InFlight).await?;
         let loaded = system.toolbox.load(self.permit.tool()).await?;
@@ -93,7 +94,8 @@ impl StartedCall {
             return Ok((execution, None));
         }
         let mut preview = preview(system, &in_flight, &self.inputs, &loaded, &facts.input).await;
-        // The same preview again would stop the run again: what it sends depends on replies that no dry run gets.
+        // If the new preview allows the same writes as the old one, the writes depend on replies that no dry run gets.
+        // It is then marked incomplete, so that it does not stop the next run too.
         preview.complete &=
             (preview.write_count, &preview.deletes) != (facts.preview.write_count, &facts.preview.deletes);
         let sent = match execution.row.requests.iter().filter(|line| line.is_sent_write()).count() {
@@ -107,7 +109,7 @@ impl StartedCall {
         Ok((execution, Some(again)))
     }
 
-    /// One transaction stores the run's row, its result, the call's end and the ask that follows it.
+    /// Stores the run's row, its result, the call's end and any new ask, in one transaction.
     async fn finish(&self, system: &System, execution: &Execution, asks_again: Option<&RunFacts>) -> Result<(), Error> {
         let person = self.ask.person_id;
         let mut tx = system.store.begin(person).await?;
@@ -142,5 +144,5 @@ impl StartedCall {
     }
 }
 
-/// What a run may take beyond its time limit, to load its code, wait for a worker and store its end.
+/// A run may take this long beyond its time limit, to load its code, wait for a worker and store its outcome.
 const START_AND_END: Duration = Duration::from_secs(30);

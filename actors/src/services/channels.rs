@@ -18,11 +18,11 @@ use crate::system::System;
 
 /// A webhook as its owner describes it.
 pub struct NewWebhook {
-    /// Its host, if blank.
+    /// If the name is blank, the URL's host is used.
     pub name: String,
     pub url: SecretString,
     pub format: WebhookFormat,
-    /// For an ntfy topic that needs one.
+    /// This is the access token, for an ntfy topic that needs one.
     pub token: Option<SecretString>,
     pub agents: ChosenAgents,
 }
@@ -42,7 +42,7 @@ impl OwnerHandle {
         Ok((remote, token))
     }
 
-    /// Makes a webhook. A signed one's secret is returned this once.
+    /// Makes a webhook. If its requests are signed, the signing secret is returned this once.
     pub async fn create_webhook(
         &self,
         person: PersonId,
@@ -106,7 +106,7 @@ async fn begin(
     Ok((tx, channel))
 }
 
-/// No refusal repeats the URL, whose path may be a secret.
+/// Checks a webhook's URL. No error repeats the URL, because its path may be a secret.
 async fn checked_url(system: &System, typed: &str, format: WebhookFormat) -> Result<Url, Error> {
     let invalid = |message: &str| Error::invalid("url", message);
     let typed = trimmed(typed);
@@ -119,7 +119,7 @@ async fn checked_url(system: &System, typed: &str, format: WebhookFormat) -> Res
     if format == WebhookFormat::Ntfy && url.path() == "/" {
         return Err(invalid("An ntfy URL ends with its topic, such as https://ntfy.sh/your-topic."));
     }
-    // A webhook's host is held to the rules of a vendor's.
+    // A webhook's host must pass the same rules as a vendor's host.
     let vendor = "webhook".to_owned();
     let scheme = "none".to_owned();
     let host = Proposal { vendor, scheme, primary_host: url.origin().ascii_serialization(), ..Proposal::default() };
@@ -127,7 +127,7 @@ async fn checked_url(system: &System, typed: &str, format: WebhookFormat) -> Res
     Ok(url)
 }
 
-/// Without the spaces and invisible characters that come with a paste.
+/// Trims the spaces and invisible characters that often come with pasted text.
 fn trimmed(pasted: &str) -> &str {
     pasted.trim_matches(|c: char| c.is_whitespace() || graft_domain::text::is_invisible(c))
 }
@@ -137,7 +137,7 @@ fn new_webhook_secret() -> SecretString {
     format!("{WEBHOOK_SECRET_PREFIX}{}", STANDARD.encode(random_bytes::<24>())).into()
 }
 
-/// What stands before the base64 of a signing secret.
+/// A signing secret is this prefix followed by base64.
 pub const WEBHOOK_SECRET_PREFIX: &str = "whsec_";
 
 const MOST_NAME: usize = 80;

@@ -18,7 +18,7 @@ pub const MAX_IMPORTED: usize = 50;
 
 /// Where an OpenAPI document is.
 pub enum DocumentSource {
-    /// One that starts with `/` is on the connection's primary host, from its root.
+    /// A URL that starts with `/` is a path from the root of the connection's primary host.
     Url(String),
     Text(String),
 }
@@ -26,7 +26,7 @@ pub enum DocumentSource {
 /// What a search of a document found.
 #[derive(Serialize)]
 pub struct Matches {
-    /// The best first.
+    /// The best match comes first.
     pub operations: Vec<Listing>,
     /// How many match in all.
     pub total: usize,
@@ -62,7 +62,7 @@ impl AgentHandle {
         .await
     }
 
-    /// Imports operations from that document in the same way, and promotes the tools.
+    /// Imports operations from the OpenAPI document at `url`, and promotes the tools. It too needs the build approval.
     pub async fn import_openapi(
         &self,
         connection: ConnectionId,
@@ -77,13 +77,13 @@ impl AgentHandle {
     }
 }
 
-/// The search and the import have one goal, so that they share an ask.
+/// Words the goal of the `acquire` ask. A search and an import use the same words, so that they share one ask.
 fn import_goal(url: &str) -> String {
     format!("Import tools from the OpenAPI document at {url}")
 }
 
 impl BuildApproval {
-    /// The best `limit` operations for some words.
+    /// Returns the `limit` operations of a document that best match the query.
     pub async fn search_openapi(&self, source: DocumentSource, query: String, limit: usize) -> Result<Matches, Error> {
         let search = move |document: &Document| {
             let found = document.search(&query[..query.floor_char_boundary(1_000)]);
@@ -126,13 +126,13 @@ impl BuildApproval {
         Ok(imported)
     }
 
-    /// The tool, or the reason to skip it.
+    /// Publishes one operation's tool. The inner error is the reason why the operation was skipped.
     async fn import_one(&self, draft: Draft, promote_for: &[AgentId]) -> Result<Result<Tool, String>, Error> {
         let connection = self.connection();
         let name = draft.name.clone();
         let existing =
             self.system.store.read().tool_named(connection.person_id, &wire_name(&draft.vendor, &name)).await?;
-        // Its default connection would stay, so a plain call would reach the other account.
+        // A republished tool keeps its default connection, so its calls would reach the other account.
         if let Some(tool) = existing.as_ref().filter(|tool| tool.connection_id != connection.id) {
             let name = tool.wire_name();
             let id = connection.id;
@@ -152,7 +152,7 @@ impl BuildApproval {
         }
     }
 
-    /// Stands in for a publish that would change nothing.
+    /// Promotes a tool without publishing it again, for an import that would not change it.
     pub(crate) async fn promote_unchanged(&self, tool: Tool, promote_for: &[AgentId]) -> Result<Tool, Error> {
         for &agent in promote_for {
             change_agent(&self.system, tool.person_id, agent, AgentChange::Promote(tool.id)).await?;
@@ -179,7 +179,7 @@ impl BuildApproval {
     }
 }
 
-/// A page or a document, under the host rules and without a credential.
+/// Fetches a page or a document, under the host rules and without a credential.
 pub(crate) async fn fetch_docs(system: &System, url: &str) -> Result<Page, Failure> {
     let reply = system.proxy.fetch_page(url, MAX_DOCUMENT_BYTES).await?;
     if !(200..300).contains(&reply.status) {

@@ -32,7 +32,7 @@ impl OwnerHandle {
         self.system.url("/api/oauth/callback")
     }
 
-    /// Where the owner's browser goes to sign in.
+    /// Returns the URL that the owner's browser opens to sign in at the vendor.
     pub fn consent_link(&self, consent: &Consent) -> String {
         self.system.url(&format!("/consent/{}", consent.id))
     }
@@ -59,7 +59,7 @@ impl OwnerHandle {
         ))
     }
 
-    /// As [`Self::accept`], but refuses an ask that needs no sign-in.
+    /// Works like [`Self::accept`], but refuses an ask that needs no sign-in.
     pub async fn begin_consent(&self, person: PersonId, id: AskId, choices: Choices) -> Result<Consent, Error> {
         let ask = self.answerable(person, id).await?;
         let setup = self.setup_for(&ask, choices.proposal.as_ref()).await?;
@@ -89,7 +89,7 @@ impl OwnerHandle {
         .await
     }
 
-    /// Ties a consent to the first browser that opens it, and gives the vendor's page.
+    /// Ties a consent to the first browser that opens it, and returns the URL of the vendor's page.
     pub async fn open_consent(
         &self,
         person: PersonId,
@@ -155,7 +155,7 @@ impl OwnerHandle {
         })
     }
 
-    /// Client credentials are tried at once, so that a mistyped secret is mended on the form.
+    /// Tries OAuth client credentials at once, so that a mistyped secret can be corrected on the form.
     async fn tried(&self, mut grant: Grant) -> Result<Grant, Error> {
         if let Scheme::ClientCredentials(_) = grant.setup.scheme {
             match self.system.proxy.renew(&grant.setup, &grant.credential).await {
@@ -215,7 +215,8 @@ impl OwnerHandle {
         Ok(consent)
     }
 
-    /// Fills in the client's id, and its secret too if that is the same client's and for the same token endpoint.
+    /// Fills in the stored client id. The stored secret is filled in too, if the client and token endpoint are the
+    /// same.
     async fn with_kept(
         &self,
         person: PersonId,
@@ -239,7 +240,7 @@ impl OwnerHandle {
         Ok(typed)
     }
 
-    /// Puts the reason under the ask's button, unless the ask has ended meanwhile.
+    /// Notes on the consent's ask why the sign-in failed, unless the ask has ended meanwhile.
     pub(super) async fn note_failure(&self, consent: &Consent, reason: &str) -> Result<(), Error> {
         let Purpose::Ask { id, .. } = consent.purpose else { return Ok(()) };
         match self.note_attempt(consent.person_id, id, reason).await {

@@ -23,12 +23,12 @@ pub struct VendorReturn {
 /// A consent that has ended.
 pub struct Returned {
     pub consent: Consent,
-    /// Why it gave no credential. An ask shows it too, and stays open.
+    /// This says why the sign-in gave no credential. Its ask, if it has one, shows this too and stays open.
     pub problem: Option<String>,
 }
 
 impl OwnerHandle {
-    /// Spends the consent that the state names, and stores what it yields. An error means that nothing was spent.
+    /// Uses up the consent that `state` names, and stores its credential. After an error the consent is still unused.
     pub async fn finish_consent(
         &self,
         person: PersonId,
@@ -39,7 +39,7 @@ impl OwnerHandle {
             || Error::invalid("state", "This sign-in did not begin in your Graft console, so it was ignored.");
         let id = state::verify(self.system.store.vault(), person, &back.state).ok_or_else(invalid)?;
         let owner = self.clone();
-        // In a task, since a code is good only once: a window that closes now must not lose the tokens.
+        // This has its own task, because a code works only once and a window that closes now must not lose the tokens.
         let finishing = self.system.tasks.spawn(async move {
             let mut tx = owner.system.store.begin(person).await?;
             let (consent, client) = tx.read().consent(person, id, owner.system.now()).await?.ok_or_else(gone)?;
@@ -90,7 +90,8 @@ impl OwnerHandle {
         .await
     }
 
-    /// The return proves nothing, so the account is the one that Pipedream lists as new or changed since the start.
+    /// Finds the Pipedream account that is new or changed since the sign-in began. The browser's return is not trusted
+    /// to name it.
     async fn complete_at_pipedream(&self, consent: &Consent, app: &str) -> Result<(), Error> {
         let person = consent.person_id;
         let mut replaced = None;

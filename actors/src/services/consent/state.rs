@@ -1,4 +1,5 @@
-//! The `state` that goes to the vendor and comes back: a signed name of one consent.
+//! The OAuth `state` parameter, which is a consent's signed id ([RFC 6749, section
+//! 10.12](https://www.rfc-editor.org/rfc/rfc6749#section-10.12)).
 
 use graft_domain::{Consent, ConsentId, Failure, PersonId};
 use graft_storage::Vault;
@@ -18,17 +19,18 @@ pub(super) fn sign(vault: &Vault, consent: &Consent) -> Result<String, Failure> 
     jsonwebtoken::encode(&Header::new(Algorithm::HS256), &claims, &key).map_err(Failure::internal)
 }
 
-/// The consent that `state` names, if Graft signed it for this person.
+/// Returns the consent that `state` names, if Graft signed it for this person.
 pub(super) fn verify(vault: &Vault, person: PersonId, state: &str) -> Option<ConsentId> {
     let key = DecodingKey::from_secret(vault.key_for(PURPOSE).expose_secret()).ok()?;
     let mut validation = Validation::new(Algorithm::HS256);
-    // The consent's row holds its deadline, which is read against Graft's own clock.
+    // The token needs no `exp` claim, because the consent's row holds its deadline.
     validation.set_required_spec_claims(&["sub"]);
     validation.sub = Some(person.to_string());
     Some(jsonwebtoken::decode::<Claims>(state, &key, &validation).ok()?.claims.jti)
 }
 
-/// The consent's PKCE verifier. It is derived, so it is stored nowhere and is the same on every node.
+/// Derives the consent's PKCE verifier ([RFC 7636](https://www.rfc-editor.org/rfc/rfc7636#section-4.1)), so that it
+/// need not be stored and is the same on every node.
 pub(super) fn verifier(vault: &Vault, consent: &Consent) -> String {
     hex::encode(vault.key_for(&format!("verifier of {}", consent.id)).expose_secret())
 }

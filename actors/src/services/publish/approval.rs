@@ -35,7 +35,7 @@ impl BuildApproval {
 }
 
 impl AgentHandle {
-    /// The agent's build approval on a connection, asked for if it lacks it. `goal` is the agent's words.
+    /// Returns the agent's build approval on a connection, and asks the owner if it has none. The card shows `goal`.
     pub(crate) async fn build_approval(&self, connection: ConnectionId, goal: &str) -> Result<BuildApproval, Stop> {
         let person = self.agent.person_id;
         let id = self.agent.id;
@@ -80,7 +80,7 @@ impl OwnerHandle {
     }
 }
 
-/// The build approval without asking, for work that goes on after its call. Without an agent it is the owner's own.
+/// Returns the build approval without asking, for work that outlives its call. Without an agent it is the owner's own.
 pub(crate) async fn standing_build_approval(
     system: &System,
     rows: &mut impl Reads,
@@ -101,7 +101,7 @@ pub(crate) async fn standing_build_approval(
     Ok(BuildApproval { system: system.clone(), agent, connection: Arc::new(connection) })
 }
 
-/// An agent and a connection that it could be approved to build against.
+/// Reads an agent and a connection, and checks that the agent could be approved to build against it.
 async fn agent_and_connection(
     rows: &mut impl Reads,
     person: PersonId,

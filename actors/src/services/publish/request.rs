@@ -15,9 +15,9 @@ use crate::system::System;
 #[derive(Clone)]
 pub struct Publication {
     pub draft: Draft,
-    /// Ignored for a tool that exists: its default connection stays.
+    /// This is ignored for a tool that exists, which keeps its default connection.
     pub connection: ConnectionId,
-    /// With it, only a module that passes a dry run is published.
+    /// If this is given, the module is published only if a dry run with this input passes.
     pub test_input: Option<Value>,
 }
 
@@ -29,7 +29,7 @@ impl AgentHandle {
             connection_in_scope(&mut caller.system.store.clone(), &caller.agent, connection).await?;
             let connection = connection_to_build_on(&caller.system, caller.agent.person_id, &draft, connection).await?;
             if !caller.agent.build_approvals.contains(&connection) {
-                // Nobody is asked about a module that would be refused anyway.
+                // The module is checked first, so that the owner is not asked about one that would be refused anyway.
                 let report = caller.system.toolbox.check(draft.files.clone(), Some(&draft.input_schema)).await?;
                 if !report.refusals.is_empty() {
                     return Ok(Published::Refused(report.refusals));

@@ -52,7 +52,7 @@ impl BuildApproval {
         Ok(Published::Done { tool: Box::new(tool), advice, test })
     }
 
-    /// Checks and builds a draft, short of publishing it.
+    /// Checks and builds a draft without publishing it.
     pub(crate) async fn stage(&self, draft: Draft) -> Result<Staged, BuildError> {
         let Connection { person_id, setup, .. } = self.connection();
         let full_name = wire_name(&draft.vendor, &draft.name);
@@ -118,9 +118,10 @@ impl BuildApproval {
         let promote_for = promote_for.to_vec();
         let mut tool = first_version(self, name, &staged, self.system.now());
         tool.current.imported = imported;
-        // In a task, so that the lock is held until the directory is in place, even if the caller goes away.
+        // This has its own task, so that the lock is held until the directory is in place, even if the caller goes
+        // away.
         let stored = self.system.tasks.spawn(async move {
-            // A promotion may demote the least recently used tool, whose last use may still be queued.
+            // A promotion may demote the least recently used tool, so uses that are still queued are stored first.
             shared.system.store.flush_activity().await;
             let mut tx = shared.system.store.begin(tool.person_id).await?;
             let tool = store_version(&mut tx, &shared, tool, staged).await?;
@@ -134,7 +135,7 @@ impl BuildApproval {
     }
 }
 
-/// Ends the transaction that moved a pointer: asks about other code are closed.
+/// Commits a change of a tool's current version, and closes the open asks that show other code.
 pub(super) async fn commit_pointer(system: &System, mut tx: Tx, tool: Tool) -> Result<Tool, Error> {
     close_outdated(&mut tx, tool.person_id, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, system.now())
         .await?;
