@@ -50,7 +50,7 @@ impl<A: Adapter> AdapterSpec for Spec<A> {
 
 struct Actor<A> {
     dispatcher: Arc<Dispatcher<A>>,
-    /// The tasks end with the actor. Its successor catches up.
+    /// Dropping this ends the actor's tasks. After a restart, the new actor reads the open asks again.
     _stop: DropGuard,
 }
 
@@ -100,12 +100,12 @@ struct Dispatcher<A> {
 
 #[derive(Default)]
 struct Asks {
-    /// Offered, and not yet known to have settled.
+    /// These asks have been offered, and are not yet known to have settled.
     offered: HashSet<AskId>,
     queues: HashMap<AskId, Weak<AskQueue>>,
 }
 
-/// Keeps the calls about one ask in order. It lives only while one is under way.
+/// Keeps the adapter's method calls about one ask in order. It exists only while one of them is under way.
 #[derive(Default)]
 struct AskQueue {
     turn: tokio::sync::Mutex<()>,
@@ -157,7 +157,7 @@ impl<A: Adapter> Dispatcher<A> {
         for ask in self.adapter.catch_up(&self.desk).await? {
             self.offer(Arc::new(ask), None);
         }
-        // Some settled unnoticed, and some may have settled since they were read just now.
+        // An offered ask may have settled while notices were lost, or since the open asks were read just now.
         let mut gone = self.asks().offered.clone();
         let graft = self.desk.graft();
         if !gone.is_empty() {
@@ -201,7 +201,7 @@ impl<A: Adapter> Dispatcher<A> {
     }
 }
 
-/// Makes a call until it succeeds or has had its tries.
+/// Calls one of the adapter's methods until it succeeds or has used all of its attempts.
 async fn retry<A: Adapter, F: Future<Output = Result<(), ChannelError>>>(call: impl Fn() -> F) {
     for tries in 1..=TRIES {
         let outcome = timeout(LONGEST_CALL, caught(async { call().await })).await;
@@ -217,7 +217,7 @@ async fn caught(call: impl Future<Output = Result<(), ChannelError>>) -> Result<
     AssertUnwindSafe(call).catch_unwind().await.unwrap_or_else(|_| Err("it panicked".into()))
 }
 
-/// The pause after the `failures`th failure. The first three end within a call's usual wait.
+/// Returns the pause after this many failures. The first three pauses end within a call's usual wait.
 pub(crate) fn back_off(failures: usize) -> Duration {
     Duration::from_secs([1, 3, 9, 15, 30, 60].get(failures.saturating_sub(1)).copied().unwrap_or(120))
 }

@@ -18,7 +18,7 @@ pub trait Adapter: Send + Sync + 'static {
     /// The channel's name, as cards and the activity show it.
     const NAME: &'static str;
 
-    /// When it is offered an ask.
+    /// This says whether the channel is offered each ask once, or once for each waiting call.
     const OFFERS: Offers = Offers::EachAsk;
 
     /// Whether this ask is for the channel. No other is offered to it, or can be answered through it.
@@ -29,36 +29,36 @@ pub trait Adapter: Send + Sync + 'static {
     /// Puts an open ask before its person, and returns without waiting for the answer.
     fn offer(&self, offer: Offer) -> impl Future<Output = Result<(), ChannelError>> + Send;
 
-    /// The ask is no longer open, here or anywhere: its `state` says why. It may be one that was never offered.
+    /// Tells the channel that an ask is no longer open. Its `state` says why. The ask may never have been offered.
     fn settled(&self, ask: Arc<Ask>) -> impl Future<Output = Result<(), ChannelError>> + Send;
 
-    /// Takes answers from the channel to the desk for as long as Graft runs. It is started again if it fails.
+    /// Passes the channel's answers to the [`Desk`] for as long as Graft runs. It is started again if it fails.
     fn listen(&self, _desk: Desk) -> impl Future<Output = Result<(), ChannelError>> + Send {
         async { Ok(()) }
     }
 
-    /// The open asks to offer at the start, and after notices were lost between nodes.
+    /// Returns the open asks to offer at the start, and after notices were lost between nodes.
     fn catch_up(&self, desk: &Desk) -> impl Future<Output = Result<Vec<Ask>, ChannelError>> + Send {
         async { Ok(desk.open_asks().await?) }
     }
 
-    /// For a channel that takes the answer through the waiting call's own client: how long it holds this call, in place
-    /// of the usual wait. It must return at once.
+    /// Returns how long this call should wait instead of the usual time, if the channel will ask the person through the
+    /// call's own client. It must return at once.
     fn holds(&self, _ask: &Ask, _call: &WaitingCall) -> Option<Duration> {
         None
     }
 
-    /// The person's yes or no, if this reply to one of the channel's cards is one. Graft then records it.
+    /// Returns the person's yes or no, if this reply to one of the channel's cards is one. Graft then records it.
     fn judge_reply(&self, _reply: &ClientReply) -> Option<bool> {
         None
     }
 
-    /// The words that go with the link when a call returns unanswered. The first channel that has some is heard.
+    /// Words the message that goes with the link when a call returns unanswered. The first channel's `Some` is used.
     fn word_link(&self, _link: &Link) -> Option<String> {
         None
     }
 
-    /// An open ask shows something new: why a sign-in at the vendor failed.
+    /// Tells the channel that an open ask now shows why a sign-in at the vendor failed.
     fn changed(&self, _ask: Arc<Ask>) -> impl Future<Output = Result<(), ChannelError>> + Send {
         async { Ok(()) }
     }
@@ -72,9 +72,10 @@ pub trait Adapter: Send + Sync + 'static {
 /// When an adapter is offered an ask.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Offers {
-    /// Once, when it opens.
+    /// The adapter is offered an ask once, when it opens.
     EachAsk,
-    /// For each call that waits on it. This is for a channel that runs through the agent's own harness.
+    /// The adapter is offered an ask once for each call that waits on it. This suits a channel that runs through the
+    /// agent's own harness.
     EachCall,
 }
 

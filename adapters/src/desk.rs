@@ -1,4 +1,4 @@
-//! An adapter's way back to the asks.
+//! Lets an adapter read its asks and record answers to them.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::offer::Offer;
 
-/// Takes one channel's answers, to the asks that apply to it and no others.
+/// Records one channel's answers. It reaches only the asks that apply to that channel.
 #[derive(Clone)]
 pub struct Desk {
     graft: ChannelHandle,
@@ -21,7 +21,7 @@ pub struct Desk {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Ack {
-    /// It is stored, and it decided the ask.
+    /// The answer is stored, and it decided the ask.
     Recorded,
     /// Another answer came first, or the ask was closed.
     AlreadySettled,
@@ -30,7 +30,7 @@ pub enum Ack {
     NotOffered,
     /// Only the console can answer this kind of ask.
     NotAnswerable,
-    /// Graft could not store it. Sending it again is safe.
+    /// Graft could not store the answer. Sending it again is safe.
     #[serde(other)]
     Failed,
 }
@@ -49,7 +49,7 @@ impl Desk {
         self.answer_with(ask, allow, note, ChannelChoices::default()).await
     }
 
-    /// The same, for the call that the ask shows and no later one.
+    /// Works like [`Self::answer`], but the answer holds only for the call that the ask shows.
     pub async fn answer_once(&self, ask: AskId, allow: bool, note: Option<&str>) -> Ack {
         self.answer_with(ask, allow, note, ChannelChoices { once: true, ..ChannelChoices::default() }).await
     }
@@ -88,7 +88,7 @@ impl Desk {
         if !ask.question.is_answerable_by_channel() {
             return Ok(Ack::NotAnswerable);
         }
-        // A long note must not cost a person their no.
+        // A note that is too long is cut, because refusing it would lose the person's answer.
         let note = note.map(|note| note.trim().chars().take(NOTE_CHARS).collect());
         let answer = Answer { person: ask.person_id, ask: id, channel: self.channel.to_owned(), allow, note };
         match self.graft.answer_with(answer, choices).await {

@@ -11,9 +11,9 @@ use url::{Host, Url};
 pub struct AllowedHosts(Arc<[Name]>);
 
 impl AllowedHosts {
-    /// `listed` holds `host` (any port) or `host:port`, between commas. A URL stands for its host.
+    /// Makes the list. `listed` holds comma-separated entries: `host` for any port, `host:port`, or a URL for its host.
     pub fn new(public_url: &Url, listed: &str) -> Result<Self, String> {
-        // Any port, since a reverse proxy often passes the host on without it.
+        // The public host is allowed on any port, since a reverse proxy often passes the host on without its port.
         let public = public_url.host().map(|host| Ok(Name::new(host.to_owned(), None)));
         let listed = listed.split(|c: char| c == ',' || c.is_whitespace()).filter(|entry| !entry.is_empty());
         let listed = listed.map(|entry| {

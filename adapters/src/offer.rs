@@ -12,9 +12,9 @@ use crate::wording;
 #[non_exhaustive]
 pub struct Offer {
     pub ask: Arc<Ask>,
-    /// Its page in the console. It needs the owner's sign-in, so it is no secret.
+    /// This is the ask's page in the console. It needs the owner's sign-in, so it is no secret.
     pub url: String,
-    /// The waiting call, under [`Offers::EachCall`].
+    /// This is the waiting call, if the adapter uses [`Offers::EachCall`].
     pub call: Option<WaitingCall>,
 }
 

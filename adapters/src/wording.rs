@@ -39,7 +39,7 @@ pub fn card(ask: &Ask) -> String {
 fn run_lines(run: &RunFacts, lines: &mut Vec<String>) {
     lines.push(if run.ask_every_time { ONE_CALL } else { STANDING }.to_owned());
     lines.push(request_line(run));
-    // One line at most, so that the input keeps its room.
+    // At most one line explains why the call asks, so that there is room left for the input.
     if let Some(why) = &run.asks_because {
         lines.push(one_line(why, 160));
     } else if let Some(approved) = run.last_approved_version.filter(|&approved| approved != run.version) {
@@ -69,7 +69,7 @@ fn place(connection: &Setup) -> String {
     format!("Connection \"{}\" at {hosts}.", one_line(&connection.display_name, 40))
 }
 
-/// The write that matters most, from the ask's dry run.
+/// Describes the most serious write that the call's dry run stopped.
 fn request_line(run: &RunFacts) -> String {
     match run.preview.gravest_write() {
         Some(write) if run.preview.write_count == 1 && run.preview.complete => {
@@ -83,7 +83,7 @@ fn request_line(run: &RunFacts) -> String {
     }
 }
 
-/// How much a call would write, without any of its own text: for a notice that leaves for a third party, say.
+/// Says how much a call would write, without quoting the call, so that it is safe to send through a third party.
 pub fn writes_in_brief(ask: &Ask) -> Option<String> {
     let preview = &ask.run()?.preview;
     Some(match preview.gravest_write() {
@@ -93,7 +93,7 @@ pub fn writes_in_brief(ask: &Ask) -> Option<String> {
     })
 }
 
-/// The words before the write that is named first.
+/// Returns the words that introduce the first write that a card names.
 fn write_count(preview: &Preview) -> String {
     match (preview.write_count, preview.complete) {
         (1, true) => "1 write".to_owned(),
@@ -103,7 +103,7 @@ fn write_count(preview: &Preview) -> String {
     }
 }
 
-/// The short fields come first, so that one long text cannot push an id or an amount off the card.
+/// Lists the input's fields, short ones first, so that one long text cannot push an id or an amount off the card.
 fn fields(input: &Value) -> String {
     let Some(fields) = input.as_object().filter(|fields| !fields.is_empty()) else { return "none".to_owned() };
     let plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
@@ -120,12 +120,12 @@ fn quoted(label: &str, text: &str, room: usize) -> String {
     format!("{label}: \"{}\"", one_line(text, room.saturating_sub(width(label) + 4).max(2)))
 }
 
-/// What is left for one more line.
+/// Returns how many characters are left on the card for one more line.
 fn room(lines: &[String]) -> usize {
     MOST.saturating_sub(lines.iter().map(|line| width(line) + 1).sum())
 }
 
-/// WhatsApp cuts a card at 800.
+/// A card has at most this many characters, because WhatsApp cuts one at 800.
 const MOST: usize = 799;
 const STANDING: &str = "Allow (even Allow Once) and Deny both hold for later calls of this tool.";
 const ONE_CALL: &str = "Allow and Deny are for this call only.";

@@ -12,11 +12,11 @@ use tokio::sync::broadcast::error::RecvError;
 /// News for one person.
 #[derive(Clone, Debug)]
 pub enum Push {
-    /// It opened, changed or settled.
+    /// This ask opened, changed or settled.
     Ask(Arc<Ask>),
-    /// It made progress or ended.
+    /// This job made progress or ended.
     Job(JobId),
-    /// News was lost: read again whatever is shown.
+    /// Some updates were lost, so the receiver must read again whatever it shows.
     Missed,
 }
 
@@ -24,7 +24,7 @@ pub enum Push {
 pub(crate) struct Hub(Arc<Mutex<HashMap<PersonId, broadcast::Sender<Push>>>>);
 
 impl Hub {
-    /// A reader that falls behind holds nobody up: it gets [`Push::Missed`].
+    /// Subscribes to a person's updates. A reader that falls behind delays nobody, and gets [`Push::Missed`].
     pub(crate) fn subscribe(&self, person: PersonId) -> BoxStream<'static, Push> {
         let receiver = self.senders().entry(person).or_insert_with(|| broadcast::Sender::new(BACKLOG)).subscribe();
         let next = |mut receiver: broadcast::Receiver<Push>| async move {

@@ -1,4 +1,4 @@
-//! A remote adapter that is a program, worked through its standard input and output.
+//! Tests a remote adapter that is a program, through its standard input and output.
 
 use std::collections::HashMap;
 use std::process::Stdio;

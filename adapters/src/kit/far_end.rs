@@ -5,13 +5,13 @@ use graft_domain::AskId;
 use super::stage::{Raised, Stage};
 use crate::adapter::ChannelError;
 
-/// The person's end of a channel, as the kit works it.
+/// The person's end of a channel, which the kit uses to see asks and answer them.
 pub trait FarEnd {
     /// Registers a new adapter on the stage's Graft, for the asks of the stage's person alone. It is called at the
     /// start and after each restart; what the person has seen must outlast that.
     fn attach(&mut self, stage: &Stage) -> impl Future<Output = Result<(), ChannelError>>;
 
-    /// What the person now sees of this ask. The kit asks again and again.
+    /// Returns what the person now sees of this ask. The kit polls it.
     fn sees(&mut self, ask: AskId) -> impl Future<Output = Seen>;
 
     /// Answers as the person would. It must reach the adapter even for an ask that is settled, or was never shown.
@@ -25,7 +25,8 @@ pub trait FarEnd {
         async { Ok(()) }
     }
 
-    /// For a channel that runs through the agent's harness: makes the call of this ask through it, without waiting.
+    /// Makes this ask's call through the agent's harness, without waiting. Only a channel that uses the harness needs
+    /// it.
     fn call(&mut self, _stage: &Stage, _raised: &Raised) -> impl Future<Output = Result<(), ChannelError>> {
         async { Ok(()) }
     }
@@ -43,8 +44,8 @@ pub enum Seen {
 /// What is expected of an adapter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profile {
-    /// It shows asks and takes answers.
+    /// The adapter shows asks and takes answers.
     Answers,
-    /// It only shows them.
+    /// The adapter shows asks, and takes no answers.
     Notifies,
 }

@@ -1,4 +1,5 @@
-//! The stage's one address. It stays through a restart, and its connections can be cut.
+//! The address at which the kit's Graft is reached. It stays the same after a restart, and the kit can cut its
+//! connections.
 
 use std::io;
 use std::net::SocketAddr;
@@ -49,7 +50,7 @@ impl Front {
         Url::parse(&format!("http://{}", self.address))
     }
 
-    /// Like every change, it cuts the open connections.
+    /// Sends new connections to `served`, and cuts the open ones.
     pub(super) fn put_behind(&self, served: Option<Served>) {
         self.state.send_modify(|state| state.behind = served);
     }

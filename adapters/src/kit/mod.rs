@@ -34,12 +34,12 @@ impl Kit {
         Self { program: program.into(), profile, patience: Duration::from_secs(60) }
     }
 
-    /// Runs every scenario of the profile. It fails only if the stage cannot be set.
+    /// Runs every scenario of the profile. It returns an error only if the kit's own Graft cannot be set up.
     pub async fn run(&self, far_end: impl FarEnd) -> Result<Report, ChannelError> {
         self.run_reporting(far_end, |_| ()).await
     }
 
-    /// The same, passing on each finding as it is made.
+    /// Works like [`Self::run`], and also reports each finding as it is made.
     pub async fn run_reporting(
         &self,
         mut far_end: impl FarEnd,
@@ -53,7 +53,7 @@ impl Kit {
             if needs == Profile::Notifies || self.profile == Profile::Answers {
                 let finding = Finding { name, fault: trial.run(scenario).await.err().map(|fault| fault.to_string()) };
                 each(&finding);
-                // Without an offer, each later scenario would only wait in vain.
+                // If the first scenario saw no offer, each later one would only time out.
                 let hopeless = findings.is_empty() && finding.fault.is_some();
                 findings.push(finding);
                 if hopeless {

@@ -1,4 +1,4 @@
-//! What the kit tries.
+//! The scenarios that the kit takes an adapter through.
 
 use std::time::Duration;
 
@@ -23,7 +23,7 @@ pub(super) enum Scenario {
     Expiry,
 }
 
-/// Each with the least profile that it is for. Expiry is last, since it moves the clock.
+/// Each scenario is listed with the least profile that it applies to. Expiry is last, since it moves the clock.
 pub(super) const SCENARIOS: &[(Scenario, &str, Profile)] = &[
     (Scenario::Offer, "an ask is shown, and nothing answers it but a person", Profile::Notifies),
     (Scenario::Yes, "a yes is recorded and releases the call", Profile::Answers),
@@ -117,7 +117,7 @@ impl<F: FarEnd> Trial<F> {
             self.stage.raise(AskToRaise::Run).await
         };
         let meanwhile = meanwhile.await;
-        // Long enough for the adapter to try, and fail.
+        // This pause is long enough for the adapter to try to deliver the ask, and fail.
         sleep(Duration::from_millis(300)).await;
         self.set_down(false).await?;
         let meanwhile = meanwhile?;
@@ -149,7 +149,7 @@ impl<F: FarEnd> Trial<F> {
         self.press_in_vain(&raised, true, AskState::Expired).await
     }
 
-    /// A new ask that the person has seen.
+    /// Raises a new ask, and waits until the person sees it.
     async fn shown(&mut self) -> StepResult<Raised> {
         let raised = self.stage.raise(AskToRaise::Run).await?;
         self.far_end.call(&self.stage, &raised).await?;
@@ -163,7 +163,8 @@ impl<F: FarEnd> Trial<F> {
         Ok(raised)
     }
 
-    /// The person answers, where the profile lets them. It is recorded as this channel's, and they see that.
+    /// Answers as the person, if the profile allows it. Checks that this channel is recorded and the person sees the
+    /// result.
     async fn answered(&mut self, raised: &Raised, allow: bool) -> StepResult {
         if self.profile == Profile::Notifies {
             return Ok(());
@@ -180,7 +181,7 @@ impl<F: FarEnd> Trial<F> {
         self.comes_to_see(raised, Seen::Settled).await
     }
 
-    /// An answer that must change nothing. A later one that does shows that it was handled, and broke nothing.
+    /// Sends an answer that must change nothing. A valid answer follows, to show that the channel still works.
     async fn press_in_vain(&mut self, raised: &Raised, allow: bool, state: AskState) -> StepResult {
         if self.profile == Profile::Answers {
             self.far_end.press(raised.ask.id, allow).await?;

@@ -21,7 +21,7 @@ use super::front::{Front, Served};
 use crate::adapter::ChannelError;
 use crate::hosts::AllowedHosts;
 
-/// What an adapter is tried on.
+/// The Graft, people and vendor that an adapter is tested against.
 pub struct Stage {
     graft: Graft,
     store: Store,
@@ -35,11 +35,11 @@ pub struct Stage {
     _vendor: Served,
 }
 
-/// An open ask, each of an agent of its own, and the call that waits on it.
+/// An open ask and the call that waits on it. Each has an agent of its own.
 #[derive(Clone, Debug)]
 pub struct Raised {
     pub ask: Ask,
-    /// The agent's token. Its cards are on.
+    /// This is the token of the ask's agent, which has cards turned on.
     pub token: String,
     /// The MCP tool that raises this ask, and its arguments.
     pub tool: &'static str,
@@ -61,7 +61,7 @@ struct Account {
 }
 
 impl Stage {
-    /// It is another after a restart.
+    /// Returns the running Graft. A restart replaces it.
     pub fn graft(&self) -> &Graft {
         &self.graft
     }
@@ -71,7 +71,7 @@ impl Stage {
         self.owner.person
     }
 
-    /// Where [`Self::serve`] serves. It stays the same.
+    /// Returns the URL of the routes given to [`Self::serve`]. It stays the same after a restart.
     pub fn url(&self) -> &Url {
         &self.url
     }
@@ -188,7 +188,7 @@ async fn start(
     Ok(Graft::start(parts).await?)
 }
 
-/// A person with one connection and one tool that writes.
+/// Makes a person with one connection and one tool that writes.
 async fn account(graft: &OwnerHandle, store: &Store, name: &str, host: &str) -> Result<Account, ChannelError> {
     let person = PersonId::generate();
     let email = format!("{name}@example.com");

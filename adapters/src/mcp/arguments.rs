@@ -6,7 +6,7 @@ use graft_domain::{Failure, Reason, wire_name};
 use graft_toolbox::json_text::embedded;
 use serde_json::{Map, Value};
 
-/// A name matches in any case and with or without `_`. A null or a blank stands for a missing argument.
+/// A call's arguments. A name matches in any case, with or without `_`. A null or a blank counts as missing.
 pub(super) struct Arguments(pub(super) Map<String, Value>);
 
 impl Arguments {
@@ -16,13 +16,13 @@ impl Arguments {
         self.0.get(name).filter(given).or_else(loosely)
     }
 
-    /// The first argument that is given and has none of these names.
+    /// Returns the first argument that is given and has none of these names.
     pub(super) fn other_than(&self, names: &[&str]) -> Option<&str> {
         let known = |key: &str| names.iter().any(|name| folded(key).eq(folded(name)));
         self.0.iter().find(|(key, value)| is_given(value) && !known(key)).map(|(key, _)| key.as_str())
     }
 
-    /// Trimmed text. A number is taken for its digits.
+    /// Reads an argument as trimmed text. A number is read as its digits.
     pub(super) fn text(&self, name: &str) -> Result<Option<String>, Failure> {
         match self.value(name) {
             None => Ok(None),
@@ -33,13 +33,13 @@ impl Arguments {
         }
     }
 
-    /// What the text parses to, such as an id or a count. `expected` ends the sentence "`name` must be …".
+    /// Parses an argument, such as an id or a count. `expected` ends the error's sentence "`name` must be …".
     pub(super) fn parsed<T: FromStr>(&self, name: &str, expected: &str) -> Result<Option<T>, Failure> {
         let parse = |text: String| text.parse().map_err(|_| invalid(name, &format!("must be {expected}")));
         self.text(name)?.filter(|text| text != "null").map(parse).transpose()
     }
 
-    /// False when it is missing.
+    /// Reads a boolean argument, which is false when it is missing.
     pub(super) fn flag(&self, name: &str) -> Result<bool, Failure> {
         let Some(value) = self.value(name) else { return Ok(false) };
         match value.to_string().trim_matches(['"', ' ']).to_ascii_lowercase().as_str() {
@@ -49,7 +49,7 @@ impl Arguments {
         }
     }
 
-    /// An object or an array, also when it came as JSON in a string.
+    /// Reads an object or an array, even if it came as JSON inside a string.
     pub(super) fn json(&self, name: &str) -> Result<Option<Value>, Failure> {
         let value = match self.value(name) {
             None => return Ok(None),
@@ -60,7 +60,7 @@ impl Arguments {
         value.map(Some).ok_or_else(|| invalid(name, "must be a JSON object"))
     }
 
-    /// The wire name that `vendor` and `name` spell. Either `name` or `tool` may hold the whole of it.
+    /// Reads a tool's wire name from `vendor` and `name`. Either `name` or `tool` may also hold the whole wire name.
     pub(super) fn wire_name(&self) -> Result<String, Failure> {
         let name = required("name", self.text("name")?.or(self.text("tool")?))?;
         // A harness puts its own prefix before a listed tool's name.

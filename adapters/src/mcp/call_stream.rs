@@ -1,4 +1,4 @@
-//! A call's way back to its client while it waits.
+//! Sends cards and progress to a client while its call waits.
 
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Mutex, PoisonError};
@@ -27,13 +27,13 @@ pub struct CallStream {
 /// How an ask reaches this call's client.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Route {
-    /// As a card on the call's stream, which then waits for the reply.
+    /// The card is sent as a request on the call's stream, and the call waits for the reply.
     Request,
-    /// As a card that is the call's result. The reply comes with its retry.
+    /// The card is the call's result, and the reply comes when the client retries the call.
     InputRequest,
-    /// As a link, after the usual wait.
+    /// The call returns a link after the usual wait.
     Link,
-    /// As a link, now: the client has had its card, and brought no answer.
+    /// The call returns a link at once, because the client has had its card and brought no answer.
     LinkAtOnce,
 }
 
@@ -49,7 +49,7 @@ impl CallStream {
         Self { context, route, client_name, request, progress, shown: Mutex::default() }
     }
 
-    /// The name that the client gives itself, or nothing.
+    /// Returns the name that the client gives itself, which is empty if it gave none.
     pub fn client_name(&self) -> &str {
         &self.client_name
     }
@@ -87,7 +87,7 @@ impl CallStream {
         Ok(())
     }
 
-    /// Does nothing unless the client asked for progress.
+    /// Sends a progress message, if the client asked for progress.
     pub fn report_progress(&self, message: &str) {
         if let Some((token, count)) = &self.progress {
             let progress = count.fetch_add(1, Ordering::Relaxed);

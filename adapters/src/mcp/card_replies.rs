@@ -1,4 +1,4 @@
-//! What comes back for a card: its reply, or a client that resumes the card's stream.
+//! Handles a client's reply to a card, and a client that resumes a card's stream.
 
 use std::sync::Arc;
 
@@ -15,7 +15,7 @@ use super::refusal::HttpRefusal;
 use super::results::Output;
 use super::{results, sse};
 
-/// Takes a client's reply to a card. One that is no answer ends the call's wait, wherever that is.
+/// Takes a client's reply to a card. A reply that is not an answer ends the call's wait, on whichever node it waits.
 pub(super) async fn take_reply(client: &Client, id: &Value, result: Option<&Value>) -> Result<(), HttpRefusal> {
     let id = id.as_str().unwrap_or_default();
     let Some(card) = Card::open(client, id, "") else { return Ok(()) };
@@ -37,12 +37,12 @@ pub(super) async fn withdraw(client: &Client, stream: &CallStream) {
     }
 }
 
-/// The result of a call whose stream was cut after its card, if that is what `last_event` names.
+/// Returns the result of a call whose stream was cut after its card, if `last_event` names such a card.
 pub(super) async fn resume(client: &Client, last_event: &str) -> Result<Option<Event>, StoreError> {
     let Some((ask, call)) = client.door().unseal::<(AskId, Value)>(client.agent_id(), "resume", last_event) else {
         return Ok(None);
     };
-    // Graft may not have seen the cut, and the old request must not collect a result that nobody reads.
+    // The old request is ended, in case Graft missed the cut. It must not collect a result that nobody reads.
     if let Some(session) = &client.session {
         client.endpoint.signals.send(session.drop_signal(&call)).await;
     }
@@ -60,7 +60,7 @@ pub(super) async fn resume(client: &Client, last_event: &str) -> Result<Option<E
     Ok(Some(sse::message(json!({"jsonrpc": "2.0", "id": call, "result": result}).to_string())))
 }
 
-/// The no to an ask that holds no call, for a request that was not waiting when it was given.
+/// Words the no to an ask of any kind but `run`, for a request that was not waiting when the no was given.
 pub(super) fn declined(ask: &Ask) -> Stop {
     let note = ask.settlement.as_ref().and_then(|settlement| settlement.note.clone());
     Stop::Declined { message: "The owner declined this request, and nothing ran.".to_owned(), note, url: None }

@@ -1,7 +1,7 @@
-//! Cards on the wire.
+//! Encodes cards as MCP elicitation requests.
 //!
-//! A card's id is its channel, its ask and the time it left, sealed for its agent. So a reply is judged the same on any node and
-//! after a restart, and can never be taken for the reply to another card.
+//! A card's id holds its channel, its ask and the time it was sent, sealed for its agent. So a reply is judged the same
+//! on any node and after a restart, and can never be taken for the reply to another card.
 
 use std::time::Duration;
 
@@ -29,7 +29,7 @@ pub(super) struct Card {
     left_at: Timestamp,
 }
 
-/// A new card's id. Where the reply comes with a retry of the call, `call` binds it to that call.
+/// Makes a new card's id. If the reply will come with a retry of the call, `call` binds the id to that call.
 pub(super) fn issue(client: &Client, channel: &str, ask: AskId, call: &str) -> Result<String, StoreError> {
     client.door().seal(client.agent_id(), &format!("card {call}"), &(channel, ask, client.door().now().millis()))
 }
@@ -48,7 +48,7 @@ impl Card {
     }
 }
 
-/// The elicitation. Its form has no fields, since not every client shows them.
+/// Builds a card's elicitation. Its form has no fields, since not every client shows them.
 pub(super) fn elicitation(text: &str) -> Value {
     json!({
         "method": "elicitation/create",
@@ -56,7 +56,7 @@ pub(super) fn elicitation(text: &str) -> Value {
     })
 }
 
-/// A card as a request on its call's stream. The event's id is all that is needed to resume that stream.
+/// Makes the event that sends a card on its call's stream. The event's id is all that is needed to resume that stream.
 pub(super) fn request(client: &Client, card: &ShownCard, call: &Value) -> Result<Event, StoreError> {
     let mut request = elicitation(&card.text);
     request["jsonrpc"] = json!("2.0");
@@ -74,5 +74,5 @@ pub(super) fn withdrawal(card: &ShownCard, reason: &str) -> Event {
     sse::notification("notifications/cancelled", json!({"requestId": card.id, "reason": reason}))
 }
 
-/// A client tries twice, so this carries it over a restart of up to 10 s.
+/// A client waits this long before it resumes a stream. It tries twice, so it survives a restart of up to 10 s.
 const RESUME_AFTER: Duration = Duration::from_secs(5);

@@ -29,7 +29,7 @@ pub(super) struct Endpoint {
 pub(super) struct Client {
     pub(super) endpoint: Arc<Endpoint>,
     pub(super) handle: AgentHandle,
-    /// Kept so that a stream can end when the token does.
+    /// The token is kept so that a stream can end when the token is no longer valid.
     pub(super) token: SecretString,
     pub(super) session: Option<Session>,
 }
@@ -42,7 +42,7 @@ impl Client {
         Ok(Self { endpoint, handle, token: token.into(), session: None })
     }
 
-    /// Takes up the session that the request names. One that names none is served too, without cards or cancels.
+    /// Attaches the session that the request names. A request without one is served too, but without cards or cancels.
     pub(super) async fn in_session(mut self, headers: &HeaderMap) -> Result<Self, HttpRefusal> {
         let stateless = header(headers, VERSION).is_some_and(|version| version >= FIRST_STATELESS);
         if let Some(id) = header(headers, SESSION).filter(|_| !stateless) {
@@ -65,17 +65,17 @@ impl Client {
 #[derive(Clone)]
 pub(super) struct Context {
     pub(super) client: Client,
-    /// Cancelled when the client cancels the call or drops its connection, and when the response is complete.
+    /// This is cancelled when the client cancels the call or drops its connection, and when the response is complete.
     pub(super) over: CancellationToken,
-    /// Cancelled only by the client's `notifications/cancelled`.
+    /// This is cancelled only by the client's `notifications/cancelled`.
     pub(super) cancelled: CancellationToken,
-    /// Messages that go out before the result. Absent for a client that takes no stream.
+    /// This takes the messages that are sent before the result. It is absent if the client accepts no stream.
     pub(super) outbox: Option<mpsc::UnboundedSender<Event>>,
-    /// The request's, with its id. rmcp runs the handler in a task of its own.
+    /// This is the request's tracing span. It is passed along because rmcp runs the handler in a task of its own.
     pub(super) span: tracing::Span,
 }
 
 pub(super) const SESSION: &str = "mcp-session-id";
 pub(super) const VERSION: &str = "mcp-protocol-version";
-/// Revisions are dates, so they compare as text.
+/// This is the first MCP revision without sessions. Revisions are dates, so they compare as text.
 pub(super) const FIRST_STATELESS: &str = "2026-07-28";

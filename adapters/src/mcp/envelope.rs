@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-/// The largest request.
+/// A request's body may have at most this many bytes.
 pub(super) const MOST_BYTES: usize = 4 << 20;
 
 /// A JSON-RPC message, read no further than needed. rmcp judges the rest.
@@ -26,9 +26,9 @@ pub(super) struct Envelope<'a> {
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Params<'a> {
-    /// Of `notifications/cancelled`.
+    /// In `notifications/cancelled`, this names the request to cancel.
     pub(super) request_id: Option<Value>,
-    /// Of `initialize`.
+    /// In `initialize`, this holds the client's capabilities.
     pub(super) capabilities: Option<Value>,
     pub(super) client_info: Option<Value>,
     #[serde(borrow, default, deserialize_with = "present")]
@@ -36,17 +36,17 @@ pub(super) struct Params<'a> {
 }
 
 impl<'a> Envelope<'a> {
-    /// A body that is no message reads as an empty one, and rmcp then says what is wrong with it.
+    /// Parses a body. One that is not a JSON-RPC message gives an empty envelope, and rmcp then reports the error.
     pub(super) fn read(body: &'a [u8]) -> Self {
         serde_json::from_slice(body).unwrap_or_default()
     }
 
-    /// Whether it answers a request of Graft's.
+    /// Whether the message is the client's reply to a request that Graft sent.
     pub(super) fn is_reply(&self) -> bool {
         self.method.is_none() && (self.result.is_some() || self.error.is_some())
     }
 
-    /// The body for rmcp, which would refuse `arguments` that are null or are JSON in a string.
+    /// Rewrites `arguments` that are null or are JSON inside a string, because rmcp would refuse them.
     pub(super) fn mended(&self, body: &Bytes) -> Result<Bytes, String> {
         let Some(arguments) = self.params.as_ref().and_then(|params| params.arguments).map(RawValue::get) else {
             return Ok(body.clone());
@@ -66,7 +66,7 @@ impl<'a> Envelope<'a> {
     }
 }
 
-/// Tells a null from a missing field.
+/// Deserialises a field so that a null can be told from a missing field.
 fn present<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
     Deserialize::deserialize(deserializer).map(Some)
 }

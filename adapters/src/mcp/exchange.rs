@@ -78,7 +78,7 @@ struct Exchange {
     outbox: mpsc::UnboundedReceiver<Event>,
     streams: bool,
     _cancel: (DropGuard, Option<[Listening; 2]>),
-    /// A call's stream outlives [`post`], and its body with it.
+    /// The body's memory stays reserved here, because a streamed call keeps its body after [`post`] returns.
     _room: Option<ReservedBytes>,
 }
 
@@ -116,7 +116,7 @@ impl Exchange {
         Self { reply, outbox, streams, _cancel: (over.drop_guard(), listening), _room: None }
     }
 
-    /// rmcp's own response.
+    /// Awaits rmcp's response. If that is a stream, it adds the header that turns off a proxy's buffering.
     async fn finish(self) -> Response {
         let response = self.reply.await;
         match response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "text/event-stream") {

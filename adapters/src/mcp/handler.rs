@@ -64,11 +64,11 @@ impl ServerHandler for Handler {
             };
             match ask.state {
                 AskState::Open => route = Route::LinkAtOnce,
-                // A no to `acquire` is not kept, so the call would only ask again.
+                // A no to `acquire` is reported here, because it is not remembered and the call would only ask again.
                 AskState::Declined if ask.run().is_none() => return Ok(results::result(Err(declined(&ask))).into()),
                 _ => {}
             }
-            // The retry is its card's own call, and no new one that a standing yes could send.
+            // The retry belongs to the card's own call, so a standing yes must not send it as a new call.
             carded_call = ask.run().map(|_| ask.id);
         }
         let client_name = match &client.session {
@@ -109,7 +109,7 @@ impl ServerHandler for Handler {
             let mut watch = ToolWatch::begin(client).await?;
             let mut missed = watch.differs_from(baseline);
             while std::mem::take(&mut missed) || watch.changed().await.is_some() {
-                // It refuses when the client subscribed to something else.
+                // This fails if the client did not subscribe to the tool list, which is harmless.
                 subscription.sink().notify_tool_list_changed().await.ok();
             }
             Some(())
@@ -119,7 +119,7 @@ impl ServerHandler for Handler {
     }
 }
 
-/// What the layer around rmcp put on the request.
+/// Returns a value that the HTTP layer attached to the request before passing it to rmcp.
 fn attached<T: Send + Sync + 'static>(request: &RequestContext<RoleServer>) -> Result<&T, ErrorData> {
     let context = request.extensions.get::<Parts>().and_then(|parts| parts.extensions.get());
     context.ok_or_else(|| internal(Failure::internal("a request reached rmcp without its context")))
@@ -134,7 +134,7 @@ fn route(context: &Context, request: &RequestContext<RoleServer>) -> Route {
     }
 }
 
-/// What a call and its retry have in common.
+/// Returns a value that is equal for a call and its retry.
 fn fingerprint(params: &CallToolRequestParams) -> String {
     Digest::of_json(&json!([params.name, params.arguments.clone().unwrap_or_default()])).to_string()
 }

@@ -10,16 +10,17 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::envelope::MOST_BYTES;
 use super::refusal::HttpRefusal;
 
-/// The room that one body takes, until this is dropped.
+/// One body's part of its agent's share of memory. Dropping this gives it back.
 #[derive(Default)]
 pub(super) struct ReservedBytes(Vec<OwnedSemaphorePermit>);
 
-/// The limit on calls in flight comes too late for a large body, which is parsed first, so its bytes count here.
+/// Reads a body and counts its bytes against the agent's share. The limit on calls in flight cannot do this, because it
+/// applies only after the body is parsed.
 pub(super) async fn read_body(agent: &AgentHandle, body: Body) -> Result<(Bytes, ReservedBytes), HttpRefusal> {
     let mut chunks = body.into_data_stream();
     let mut kept = Some((BytesMut::new(), ReservedBytes::default()));
     let mut size = 0;
-    // A body that is refused is read on for a while, or its sender would see a reset and not the refusal.
+    // A refused body is still read for a while, so that its sender sees the refusal and not a connection reset.
     while size <= 8 * MOST_BYTES
         && let Some(chunk) = chunks.next().await
     {
@@ -38,5 +39,5 @@ pub(super) async fn read_body(agent: &AgentHandle, body: Body) -> Result<(Bytes,
     Ok((whole.freeze().slice(mark..), room))
 }
 
-/// A body this small takes no room, so a cancel or a card's reply always gets in.
+/// A body this small is not counted against the agent's share, so a cancel or a card's reply always gets in.
 const FREE_BYTES: usize = 64 << 10;

@@ -1,4 +1,4 @@
-//! What a client hears without asking: that its tools have changed, or how a call ended whose stream was cut.
+//! The streams on which a client learns that its tools have changed, or how a call ended after its stream was cut.
 
 use std::time::Duration;
 
@@ -70,7 +70,7 @@ impl ToolWatch {
         self.listed != baseline.0
     }
 
-    /// Waits until the list differs. `None` once the token is no longer good, or Graft stops.
+    /// Waits until the tool list changes. Returns `None` once the token is no longer valid, or Graft stops.
     pub(super) async fn changed(&mut self) -> Option<()> {
         loop {
             let change = tokio::select! {
@@ -108,7 +108,7 @@ async fn digest(client: &Client) -> Option<Digest> {
     Some(Digest::of_parts(serde_json::to_vec(&listed)))
 }
 
-/// Clients try twice to get a stream back, and then give up on the server. This carries them over a restart.
+/// A client waits this long before it reconnects. It gives up after two tries, so the wait must outlast a restart.
 const RETRY: Duration = Duration::from_secs(15);
-/// Clients of earlier revisions take an event without a message for an error.
+/// From this revision on, a stream may start with an empty event. Earlier clients treat one as an error.
 const FIRST_PRIMED: &str = "2025-11-25";

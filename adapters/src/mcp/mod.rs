@@ -40,12 +40,12 @@ use crate::mcp::refusal::HttpRefusal;
 use crate::mcp::sessions::Sessions;
 use crate::mcp::signals::Signals;
 
-/// The route `/mcp`. Call it inside the runtime.
+/// Builds the router for `/mcp`. It must be called inside the Tokio runtime.
 pub fn router(door: AgentDoor, allowed_hosts: AllowedHosts) -> Router {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .with_json_response(true)
-        // This layer has checked the host and the size by then, and its refusals name the cause.
+        // rmcp's own checks are not needed: Graft has checked the host and the size, with errors that name the cause.
         .disable_allowed_hosts()
         .with_max_request_body_bytes(2 * envelope::MOST_BYTES);
     let signals = Signals::new(door.clone());

@@ -8,7 +8,8 @@ use http::header::{ALLOW, WWW_AUTHENTICATE};
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
-/// No message here may say "connection closed", "unknown session" or the like: some clients repeat a call that fails so.
+/// Why a request is refused. No message may say "connection closed", "unknown session" or the like, because some
+/// clients repeat a call that fails with those words.
 pub(super) enum HttpRefusal {
     Host(String),
     Token,
@@ -23,7 +24,7 @@ pub(super) enum HttpRefusal {
 
 impl<E: Into<Failure>> From<E> for HttpRefusal {
     fn from(error: E) -> Self {
-        // Making it a failure logs the cause.
+        // Converting the error to a `Failure` logs its cause.
         drop(error.into());
         Self::Internal
     }
@@ -53,7 +54,7 @@ impl IntoResponse for HttpRefusal {
                 plain(StatusCode::TOO_MANY_REQUESTS, message)
             }
             Self::Unreadable => plain(StatusCode::BAD_REQUEST, "The request's body was cut off."),
-            // With 200, since some clients drop the whole session at an HTTP error.
+            // The status is 200, since some clients drop the whole session at an HTTP error.
             Self::Arguments { request, limit } => error(StatusCode::OK, request, ErrorCode::INVALID_PARAMS, &limit),
             Self::Internal => {
                 let message = "Graft could not take this request. Its log has the cause.";

@@ -50,7 +50,7 @@ pub(super) fn result(outcome: Result<Output, Stop>) -> CallToolResult {
     CallToolResult::success([json].into_iter().chain(note).map(ContentBlock::text).collect())
 }
 
-/// The JSON of a call that has no value.
+/// Returns the JSON for a call that ended without a value.
 pub(super) fn stopped(stop: Stop) -> String {
     match stop {
         Stop::Failed(failure) => failed(failure),
@@ -80,7 +80,7 @@ fn declined(message: String, note: Option<String>, url: Option<String>) -> Outpu
     declined.into()
 }
 
-/// A failure keeps its shape at any size: the help that does not fit is left out.
+/// Returns a failure's JSON. Help that does not fit is left out, so that the JSON is never cut.
 fn failed(failure: Failure) -> String {
     let message = head(&failure.message, MOST_CHARS / 4);
     let mut failed = json!({"status": "failed", "reason": failure.reason, "message": message});
@@ -125,9 +125,9 @@ pub(super) fn head(text: &str, room: usize) -> &str {
     &text[..text.find(overflows).unwrap_or(text.len())]
 }
 
-/// ReservedBytes for the fields around a long text.
+/// This many characters are left free for the JSON fields around a long text.
 pub(super) const FRAME: usize = 500;
-/// What a note may add to the longest result.
+/// A note may add this many characters to the longest result.
 const NOTE_ROOM: usize = 3000;
 
 #[cfg(test)]

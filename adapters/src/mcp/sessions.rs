@@ -1,7 +1,7 @@
 //! The sessions of the revisions before 2026-07-28.
 //!
-//! An id is signed, together with its agent, and holds the facts to keep: the client's name, and whether it shows forms.
-//! So it outlives a restart, works on any node and never expires under a client. Only its end is stored.
+//! A session's id is signed together with its agent, and holds the client's name and whether it shows forms. So it
+//! outlives a restart, works on any node and never expires. The database records only that a session has ended.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -16,7 +16,8 @@ use super::signals::{Listening, Signals};
 pub(super) struct Sessions {
     door: AgentDoor,
     signals: Signals,
-    /// Sessions lately found alive, each listening for its end, so that a call need not read the database.
+    /// This caches the live sessions, so that a call need not read the database. Each entry listens for its session's
+    /// end.
     alive: Mutex<HashMap<Signal, Listening>>,
 }
 
@@ -32,7 +33,7 @@ impl Sessions {
         Self { door, signals, alive: Mutex::default() }
     }
 
-    /// A new `Mcp-Session-Id`.
+    /// Makes a new `Mcp-Session-Id`.
     pub(super) fn begin(&self, agent: AgentId, shows_forms: bool, client_name: &str) -> String {
         let name: String = client_name.chars().filter(char::is_ascii_alphanumeric).take(NAME_CHARS).collect();
         let facts = format!("{}-{}-{name}", random_token(""), u8::from(shows_forms));
@@ -42,7 +43,7 @@ impl Sessions {
     /// The session, if `id` was given to this agent and has not been ended.
     pub(super) async fn find(&self, agent: AgentId, id: &str) -> Result<Option<Session>, StoreError> {
         let Some(session) = self.verify(agent, id) else { return Ok(None) };
-        // Word from another node may be late or lost, so there the row decides.
+        // With several nodes the database is always read, because another node's signal may be late or lost.
         if self.door.is_shared_by_nodes() {
             return Ok((!self.door.session_has_ended(&session.nonce).await?).then_some(session));
         }
@@ -88,12 +89,12 @@ impl Session {
         Signal::of(&["session ended", &self.nonce])
     }
 
-    /// It is never sent. An open GET stream listens for it, which shows that there is one.
+    /// Returns a signal that is never sent. An open GET stream listens for it, so a listener shows that one is open.
     pub(super) fn stream_signal(&self) -> Signal {
         Signal::of(&["stream", &self.nonce])
     }
 
-    /// The request's client has come back on a new stream, so nobody reads the old one.
+    /// Returns the signal that ends a request whose client has come back on a new stream.
     pub(super) fn drop_signal(&self, request: &Value) -> Signal {
         Signal::of(&["call dropped", &self.nonce, &request.to_string()])
     }

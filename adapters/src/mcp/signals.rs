@@ -1,4 +1,4 @@
-//! Word to a waiting call or an open stream, from a request that may have landed on another node.
+//! Sends signals to a waiting call or an open stream, from a request that may have reached another node.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -92,7 +92,7 @@ impl Drop for Listening {
 
 fn fire(listeners: &Listeners, signal: Signal) {
     if let Some(listener) = lock(listeners).get_mut(&signal) {
-        // Whoever listens later starts afresh: a client may use a request's id again.
+        // A later listener gets a fresh token, because a client may use a request's id again.
         std::mem::take(&mut listener.token).cancel();
     }
 }

@@ -1,4 +1,4 @@
-//! Server-sent events, as nginx's defaults let them through.
+//! Sends server-sent events in a way that works through nginx with its default settings.
 
 use std::convert::Infallible;
 use std::time::Duration;

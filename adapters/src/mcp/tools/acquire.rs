@@ -127,7 +127,8 @@ fn how_to_run(tool: &Tool, other_connection: Option<ConnectionId>) -> String {
     format!("To run {wire_name} now, call run_tool with vendor {vendor:?}, name {name:?}{connection} and its input.")
 }
 
-/// A list, also as JSON in a string or between commas, of names or of the entries that a search gave.
+/// Reads the operations to import. They may be an array, JSON inside a string or comma-separated text, and each may be
+/// a name or an entry from a search.
 fn operations(arguments: &Arguments) -> Result<Vec<String>, Failure> {
     let listed = match (arguments.value("operations"), arguments.json("operations")) {
         (_, Ok(None)) => Vec::new(),

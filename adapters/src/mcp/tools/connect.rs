@@ -20,7 +20,7 @@ impl ToolCall<'_> {
     }
 }
 
-/// With the vendor and the host, since the owner may have edited the proposal.
+/// Describes the connection. It names the vendor and the host, since the owner may have edited the proposal.
 fn connected(connection: &Connection) -> Output {
     Output::from(json!({
         "status": "connected",

@@ -27,7 +27,7 @@ pub(super) static META: LazyLock<Vec<model::Tool>> =
 
 impl ToolCall<'_> {
     pub(super) async fn dispatch(&self, name: &str, arguments: Arguments) -> Outcome {
-        // Boxed, so that a read does not carry the largest meta-tool's state.
+        // The future is boxed, so that a plain tool call is not as large as the largest meta-tool's state.
         match META.iter().find(|tool| tool.name == name) {
             None => self.run_listed(name, Value::Object(arguments.0)).await,
             Some(tool) => Box::pin(self.meta(name, &arguments)).await.map_err(|stop| with_schema(stop, tool)),
@@ -68,7 +68,7 @@ fn listing(tool: Tool) -> model::Tool {
         .with_annotations(ToolAnnotations::new().read_only(hints.read_only_hint).destructive(hints.destructive_hint))
 }
 
-/// A fault in a meta-tool's own arguments comes with its schema, since some harnesses hide that from the model.
+/// Adds a meta-tool's schema to an error about its arguments, since some harnesses hide the schema from the model.
 fn with_schema(stop: Stop, tool: &model::Tool) -> Stop {
     match stop {
         Stop::Failed(failure)

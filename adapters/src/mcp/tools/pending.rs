@@ -39,7 +39,7 @@ impl ToolCall<'_> {
     }
 }
 
-/// A call's entry in the list, and whether that holds its outcome.
+/// Returns a call's entry in the list, and whether the entry holds the call's outcome.
 fn item(PendingCall { ask, outcome }: PendingCall) -> (Value, bool) {
     let Some(run) = ask.run() else { return (Value::Null, false) };
     let mut item = json!({"pendingActionId": ask.id, "tool": run.tool, "input": run.input, "state": run.call.state});
@@ -60,6 +60,7 @@ fn item(PendingCall { ask, outcome }: PendingCall) -> (Value, bool) {
     (item, true)
 }
 
-/// Under the smallest size at which a common harness cuts a result, since a result that is cut would count as seen.
+/// The list stays under the smallest size at which a common harness cuts a result. An outcome that was cut off would
+/// still count as collected.
 const LIST_BYTES: usize = 14_000;
 const PART_BYTES: usize = 2_500;

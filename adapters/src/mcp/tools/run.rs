@@ -15,7 +15,7 @@ impl ToolCall<'_> {
     }
 
     pub(super) async fn run_tool(&self, arguments: &Arguments) -> Outcome {
-        // Or a write would run without the fields that were put in the wrong place.
+        // Unknown arguments are refused, so that a write never runs without fields that were meant for its input.
         if let Some(stray) = arguments.other_than(&KNOWN) {
             return Err(
                 invalid(stray, "is not an argument of run_tool. Put the tool's own fields inside `input`").into()
@@ -34,7 +34,7 @@ impl ToolCall<'_> {
         Ok(Output::from(self.caller.run(call).await?))
     }
 
-    /// Models send the call again beside its `pendingActionId`. That is fine while it is the same call.
+    /// Checks that a call sent beside a `pendingActionId` is that same call. Models often send both.
     async fn check_agrees(&self, ask: AskId, arguments: &Arguments) -> Result<(), Failure> {
         let Some(ask) = self.caller.ask(ask).await? else { return Ok(()) };
         let Some(run) = ask.run() else { return Ok(()) };

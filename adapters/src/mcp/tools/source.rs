@@ -34,7 +34,7 @@ impl ToolCall<'_> {
         })?;
         let tool = self.caller.tool_in_scope(&name).await?;
         let (page, next) = self.caller.read_tool_file(&tool, number, file, offset).await?;
-        // Control characters grow sixfold in JSON.
+        // The page may need cutting, because a control character takes six characters in JSON.
         let content = head(&page, MOST_CHARS - FRAME);
         Ok(match if content.len() < page.len() { Some(offset + content.len()) } else { next } {
             Some(next) => json!({"content": content, "nextOffset": next}).into(),
