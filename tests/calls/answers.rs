@@ -53,6 +53,21 @@ async fn a_yes_for_some_values_covers_no_other_and_the_card_says_why() {
     assert!(card.message.contains("Your yes is only for calls whose to.repo is \"app\"."), "{}", card.message);
 }
 
+#[tokio::test]
+async fn the_limits_of_a_yes_are_checked_on_the_input_that_the_module_gets() {
+    let office = Office::open().await;
+    let mail = json!({ "type": "object", "properties": { "cc": { "type": "string" } } });
+    let tool = json!({
+        "vendor": "acme", "name": "mail", "description": "Sends a mail.", "connectionId": office.connection.id,
+        "inputSchema": { "type": "object", "properties": { "mail": mail } },
+        "files": [{ "path": "index.ts", "content": module("POST", "/mail") }],
+    });
+    office.server.post("/tools", tool).await.ok();
+    office.server.put(&office.approval("acme__mail"), json!({ "only": { "mail.cc": null } })).await.ok();
+    office.mcp.call("acme__mail", json!({ "mail": "{}" })).await.value();
+    office.mcp.call("acme__mail", json!({ "mail": r#"{"cc":"someone"}"# })).await.awaiting();
+}
+
 async fn a_counted_yes_is_exact(office: &Office, clients: &[Mcp]) {
     office.server.put(&office.approval(SAY), json!({ "uses": 3 })).await.ok();
     let outcomes = join_all((0..12).map(|n| clients[n % clients.len()].call(SAY, json!({ "n": n })))).await;

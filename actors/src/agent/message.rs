@@ -44,6 +44,7 @@ pub(crate) struct Decision {
     pub(crate) target: Target,
     pub(crate) digest: Digest,
     pub(crate) input: Arc<Value>,
+    pub(crate) input_as_read: Arc<Value>,
     pub(crate) call_key: Digest,
     /// This is the dry run's preview, with the revision of the connection that it was made against.
     pub(crate) preview: Option<(u32, Preview)>,

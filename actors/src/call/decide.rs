@@ -55,7 +55,7 @@ impl Deciding<'_> {
         let open = self.supersede(identical).await?;
         let needs_own_answer = was_declined || open.as_ref().and_then(Ask::run).is_some_and(|run| run.needs_own_answer);
 
-        let asks_because = match rule::decide(self.inputs, &call.input, self.now) {
+        let asks_because = match rule::decide(self.inputs, &call.input_as_read, self.now) {
             (Ruling::Refuse(no), _) => return Ok(Decided::Refuse(no)),
             (Ruling::Run(permit), spent) if !needs_own_answer || permit.given().is_none() => {
                 return self.run_unasked(permit, spent, open).await;

@@ -21,6 +21,8 @@ use crate::run::outlet::RunOrigin;
 struct ValidCall {
     resolved: Arc<Resolved>,
     loaded: Arc<Loaded>,
+    /// The input as the module will get it, which is what the limits of a yes are about.
+    input_as_read: Arc<Value>,
 }
 
 impl AgentHandle {
@@ -68,7 +70,7 @@ impl AgentHandle {
         if self.cancelled.is_cancelled() {
             return Err(cancelled().into());
         }
-        let decided = match rule::decide(inputs, input, self.system.now()) {
+        let decided = match rule::decide(inputs, &call.input_as_read, self.system.now()) {
             // This ruling stores nothing, so it skips the actor. Each write checks its yes again in a transaction.
             (Ruling::Run(permit), None) if !call.resolved.has_pending_calls => Decided::Run(permit),
             _ => Box::pin(self.decide(target, input, &key, &call)).await.map_err(refused)?,
@@ -100,6 +102,7 @@ impl AgentHandle {
             target: target.clone(),
             digest: inputs.tool.current.digest.clone(),
             input: Arc::clone(input),
+            input_as_read: Arc::clone(&call.input_as_read),
             call_key: key.clone(),
             preview: None,
             cancelled: self.cancelled.clone(),
@@ -122,8 +125,8 @@ impl AgentHandle {
         let resolved =
             self.system.agents.call(self.key(), |reply| AgentMessage::Resolve(target.clone(), reply)).await?;
         let loaded = self.system.toolbox.load(&resolved.inputs.tool).await?;
-        loaded.validate(input)?;
-        Ok(ValidCall { resolved, loaded })
+        let input_as_read = Arc::new(loaded.read(input)?.value);
+        Ok(ValidCall { resolved, loaded, input_as_read })
     }
 
     async fn dry_run(&self, target: &Target, input: &Value, inputs: &DecisionInputs) -> Result<Ran, Stop> {
