@@ -39,7 +39,11 @@ async fn schemathesis_finds_no_server_error_and_no_undocumented_reply() {
     let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
     let ask = agent.connect().await.call("acme__create", json!({})).await.awaiting().id;
-    let known = json!({ "url": vendor.url, "agents": agent.id, "connections": connection.id, "tools": "acme__create", "asks": ask });
+    let activity = server.list("/activity").await[0]["id"].take();
+    let known = json!({
+        "url": vendor.url, "agents": agent.id, "connections": connection.id, "tools": "acme__create", "asks": ask,
+        "activity": activity,
+    });
 
     let mut command = Command::new(peer("python/bin/schemathesis"));
     command.args(["run", &format!("{}/api/openapi.json", server.url), "--no-color", "--seed", "1"]);

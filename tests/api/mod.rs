@@ -1,6 +1,7 @@
 //! The operator API.
 
 mod accounts;
+mod calls;
 mod document;
 mod records;
 mod walk;

@@ -53,7 +53,9 @@ async fn a_yes_ahead_holds_until_it_is_withdrawn_or_ask_every_time_is_on() {
     assert_eq!(listed[0]["yeses"][0]["digest"], listed[0]["digest"]);
 
     server.delete(&path).await.ok();
-    server.answer(&mcp.call("acme__create", json!({})).await.awaiting().id, true).await;
+    let ask = mcp.call("acme__create", json!({})).await.awaiting().id;
+    server.answer(&ask, true).await;
+    mcp.call("run_tool", json!({ "pendingActionId": ask })).await.value();
     assert_eq!(server.put(&format!("{path}/ask-every-time"), json!({ "on": true })).await.ok()["yeses"], json!([]));
     mcp.call("acme__create", json!({})).await.awaiting();
 }

@@ -18,7 +18,7 @@ const MARK: &str = "quokka";
 
 /// Routes that take no sign-in. They are walked too, and must show and change nothing.
 const OPEN: &[&str] =
-    &["/", "/login", "/join", "/assets/{edition}/{name}", "/api/health", "/api/openapi.json", "/api/v1/{*unknown}"];
+    &["/", "/login", "/join", "/assets/{hash}/{name}", "/api/health", "/api/openapi.json", "/api/v1/{*unknown}"];
 
 #[tokio::test]
 async fn no_route_gives_a_second_person_an_agent_or_nobody_anything_of_the_first_persons() {
@@ -123,6 +123,10 @@ impl OwnedRecords {
         let token = json!({ "email": owner.email, "password": PASSWORD, "name": MARK });
         let token = text(&owner.post("/tokens", token).await.ok()["id"]);
 
+        let narrow = json!({ "only": { "item": "another" } });
+        let approvals = owner.put(&format!("/agents/{}/approvals/{tool}", agent.id), narrow).await.ok();
+        let activity = text(&owner.list("/activity").await[0]["id"]);
+
         let fields = json!({
             "digest": digest, "agent": agent.id, "agentId": agent.id, "promoteFor": [agent.id], "tool": tool,
             "connection": connection.id, "connectionId": connection.id, "scope": [connection.id],
@@ -136,6 +140,8 @@ impl OwnedRecords {
             ("tools approvals working-set", tool),
             ("asks pending", run),
             ("asks pending", connect),
+            ("yeses", text(&approvals["yeses"][0]["id"])),
+            ("activity", activity),
             ("jobs", job),
             ("consent", consent),
             ("channels webhooks", webhook),

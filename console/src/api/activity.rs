@@ -2,15 +2,15 @@
 
 use axum::Json;
 use graft_storage::{ActivityFilter, ActivityId, ActivityKind, AgentId, ConnectionId, Timestamp};
-use serde::Deserialize;
-use utoipa::IntoParams;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::views::Activity;
-use super::{List, Operator, Query, Reply, Routes, page_size};
+use super::views::{Activity, RunOutcome};
+use super::{List, Operator, PathParams, Problem, Query, Reply, Routes, page_size};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_activity))
+    Routes::new().routes(routes!(list_activity)).routes(routes!(get_activity))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -53,4 +53,19 @@ async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<
         before: query.cursor,
     };
     Ok(Json(me.app.graft.activity(me.person(), &filter, page_size(query.limit)?).await?.into()))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ActivityWithOutcome {
+    #[serde(flatten)]
+    row: Activity,
+    #[serde(flatten)]
+    outcome: RunOutcome,
+}
+
+/// Get one row of activity, with its run's result if that was kept
+#[utoipa::path(get, path = "/activity/{id}", tag = "activity", responses((status = 200, body = ActivityWithOutcome)))]
+async fn get_activity(me: Operator, PathParams(id): PathParams<ActivityId>) -> Reply<ActivityWithOutcome> {
+    let row = me.read().activity_row(me.person(), id).await?.ok_or_else(|| Problem::not_found("row of activity"))?;
+    Ok(Json(ActivityWithOutcome { row: row.into(), outcome: me.read().run_result(me.person(), id).await?.into() }))
 }

@@ -1,23 +1,25 @@
 //! An agent's approvals, build approvals and working set.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use axum::Json;
 use axum::response::NoContent;
 use graft_actors::AgentChange;
-use graft_storage::{AgentId, ConnectionId, Digest, Timestamp, Tool, ToolId, YesLimits};
+use graft_storage::{Agent, AgentId, Connection, ConnectionId, Digest, Timestamp, Tool, ToolId, YesLimits, next_call};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::views::{Approvals, Promotion, ToolSummary};
+use super::views::{Approvals, NextCall, Promotion, ToolSummary};
 use super::{API_CHANNEL, EmptyReply, JsonBody, List, Operator, PathParams, Reply, Routes};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_approvals))
         .routes(routes!(approve_ahead, withdraw))
+        .routes(routes!(withdraw_yes))
         .routes(routes!(set_ask_every_time))
         .routes(routes!(give_build_approval, withdraw_build_approval))
         .routes(routes!(get_working_set))
@@ -31,16 +33,25 @@ struct ToolApprovals {
     tool_id: ToolId,
     /// The current version's digest. Only a yes with this digest covers a call.
     digest: Digest,
+    next_call: NextCall,
     #[serde(flatten)]
     approvals: Approvals,
 }
 
 impl ToolApprovals {
-    fn new(tool: &Tool, approvals: graft_storage::Approvals) -> Self {
+    /// `connection` is the tool's default connection.
+    fn new(
+        agent: &Agent,
+        tool: &Tool,
+        connection: &Connection,
+        approvals: graft_storage::Approvals,
+        now: Timestamp,
+    ) -> Self {
         Self {
             tool: tool.wire_name(),
             tool_id: tool.id,
             digest: tool.current.digest.clone(),
+            next_call: next_call(agent, &Arc::new(tool.clone()), connection, &approvals, now).into(),
             approvals: approvals.into(),
         }
     }
@@ -48,17 +59,25 @@ impl ToolApprovals {
 
 /// Applies a change to an agent, and replies with its approvals for `tool` as they then stand.
 async fn change_approvals(me: &Operator, agent: AgentId, tool: &Tool, change: AgentChange) -> Reply<ToolApprovals> {
-    me.change_agent(agent, change).await?;
-    Ok(Json(ToolApprovals::new(tool, me.read().approvals(agent, tool.id).await?)))
+    let connection = me.connection(tool.connection_id).await?;
+    let agent = me.change_agent(agent, change).await?;
+    let approvals = me.read().approvals(agent.id, tool.id).await?;
+    Ok(Json(ToolApprovals::new(&agent, tool, &connection, approvals, me.app.graft.now())))
 }
 
 /// List what you have said about an agent's use of each tool
 #[utoipa::path(get, path = "/agents/{id}/approvals", tag = "approvals",
     responses((status = 200, body = List<ToolApprovals>)))]
 async fn list_approvals(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<List<ToolApprovals>> {
-    let approvals = me.read().all_approvals(me.agent(id).await?.id).await?;
+    let agent = me.agent(id).await?;
+    let approvals = me.read().all_approvals(agent.id).await?;
     let tools = me.read().tools(me.person()).await?;
-    let with_tool = |(id, approvals)| Some(ToolApprovals::new(tools.iter().find(|tool| tool.id == id)?, approvals));
+    let connections = me.read().connections(me.person()).await?;
+    let with_tool = |(id, approvals)| {
+        let tool = tools.iter().find(|tool| tool.id == id)?;
+        let connection = connections.iter().find(|connection| connection.id == tool.connection_id)?;
+        Some(ToolApprovals::new(&agent, tool, connection, approvals, me.app.graft.now()))
+    };
     Ok(Json(approvals.into_iter().filter_map(with_tool).collect()))
 }
 
@@ -79,6 +98,8 @@ struct YesAhead {
     until: Option<Timestamp>,
     /// A yes covers this many calls.
     uses: Option<u32>,
+    /// It is refused, since no call is shown here. For one call, give `uses: 1`.
+    once: Option<bool>,
 }
 
 /// Say yes ahead to a tool's current version, or no to the tool
@@ -90,6 +111,10 @@ async fn approve_ahead(
     JsonBody(yes): JsonBody<YesAhead>,
 ) -> Reply<ToolApprovals> {
     let tool = me.tool(&tool).await?;
+    if yes.once == Some(true) {
+        let message = "`once` answers the calls that an ask shows, and here none is shown. For a yes to one later call, give `uses: 1`.";
+        return Err(graft_actors::Error::invalid("once", message).into());
+    }
     let channel = API_CHANNEL.to_owned();
     let limits = YesLimits { only: yes.only.unwrap_or_default(), until: yes.until, uses: yes.uses };
     let change = if yes.allow.unwrap_or(true) {
@@ -104,11 +129,24 @@ async fn approve_ahead(
 }
 
 /// Withdraw every yes and no for a tool, so that it asks again
+///
+/// Its approved calls that have not been sent are cancelled.
 #[utoipa::path(delete, path = "/agents/{id}/approvals/{tool}", tag = "approvals",
     responses((status = 200, body = ToolApprovals)))]
 async fn withdraw(me: Operator, PathParams((id, tool)): PathParams<(AgentId, String)>) -> Reply<ToolApprovals> {
     let tool = me.tool(&tool).await?;
     change_approvals(&me, id, &tool, AgentChange::Withdraw(tool.id)).await
+}
+
+/// Withdraw one yes, and cancel the unsent calls that were approved with it
+#[utoipa::path(delete, path = "/agents/{id}/approvals/{tool}/yeses/{yes}", tag = "approvals",
+    responses((status = 200, body = ToolApprovals)))]
+async fn withdraw_yes(
+    me: Operator,
+    PathParams((id, tool, yes)): PathParams<(AgentId, String, String)>,
+) -> Reply<ToolApprovals> {
+    let tool = me.tool(&tool).await?;
+    change_approvals(&me, id, &tool, AgentChange::WithdrawYes { tool: tool.id, yes }).await
 }
 
 #[derive(Deserialize, ToSchema)]

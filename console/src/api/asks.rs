@@ -3,46 +3,25 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
-use graft_actors::{Answer, Choices};
+use graft_actors::{Answer, Choices, Error};
 use graft_proxy::Proposal;
-use graft_storage::{
-    AgentId, Annotations, AskFilter, AskId, AskState, ConnectionId, Label, Secrets, Timestamp, YesLimits,
-};
+use graft_storage::{AgentId, AskFilter, AskId, AskState, ConnectionId, Secrets, Timestamp, YesLimits};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::ask_card::{AskCard, CardReader};
 use super::connections::{ProposalFields, edited_proposal, non_null_secrets};
-use super::views::Ask;
 use super::{API_CHANNEL, JsonBody, List, Operator, PathParams, Problem, Query, Reply, Routes, page_size};
 
 pub(super) fn routes() -> Routes {
-    Routes::new().routes(routes!(list_asks)).routes(routes!(get_ask)).routes(routes!(answer_ask))
-}
-
-/// An ask with the facts of its card.
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-struct AskCard {
-    #[serde(flatten)]
-    ask: Ask,
-    /// For a `run` ask.
-    label: Option<Label>,
-    annotations: Option<Annotations>,
-    /// The secrets that the connection's scheme takes.
-    secret_names: Vec<&'static str>,
-    /// Its page in the console.
-    url: String,
-}
-
-impl AskCard {
-    fn new(me: &Operator, ask: graft_storage::Ask) -> Self {
-        let label = ask.run().map(|run| run.methods.label());
-        let url = me.app.graft.url(&format!("/pending/{}", ask.id));
-        let secret_names = ask.connection.scheme.secret_names().to_vec();
-        Self { ask: ask.into(), label, annotations: label.map(Label::annotations), secret_names, url }
-    }
+    Routes::new()
+        .routes(routes!(list_asks))
+        .routes(routes!(get_ask))
+        .routes(routes!(answer_ask))
+        .routes(routes!(go_on))
+        .routes(routes!(cancel_calls))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -52,6 +31,8 @@ struct Filter {
     state: Option<AskState>,
     agent_id: Option<AgentId>,
     connection_id: Option<ConnectionId>,
+    /// A tool's id or `<vendor>__<name>`.
+    tool: Option<String>,
     /// The `next` of the page before.
     cursor: Option<AskId>,
     #[param(minimum = 1, maximum = 1000, default = 100)]
@@ -61,18 +42,30 @@ struct Filter {
 /// List your asks, newest first
 #[utoipa::path(get, path = "/asks", tag = "asks", params(Filter), responses((status = 200, body = List<AskCard>)))]
 async fn list_asks(me: Operator, Query(query): Query<Filter>) -> Reply<List<AskCard>> {
-    let Filter { state, agent_id: agent, connection_id: connection, cursor: before, limit } = query;
-    let filter = AskFilter { state, agent, connection, before, ..AskFilter::default() };
+    let Filter { state, agent_id: agent, connection_id: connection, tool, cursor: before, limit } = query;
+    let tool = match tool {
+        Some(name) => Some(me.tool(&name).await?.id),
+        None => None,
+    };
+    let filter = AskFilter { state, agent, connection, tool, before, ..AskFilter::default() };
     let page = me.read().asks(me.person(), filter, page_size(limit)?).await?;
-    let items = page.items.into_iter().map(|ask| AskCard::new(&me, ask)).collect();
+    let mut reader = CardReader::new(&me);
+    let mut items = Vec::new();
+    for ask in page.items {
+        items.push(reader.card(ask, None).await?);
+    }
     Ok(Json(List { items, next: page.next.map(|id| id.to_string()) }))
 }
 
-/// Get an ask
+/// Get an ask, with its call's result or failure
 #[utoipa::path(get, path = "/asks/{id}", tag = "asks", responses((status = 200, body = AskCard)))]
 async fn get_ask(me: Operator, PathParams(id): PathParams<AskId>) -> Reply<AskCard> {
     let ask = me.read().ask(me.person(), id).await?.ok_or_else(|| Problem::not_found("ask"))?;
-    Ok(Json(AskCard::new(&me, ask)))
+    let result = match ask.call().filter(|call| call.state.has_ended()).and_then(|call| call.run.as_ref()) {
+        Some(run) => me.read().run_result(me.person(), run.activity_id).await?,
+        None => None,
+    };
+    Ok(Json(CardReader::new(&me).card(ask, result).await?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -106,7 +99,8 @@ struct NewAnswer {
 
 /// Answer an ask
 ///
-/// The first answer wins: a settled ask gives 409, an expired one 410.
+/// The first answer wins: a settled ask gives 409, an expired one 410. A yes to a `run` ask sends its call, whether
+/// or not the agent still waits.
 #[utoipa::path(post, path = "/asks/{id}/answer", tag = "asks", request_body = NewAnswer,
     responses((status = 200, body = AskCard)))]
 async fn answer_ask(
@@ -130,5 +124,49 @@ async fn answer_ask(
         secrets: new.secrets.unwrap_or_default(),
         ..Choices::default()
     };
-    Ok(Json(AskCard::new(&me, me.app.graft.answer_as_owner(answer, choices).await?)))
+    let ask = me.app.graft.answer_as_owner(answer, choices).await?;
+    Ok(Json(CardReader::new(&me).card(ask, None).await?))
+}
+
+/// Let the approved calls go on that wait behind an unknown outcome
+///
+/// The ask is the call whose outcome is unknown, or any that waits behind it. The unknown call is not sent again.
+#[utoipa::path(post, path = "/asks/{id}/go-on", tag = "asks", responses((status = 200, body = AskCard)))]
+async fn go_on(me: Operator, PathParams(id): PathParams<AskId>) -> Reply<AskCard> {
+    let ask = me.app.graft.go_on(me.person(), id).await?;
+    Ok(Json(CardReader::new(&me).card(ask, None).await?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CallsToCancel {
+    /// Further approved calls.
+    also: Option<Vec<AskId>>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct CancelledCalls {
+    /// How many of the calls could still send something, and now will not.
+    cancelled: usize,
+}
+
+/// Cancel approved calls that have not been sent
+///
+/// A call that is running sends no further write. A standing yes stays. If no call could be cancelled, it gives 409.
+#[utoipa::path(post, path = "/asks/{id}/cancel", tag = "asks", request_body = CallsToCancel,
+    responses((status = 200, body = CancelledCalls)))]
+async fn cancel_calls(
+    me: Operator,
+    PathParams(id): PathParams<AskId>,
+    JsonBody(calls): JsonBody<CallsToCancel>,
+) -> Reply<CancelledCalls> {
+    let asks: Vec<_> = [id].into_iter().chain(calls.also.unwrap_or_default()).collect();
+    match me.app.graft.cancel_calls(me.person(), &asks).await? {
+        0 => {
+            let message =
+                "Nothing was cancelled: only an approved call that has not ended can be. Decline an open ask.";
+            Err(Error::Conflict(message.to_owned()).into())
+        }
+        cancelled => Ok(Json(CancelledCalls { cancelled })),
+    }
 }

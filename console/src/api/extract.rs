@@ -2,6 +2,7 @@
 
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use encoding_rs::Encoding;
 use graft_actors::AgentChange;
 use graft_actors::accounts::AuthenticatedPerson;
 use graft_storage::{Agent, AgentId, Connection, ConnectionId, PersonId, Reader, Tool};
@@ -110,7 +111,7 @@ impl<T: DeserializeOwned> FromRequest<App> for JsonBody<T> {
             }
             status => Problem::new(status, "The body did not arrive whole."),
         })?;
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+        let bytes = without_bom(&bytes);
         let value: Value = serde_json::from_slice(if bytes.trim_ascii().is_empty() { b"{}" } else { bytes })
             .map_err(|error| Problem::new(StatusCode::BAD_REQUEST, format!("The body is not JSON: {error}.")))?;
         if depth(&value) > MAX_BODY_DEPTH {
@@ -137,6 +138,11 @@ pub(super) fn from_json<T: DeserializeOwned>(value: Value) -> Result<T, Problem>
             _ => Problem::invalid(format!("`{field}`: {cause}.")).with("field", field),
         }
     })
+}
+
+/// Skips the byte order mark that some editors write, as [RFC 8259](https://www.rfc-editor.org/rfc/rfc8259#section-8.1) allows.
+pub(super) fn without_bom(bytes: &[u8]) -> &[u8] {
+    Encoding::for_bom(bytes).map_or(bytes, |(_, length)| &bytes[length..])
 }
 
 /// Returns how deeply a value is nested. The JSON parser's own depth limit bounds this recursion.

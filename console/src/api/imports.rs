@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::extract::MAX_BODY_BYTES;
+use super::extract::{MAX_BODY_BYTES, without_bom};
 use super::views::{Skipped, ToolSummary, each};
 use super::{JsonBody, Operator, Problem, Reply, Routes, page_size};
 use crate::App;
@@ -111,7 +111,7 @@ impl<T: DeserializeOwned> FromRequest<App> for BodyWithDocument<T> {
         let (head, body) = request.into_parts();
         let bytes = Bytes::from_request(Request::from_parts(head.clone(), body), app).await.map_err(|_| too_large())?;
         if bytes.len() > MAX_BODY_BYTES {
-            let json = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes);
+            let json = without_bom(&bytes);
             let Document { document } = serde_json::from_slice(json).map_err(|_| too_large())?;
             // Commas outside `document` bound how many JSON values the rest of the body can hold.
             let commas = |bytes: &[u8]| bytes.iter().filter(|&&byte| byte == b',').count();

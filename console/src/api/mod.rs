@@ -8,6 +8,7 @@ mod account;
 mod activity;
 mod agents;
 mod approvals;
+mod ask_card;
 mod asks;
 mod channels;
 mod connections;

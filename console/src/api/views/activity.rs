@@ -19,8 +19,9 @@ view! {
         tool: Option<String>,
         version: Option<u32>,
         ask_id: Option<AskId>,
-        /// For a run, `ok` or a failure's reason. For an ask, its kind. For an answer, the ask's new state, or what
-        /// the owner changed: `withdrawn`, `approved_ahead`, `ask_every_time_on` or `ask_every_time_off`.
+        /// For a run, `ok`, `write_refused`, `declined` or a failure's reason. For an ask, its kind. For an answer, the
+        /// ask's new state, or what the owner changed: `withdrawn`, `approved_ahead`, `declined_ahead`,
+        /// `ask_every_time_on` or `ask_every_time_off`.
         outcome: String,
         /// Where an answer came from.
         channel: Option<String>,

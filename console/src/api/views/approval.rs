@@ -23,7 +23,7 @@ view! {
 view! {
     /// Who said it, where and when.
     struct Given from graft_domain::Given {
-        /// Absent for a yes given ahead.
+        /// Absent for an answer given ahead.
         ask_id: Option<AskId>,
         channel: String,
         at: Timestamp,
@@ -68,6 +68,46 @@ impl From<graft_domain::StandingYes> for StandingYes {
             only,
             until,
             uses,
+        }
+    }
+}
+
+/// What the agent's next call on the tool's default connection would do. The first four are refusals.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum NextCall {
+    AgentRevoked,
+    OutOfScope,
+    WrongVendor,
+    ConnectionRevoked,
+    Declined,
+    RunsAsRead,
+    RunsUnderYes,
+    RunsWithSomeInputs,
+    AsksEveryTime,
+    AsksAsYesEnded,
+    AsksAsYesIsForAnotherConnection,
+    AsksAsYesIsForOtherCode,
+    Asks,
+}
+
+impl From<graft_domain::NextCall> for NextCall {
+    fn from(call: graft_domain::NextCall) -> Self {
+        use graft_domain::NextCall as Record;
+        match call {
+            Record::AgentRevoked => Self::AgentRevoked,
+            Record::OutOfScope => Self::OutOfScope,
+            Record::WrongVendor => Self::WrongVendor,
+            Record::ConnectionRevoked => Self::ConnectionRevoked,
+            Record::Declined => Self::Declined,
+            Record::RunsAsRead => Self::RunsAsRead,
+            Record::RunsUnderYes => Self::RunsUnderYes,
+            Record::RunsWithSomeInputs => Self::RunsWithSomeInputs,
+            Record::AsksEveryTime => Self::AsksEveryTime,
+            Record::Asks { has_ended_yes: true, .. } => Self::AsksAsYesEnded,
+            Record::Asks { has_yes_for_another_connection: true, .. } => Self::AsksAsYesIsForAnotherConnection,
+            Record::Asks { has_yes_for_other_code: true, .. } => Self::AsksAsYesIsForOtherCode,
+            Record::Asks { .. } => Self::Asks,
         }
     }
 }

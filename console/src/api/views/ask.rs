@@ -1,6 +1,8 @@
 //! Asks, as the API shows them.
 
-use graft_domain::{AgentId, AskId, AskState, ConnectionId, Digest, Methods, PersonId, Setup, Timestamp, ToolId};
+use graft_domain::{
+    AgentId, AskId, AskState, Author, ConnectionId, Digest, Methods, PersonId, Setup, Timestamp, ToolId,
+};
 use serde::Serialize;
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -21,7 +23,7 @@ view! {
         connection: Setup,
         #[serde(flatten)]
         question: Question,
-        /// Calls with the same key share one open ask.
+        /// Identical calls have the same key, and share one open ask.
         key: Digest,
         state: AskState,
         asked_at: Timestamp,
@@ -81,22 +83,30 @@ view! {
         version: u32,
         digest: Digest,
         methods: Methods,
-        /// Written by the agent's model.
         description: String,
-        /// The input of the call that opened the ask.
+        /// Who wrote the description: the agent's model, the owner, or the vendor's API document.
+        author: Author,
+        /// The input of its one call.
         input: Value,
         /// Whether an answer is for this call alone.
         ask_every_time: bool,
         last_approved_version: Option<u32>,
         preview: Preview,
+        /// Why it asks although the owner has answered before: the limit of a yes that it passed, say.
+        asks_because: Option<String>,
     }
 }
 
 view! {
-    /// What the call would send, from a dry run. It is evidence, not a promise, and no model sees it.
+    /// What the call would send, from a dry run. No model sees it.
     struct Preview from graft_domain::Preview {
+        /// The writes in their order. A long list is cut, but it keeps every delete.
         writes: Vec<PlannedWrite> = each,
-        /// Why the dry run did not reach its end.
+        /// How many writes the dry run made in all.
+        write_count: usize,
+        /// If true, a yes to this ask allows no more writes and no other deletes. If false, the call may send more.
+        complete: bool,
+        /// What went wrong in the dry run.
         failure: Option<String>,
     }
 }
@@ -123,9 +133,9 @@ view! {
         channel: Option<String>,
         /// The person's note on a decline, or why the ask was closed.
         note: Option<String>,
-        /// The answer was for one call.
+        /// The answer was only for the calls shown.
         one_call: bool,
-        /// A call was waiting on the node that took the answer. If none was, nothing ran at that moment.
+        /// A client was waiting on the node that took the answer. An approved call runs whether or not one was.
         call_waiting: bool,
     }
 }
