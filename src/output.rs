@@ -38,6 +38,11 @@ pub fn cell(value: &Value) -> String {
     if line.is_empty() { "-".to_owned() } else { line }
 }
 
+/// Text on one line with its spaces kept, for a body or a value in which they matter.
+pub fn exact(text: &str) -> String {
+    visible(text).replace('\r', "<U+000D>").replace('\n', "<U+000A>")
+}
+
 /// Formats a value as [`cell`] does, and cuts it to fit a table.
 pub fn short(value: &Value) -> String {
     let line = cell(value);

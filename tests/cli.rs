@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 
 use tokio::io::AsyncWriteExt as _;
 
+use crate::mcp::Shop;
 use crate::support::*;
 
 struct Ran {
@@ -117,6 +118,82 @@ async fn the_main_job_can_be_done_from_the_command_line() {
     let ask = mcp.call("acme__create", input.clone()).await.awaiting().id;
     graft(&server, &format!("ask decline {ask} --note Later.")).await.ok();
     assert_eq!(mcp.call("acme__create", input).await.declined()["note"], "Later.");
+}
+
+#[tokio::test]
+async fn several_calls_are_listed_together_answered_together_and_their_runs_shown() {
+    let shop = Shop::open().await;
+    let server = &shop.server;
+    shop.vendor.reply("POST", "/orders", 201, json!({ "said": "\u{9b}2J\nState  open" }));
+    let mcp = shop.agent.connect().await;
+    let first = mcp.call("acme__create", json!({ "zip": "123", "n": 1 })).await.awaiting().id;
+    let delete = mcp.call("acme__delete", json!({})).await.awaiting().id;
+    let second = mcp.call("acme__create", json!({ "zip": "9", "n": 2 })).await.awaiting().id;
+    let listed = graft(server, "ask list").await.ok();
+    assert_eq!(listed.lines().skip(1).map(|line| &line[..32]).collect::<Vec<_>>(), [&first, &second, &delete]);
+    assert!(listed.contains("1, with DELETE"), "{listed}");
+
+    graft(server, &format!("ask approve {first} --once --uses 2")).await.fails_with("cannot be used with");
+    graft(server, &format!("ask approve {first} --until soon")).await.fails_with("such as 90m");
+    graft(server, &format!("ask decline {delete} --once")).await.ok();
+    let approve = format!("ask approve {second} {first} --only zip=123 --only n=1 --until 2h --uses 3 --json");
+    let answered = graft(server, &approve).await.json();
+    assert_eq!([&answered[0]["state"], &answered[1]["state"]], ["approved", "approved"]);
+    let yeses = graft(server, "agent yeses hermes --json").await.json();
+    assert_eq!((&yeses[0]["only"], &yeses[0]["uses"]), (&json!({ "zip": "123", "n": 1 }), &json!(3)));
+    mcp.call("run_tool", json!({ "pendingActionId": second })).await.value();
+    assert_eq!(shop.vendor.writes().len(), 2);
+
+    let card = graft(server, &format!("ask show {second}")).await.ok();
+    assert!(card.contains("approved, done") && card.contains(r#"{"said":"<U+009B>2J\nState  open"}"#), "{card}");
+    let run = text(&shop.ask(&second).await["call"]["activityId"]);
+    let shown = graft(server, &format!("activity {run}")).await.ok();
+    assert!(shown.contains("201: POST") && shown.matches(r#""zip":"9""#).count() == 2, "{shown}");
+    let count = async |filter: &str| {
+        let rows = graft(server, &format!("activity --json --outcome ok {filter}")).await.json();
+        rows.as_array().unwrap().iter().filter(|row| row["dryRun"] == false).count()
+    };
+    assert_eq!([count("--since 1h").await, count("--until 1h").await, count("--since 2999-01-01").await], [2, 0, 0]);
+    graft(server, &format!("ask cancel {first} {second}")).await.fails_with("Nothing was cancelled");
+    graft(server, &format!("ask go-on {first}")).await.fails_with("No call waits");
+    graft(server, "agent withdraw hermes acme__create").await.ok();
+    assert!(graft(server, &format!("ask show {second}")).await.ok().contains("no longer holds"));
+    mcp.call("acme__delete", json!({ "other": 1 })).await.awaiting();
+}
+
+#[tokio::test]
+async fn a_call_that_a_rate_limit_holds_says_so_and_is_cancelled() {
+    let shop = Shop::open().await;
+    shop.vendor.on("POST", "/orders", |_| (reqwest::StatusCode::TOO_MANY_REQUESTS, [("retry-after", "600")]));
+    let mcp = shop.agent.connect().await;
+    let first = mcp.call("acme__create", json!({ "n": 1 })).await.awaiting().id;
+    let held = mcp.call("acme__create", json!({ "n": 2 })).await.awaiting().id;
+    graft(&shop.server, &format!("ask approve {first} {held} --once")).await.ok();
+    eventually("the hold", async || shop.ask(&held).await["call"]["hold"].is_object().then_some(())).await;
+    let card = graft(&shop.server, &format!("ask show {held}")).await.ok();
+    assert!(card.contains("approved, held") && card.contains("asked for a pause until"), "{card}");
+    assert_eq!(graft(&shop.server, &format!("ask cancel {held}")).await.ok(), "Cancelled 1 of 1.\n");
+    assert_eq!(shop.ask(&held).await["call"]["state"], "cancelled");
+}
+
+#[tokio::test]
+async fn a_narrow_yes_and_a_no_are_said_ahead_and_one_yes_is_withdrawn() {
+    let shop = Shop::open().await;
+    let server = &shop.server;
+    let mcp = shop.agent.connect().await;
+    graft(server, "agent approve hermes acme__create --only repo=app").await.ok();
+    graft(server, "agent approve hermes acme__create --only n=2 --uses 5 --until 2999-12-30").await.ok();
+    mcp.call("acme__create", json!({ "n": 2 })).await.value();
+    let listed = graft(server, "agent yeses hermes").await.ok();
+    let counted = listed.lines().find(|line| line.ends_with("only n=2, until 2999-12-31T00:00:00Z, 4 more calls"));
+    graft(server, &format!("agent withdraw hermes acme__create {}", &counted.expect(&listed)[..32])).await.ok();
+    mcp.call("acme__create", json!({ "repo": "app" })).await.value();
+    mcp.call("acme__create", json!({ "n": 2 })).await.awaiting();
+
+    graft(server, "agent decline hermes acme__list --until 1d --note Tomorrow.").await.ok();
+    assert_eq!(mcp.call("acme__list", json!({})).await.declined()["note"], "Tomorrow.");
+    let standings = graft(server, "agent approvals hermes").await.ok();
+    assert!(standings.contains("no, until") && standings.contains("yes, for some inputs"), "{standings}");
 }
 
 #[tokio::test]
@@ -254,14 +331,22 @@ async fn a_card_shows_each_body_as_it_is_and_what_the_answer_did() {
     let connection = server.connection("acme", &vendor.url).await;
     let source = r"export default async function (input: Input, ctx: Context) {
         await ctx.fetch('/file', { method: 'POST', body: new Uint8Array([255, 254, 0]) });
-        return ctx.fetch('/note', { method: 'POST', body: 'a  b\nc' });
+        await ctx.fetch('/note', { method: 'POST', body: 'a  b\nc' });
+        for (let n = 0; n < 22; n++) await ctx.fetch('/more', { method: 'POST' });
+        return ctx.fetch('/last', { method: 'DELETE' });
     }";
     server.tool(&connection, "create", source, &[&agent]).await;
     let ask = agent.connect().await.call("acme__create", json!({})).await.awaiting().id;
     let approved = graft(&server, &format!("ask approve {ask} --ask-every-time")).await;
-    assert!(approved.err.contains("nothing has run yet"), "{}", approved.err);
+    assert!(approved.err.contains("Graft sends each approved call"), "{}", approved.err);
     let card = approved.ok();
-    for end in ["/file (a body of 3 bytes that is not text)", "/note a  b<U+000A>c", "  this call"] {
+    assert!(card.lines().find(|line| line.starts_with("It would send")).unwrap().contains("DELETE"), "{card}");
+    for end in [
+        "25, of which 20 are shown",
+        "/file (a body of 3 bytes that is not text)",
+        "/note a  b<U+000A>c",
+        "  this call",
+    ] {
         assert!(card.lines().any(|line| line.ends_with(end)), "{end} is missing from {card}");
     }
 }

@@ -1,13 +1,11 @@
 //! `graft agent`.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
 use clap::{Args, Subcommand};
-use graft_domain::{Agent, Approvals, Connection, NextCall, PersonId, Tool, next_call};
+use graft_domain::Timestamp;
 use serde_json::{Value, json};
 
-use super::Client;
+use super::limits::{self, Limits};
+use super::{Client, approvals, moment};
 use crate::error::Result;
 use crate::output::{cell, facts, short, time};
 
@@ -41,6 +39,8 @@ pub enum Command {
     Revoke { agent: String },
     /// List what you have said about its use of each tool
     Approvals { agent: String },
+    /// List its standing yeses, with their ids and limits
+    Yeses { agent: String },
     /// Say yes ahead to a tool's current version
     Approve {
         #[command(flatten)]
@@ -48,9 +48,29 @@ pub enum Command {
         /// [default: the tool's own]
         #[arg(long)]
         connection: Option<String>,
+        #[command(flatten)]
+        limits: Limits,
+    },
+    /// Say no ahead to a tool, even one that only reads
+    #[command(alias = "deny")]
+    Decline {
+        #[command(flatten)]
+        of: AgentTool,
+        /// Refuse its calls until then: a span such as 2h, a date in UTC, or RFC 3339
+        #[arg(long, value_name = "WHEN", value_parser = moment::future_end)]
+        until: Option<Timestamp>,
+        /// For the agent
+        #[arg(long)]
+        note: Option<String>,
     },
     /// Take back every yes and no for a tool, so that it asks again
-    Withdraw(AgentTool),
+    Withdraw {
+        #[command(flatten)]
+        of: AgentTool,
+        /// Take back only the yes with this id, which `graft agent yeses` lists
+        #[arg(value_name = "YES_ID")]
+        yes: Option<String>,
+    },
     /// Have each call of a tool ask
     AskEveryTime {
         #[command(flatten)]
@@ -93,7 +113,8 @@ pub struct AgentTool {
 pub async fn run(command: Command, client: &Client) -> Result {
     let (reply, words) = match command {
         Command::List => return list(client).await,
-        Command::Approvals { agent } => return approvals(client, &agent).await,
+        Command::Approvals { agent } => return approvals::list(client, &agent).await,
+        Command::Yeses { agent } => return approvals::list_yeses(client, &agent).await,
         Command::Tools { agent } => return working_set(client, &agent).await,
         Command::Create { name, harness, access } => {
             let mut body = access.body(client, Some(name)).await?;
@@ -115,15 +136,24 @@ pub async fn run(command: Command, client: &Client) -> Result {
             let path = ["agents", &client.agent_id(&agent).await?, "revoke"];
             (client.post(&path, json!({})).await?, format!("Revoked {agent}."))
         }
-        Command::Approve { of: AgentTool { agent, tool }, connection } => {
-            let body = match connection {
-                Some(connection) => json!({ "connectionId": client.connection_id(&connection).await? }),
-                None => json!({}),
-            };
-            let path = ["agents", &client.agent_id(&agent).await?, "approvals", &tool];
-            (client.put(&path, body).await?, format!("{agent} may run this version of {tool} without asking."))
+        Command::Approve { of: AgentTool { agent, tool }, connection, limits } => {
+            let mut body = limits.for_schema(&client.get(&["tools", &tool]).await?["inputSchema"])?;
+            if let Some(connection) = connection {
+                body["connectionId"] = client.connection_id(&connection).await?.into();
+            }
+            let words = format!("{agent} may run this version of {tool} without asking{}.", limits_clause(&body));
+            (client.put(&["agents", &client.agent_id(&agent).await?, "approvals", &tool], body).await?, words)
         }
-        Command::Withdraw(AgentTool { agent, tool }) => {
+        Command::Decline { of: AgentTool { agent, tool }, until, note } => {
+            let body = json!({ "allow": false, "until": until, "note": note });
+            let words = format!("{agent} may not run {tool}{}.", limits_clause(&body));
+            (client.put(&["agents", &client.agent_id(&agent).await?, "approvals", &tool], body).await?, words)
+        }
+        Command::Withdraw { of: AgentTool { agent, tool }, yes: Some(yes) } => {
+            let path = ["agents", &client.agent_id(&agent).await?, "approvals", &tool, "yeses", &yes];
+            (client.delete(&path).await?, format!("That yes to {tool} is withdrawn for {agent}."))
+        }
+        Command::Withdraw { of: AgentTool { agent, tool }, yes: None } => {
             let path = ["agents", &client.agent_id(&agent).await?, "approvals", &tool];
             (client.delete(&path).await?, format!("{tool} will ask again for {agent}."))
         }
@@ -192,70 +222,6 @@ async fn list(client: &Client) -> Result {
     Ok(())
 }
 
-/// Lists each tool's approvals, with what a call on the tool's default connection would do.
-async fn approvals(client: &Client, agent: &str) -> Result {
-    let id = client.agent_id(agent).await?;
-    let rows = client.list(&["agents", &id, "approvals"]).await?;
-    let agent: Agent = serde_json::from_value(client.get(&["agents", &id]).await?)?;
-    let connections: Vec<Connection> = serde_json::from_value(client.list(&["connections"]).await?.into())?;
-    let mut standings = HashMap::new();
-    for row in &rows {
-        let name = cell(&row["tool"]);
-        let tool = Arc::new(fetch_tool(client, &name, agent.person_id).await?);
-        let connection = connections.iter().find(|connection| connection.id == tool.connection_id);
-        let connection = connection.ok_or_else(|| format!("the server did not list the connection of {name}"))?;
-        let approvals: Approvals = serde_json::from_value(row.clone())?;
-        standings.insert(
-            name,
-            standing(
-                next_call(&agent, &tool, connection, &approvals, graft_storage::Clock::system().now()),
-                &approvals,
-            ),
-        );
-    }
-    client.show_list(
-        &rows,
-        &[("TOOL", &|row| cell(&row["tool"])), ("STANDING", &|row| standings[&cell(&row["tool"])].to_owned())],
-        "Nothing has been approved or declined for this agent.",
-    );
-    Ok(())
-}
-
-/// Reads a tool's whole record. It takes two requests, because only the list of versions names a version's methods.
-async fn fetch_tool(client: &Client, name: &str, person_id: PersonId) -> Result<Tool> {
-    let mut summary = client.get(&["tools", name]).await?;
-    let versions = client.list(&["tools", name, "versions"]).await?;
-    let current = versions.into_iter().find(|version| version["current"] == true);
-    Ok(Tool {
-        id: serde_json::from_value(summary["id"].take())?,
-        person_id,
-        vendor: serde_json::from_value(summary["vendor"].take())?,
-        name: serde_json::from_value(summary["name"].take())?,
-        connection_id: serde_json::from_value(summary["connectionId"].take())?,
-        current: serde_json::from_value(current.ok_or_else(|| format!("{name} has no current version"))?)?,
-    })
-}
-
-fn standing(call: NextCall, approvals: &Approvals) -> &'static str {
-    match call {
-        NextCall::Declined => "no",
-        // A no is shown even if the default connection cannot be used, because it holds on every connection.
-        _ if approvals.no.is_some() => "no",
-        NextCall::AgentRevoked => "refused: the agent is revoked",
-        NextCall::OutOfScope => "refused: its connection is out of scope",
-        NextCall::WrongVendor => "refused: its connection is to another vendor",
-        NextCall::ConnectionRevoked => "refused: its connection is revoked",
-        NextCall::RunsAsRead => "runs: it only reads",
-        NextCall::RunsUnderYes => "yes",
-        NextCall::RunsWithSomeInputs => "yes, for some inputs",
-        NextCall::Asks { has_ended_yes: true, .. } => "asks: the yes has run out",
-        NextCall::AsksEveryTime => "asks every time",
-        NextCall::Asks { has_yes_for_another_connection: true, .. } => "asks: the yes is for another connection",
-        NextCall::Asks { has_yes_for_other_code: true, .. } => "asks: the yes is for another version",
-        NextCall::Asks { .. } => "asks",
-    }
-}
-
 async fn working_set(client: &Client, agent: &str) -> Result {
     client.show_list(
         &client.list(&["agents", &client.agent_id(agent).await?, "working-set"]).await?,
@@ -283,6 +249,10 @@ async fn described(client: &Client, agent: Value) -> Result<(Value, String)> {
         ("Revoked", time(&agent["revokedAt"])),
     ]);
     Ok((agent, words))
+}
+
+fn limits_clause(body: &Value) -> String {
+    limits::in_words(body).map(|words| format!(": {words}")).unwrap_or_default()
 }
 
 fn with_token(agent: Value) -> (Value, String) {

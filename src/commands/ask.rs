@@ -1,15 +1,15 @@
 //! `graft ask`.
 
 use clap::Subcommand;
-use graft_adapters::headline;
-use graft_domain::text::visible;
-use graft_storage::{Ask, Label, PlannedWrite, Question, RunFacts};
+use graft_domain::Timestamp;
+use graft_storage::Question;
 use serde_json::{Value, json};
 
-use super::connection::setup_facts;
-use super::{Client, Group, prompt, watch};
+use super::card::{ask_of, card, state};
+use super::limits::{self, Limits};
+use super::{Client, Group, moment, prompt, watch};
 use crate::error::Result;
-use crate::output::{cell, facts, remark, time};
+use crate::output::{cell, remark, short, time};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -21,19 +21,30 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum ApiCommand {
-    /// List the open asks
+    /// List the open asks, with the calls of each agent and tool together
     #[command(alias = "ls")]
     List {
         /// List the latest 100, settled ones too
         #[arg(long)]
         all: bool,
+        #[arg(long)]
+        agent: Option<String>,
+        /// <vendor>__<name>
+        #[arg(long)]
+        tool: Option<String>,
     },
-    /// Show an ask's card
+    /// Show an ask's card, and what has become of its call
     Show { id: String },
-    /// Say yes; any secrets come from a prompt, or a line each on stdin
+    /// Say yes, which sends the calls; any secrets come from a prompt, or a line each on stdin
     Approve {
-        id: String,
-        /// Turn on Ask every time, so that the yes is for this call alone
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Only these calls, and no later one
+        #[arg(long, conflicts_with_all = ["only", "until", "uses"])]
+        once: bool,
+        #[command(flatten)]
+        limits: Limits,
+        /// Turn on Ask every time, so that the yes is for these calls alone
         #[arg(long)]
         ask_every_time: bool,
         /// Also let the agent build tools against the connection
@@ -43,10 +54,24 @@ pub enum ApiCommand {
     /// Say no
     #[command(alias = "deny")]
     Decline {
-        id: String,
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
+        /// Only these calls, and no later one
+        #[arg(long, conflicts_with = "until")]
+        once: bool,
+        /// Refuse later calls until then: a span such as 2h, a date in UTC, or RFC 3339
+        #[arg(long, value_name = "WHEN", value_parser = moment::future_end)]
+        until: Option<Timestamp>,
         /// For the agent
         #[arg(long)]
         note: Option<String>,
+    },
+    /// Let the approved calls go on that wait behind an unknown outcome
+    GoOn { id: String },
+    /// Cancel approved calls that have not been sent
+    Cancel {
+        #[arg(required = true, value_name = "ID")]
+        ids: Vec<String>,
     },
 }
 
@@ -61,49 +86,136 @@ pub async fn main(Group { command, json }: Group<Command>) -> Result {
 }
 
 async fn run(command: ApiCommand, client: &Client) -> Result {
-    let approves = matches!(command, ApiCommand::Approve { .. });
-    let reply = match command {
-        ApiCommand::List { all } => return list(client, all).await,
-        ApiCommand::Show { id } => client.get(&["asks", &id]).await?,
-        ApiCommand::Approve { id, ask_every_time, build } => {
-            let secrets = secrets_for(&client.get(&["asks", &id]).await?)?;
-            let switch = ask_every_time.then_some(true);
-            let body = json!({ "allow": true, "askEveryTime": switch, "approveBuild": build, "secrets": secrets });
-            client.post(&["asks", &id, "answer"], body).await?
+    match command {
+        ApiCommand::List { all, agent, tool } => list(client, all, agent, tool).await?,
+        ApiCommand::Show { id } => {
+            let reply = client.get(&["asks", &id]).await?;
+            client.show(&reply, &card(&reply)?);
         }
-        ApiCommand::Decline { id, note } => {
-            client.post(&["asks", &id, "answer"], json!({ "allow": false, "note": note })).await?
+        ApiCommand::Approve { ids, once, limits, ask_every_time, build } => {
+            let body_for = |ask: &Value| -> Result<Value> {
+                let mut body = limits.for_call(&ask["input"])?;
+                body["allow"] = true.into();
+                body["once"] = once.into();
+                body["askEveryTime"] = json!(ask_every_time.then_some(true));
+                body["approveBuild"] = build.into();
+                body["secrets"] = secrets_for(ask)?;
+                Ok(body)
+            };
+            answer(client, &ids, body_for).await?;
         }
-    };
-    client.show(&reply, &card(&reply)?);
-    if approves && reply["settlement"]["callWaiting"] == false {
-        remark("No call was waiting, so nothing has run yet. Tell the agent to go on.");
+        ApiCommand::Decline { ids, once, until, note } => {
+            answer(client, &ids, |_| Ok(json!({ "allow": false, "once": once, "until": until, "note": note }))).await?;
+        }
+        ApiCommand::GoOn { id } => {
+            let reply = client.post(&["asks", &id, "go-on"], json!({})).await?;
+            client.show(&reply, "The calls that waited go on. The one with the unknown outcome is not sent again.");
+        }
+        ApiCommand::Cancel { ids } => {
+            let (first, also) = ids.split_first().ok_or("name a call")?;
+            let reply = client.post(&["asks", first, "cancel"], json!({ "also": also })).await?;
+            client.show(&reply, &format!("Cancelled {} of {}.", cell(&reply["cancelled"]), ids.len()));
+        }
     }
     Ok(())
 }
 
-async fn list(client: &Client, all: bool) -> Result {
-    let (state, most) = if all { ("", 100) } else { ("open", usize::MAX) };
+async fn list(client: &Client, all: bool, agent: Option<String>, tool: Option<String>) -> Result {
+    let agent = match agent {
+        Some(name) => client.agent_id(&name).await?,
+        None => String::new(),
+    };
+    let tool = tool.unwrap_or_default();
+    let filters = [("state", if all { "" } else { "open" }), ("agentId", &agent), ("tool", &tool)];
+    let asks = client.pages(&["asks"], &filters, if all { 100 } else { usize::MAX }).await?;
+    show_table(client, &if all { asks } else { grouped(asks).concat() });
+    Ok(())
+}
+
+/// Answers the calls of each agent and tool in one request, so that they get the answer all or none.
+async fn answer(client: &Client, ids: &[String], body_for: impl Fn(&Value) -> Result<Value>) -> Result {
+    let mut replies = Vec::new();
+    for group in grouped(fetch(client, ids).await?) {
+        let Some((first, also)) = group.split_first() else { continue };
+        let mut body = body_for(first)?;
+        body["also"] = also.iter().map(|ask| ask["id"].clone()).collect();
+        let limits = limits::in_words(&body);
+        let reply = client.post(&["asks", &cell(&first["id"]), "answer"], body).await.inspect_err(|_| {
+            if !replies.is_empty() {
+                let answered: Value = replies.iter().map(|ask: &Value| ask["id"].clone()).collect();
+                remark(&format!("Only these were answered: {}.", cell(&answered)));
+            }
+        })?;
+        if let Some(limits) = limits {
+            remark(&format!("For later calls of {}: {limits}.", cell(&first["tool"])));
+        }
+        replies.push(reply);
+        replies.extend(fetch(client, &also.iter().map(|ask| cell(&ask["id"])).collect::<Vec<_>>()).await?);
+    }
+    match &replies[..] {
+        [reply] => client.show(reply, &card(reply)?),
+        _ => show_table(client, &replies),
+    }
+    if replies.iter().any(|ask| ask["kind"] == "run" && ask["state"] == "approved") {
+        remark("Graft sends each approved call in its turn. `graft ask show ID` shows how it went.");
+    }
+    Ok(())
+}
+
+async fn fetch(client: &Client, ids: &[String]) -> Result<Vec<Value>> {
+    let mut asks = Vec::new();
+    for id in ids {
+        asks.push(client.get(&["asks", id.trim()]).await?);
+    }
+    Ok(asks)
+}
+
+/// Puts the calls of each agent and tool together, each once, in the order in which they were made.
+fn grouped(asks: Vec<Value>) -> Vec<Vec<Value>> {
+    let subject = |ask: &Value| (ask["agentId"].clone(), ask.get("toolId").unwrap_or(&ask["id"]).clone());
+    let mut groups: Vec<Vec<Value>> = Vec::new();
+    for ask in asks {
+        match groups.iter_mut().find(|group| group.first().map(subject) == Some(subject(&ask))) {
+            Some(group) => group.push(ask),
+            None => groups.push(vec![ask]),
+        }
+    }
+    for group in &mut groups {
+        group.sort_by(|one, other| one["id"].as_str().cmp(&other["id"].as_str()));
+        group.dedup_by(|one, other| one["id"] == other["id"]);
+    }
+    groups
+}
+
+fn show_table(client: &Client, asks: &[Value]) {
     let subject = |ask: &Value| cell(ask.get("tool").unwrap_or(&ask["connection"]["displayName"]));
     client.show_list(
-        &client.pages(&["asks"], &[("state", state)], most).await?,
+        asks,
         &[
             ("ID", &|ask| cell(&ask["id"])),
             ("AGENT", &|ask| cell(&ask["agentName"])),
             ("KIND", &|ask| cell(&ask["kind"])),
             ("ABOUT", &subject),
             ("LABEL", &|ask| cell(&ask["label"])),
-            ("STATE", &|ask| cell(&ask["state"])),
+            ("STATE", &state),
             ("ASKED", &|ask| time(&ask["askedAt"])),
+            ("WRITES", &|ask| writes(&ask["preview"])),
+            ("INPUT", &|ask| short(&ask["input"])),
         ],
         "Nothing is waiting for an answer.",
     );
-    Ok(())
+}
+
+/// How many writes a call would send, and whether a delete is among them.
+fn writes(preview: &Value) -> String {
+    let deletes = preview["writes"].as_array().into_iter().flatten().any(|write| write["method"] == "DELETE");
+    let more = if preview["complete"] == false { " or more" } else { "" };
+    format!("{}{more}{}", cell(&preview["writeCount"]), if deletes { ", with DELETE" } else { "" })
 }
 
 /// Prints the card before it asks for secrets, because the card names the hosts that they will go to.
 fn secrets_for(reply: &Value) -> Result<Value> {
-    let ask: Ask = serde_json::from_value(reply.clone())?;
+    let ask = ask_of(reply)?;
     if !matches!(ask.question, Question::Connect { .. } | Question::Credential { .. }) || reply["state"] != "open" {
         return Ok(Value::Null);
     }
@@ -112,61 +224,4 @@ fn secrets_for(reply: &Value) -> Result<Value> {
     }
     remark(&(card(reply)? + "\n"));
     prompt::named_secrets(ask.connection.scheme.secret_names())
-}
-
-fn card(reply: &Value) -> Result<String> {
-    let ask: Ask = serde_json::from_value(reply.clone())?;
-    let mut rows = setup_facts(&ask.connection);
-    if let Some(run) = ask.run() {
-        // The answer may have turned Ask every time on or off.
-        let answered = ask.settlement.as_ref().filter(|settlement| settlement.channel.is_some());
-        rows.extend(run_facts(run, answered.map_or(run.ask_every_time, |settlement| settlement.one_call)));
-    }
-    rows.extend([
-        ("Goal, in the agent's words", cell(&reply["goal"])),
-        ("Reason, in the agent's words", cell(&reply["reason"])),
-        ("Adds the hosts", cell(&reply["addedHosts"])),
-        ("Adds the scopes", cell(&reply["addedScopes"])),
-        ("Asked", time(&reply["askedAt"])),
-        ("Expires", time(&reply["expiresAt"])),
-        ("State", ask.state.to_string()),
-        ("Answered through", cell(&reply["settlement"]["channel"])),
-        ("Note", cell(&reply["settlement"]["note"])),
-        ("Page", cell(&reply["url"])),
-    ]);
-    Ok(format!("{}\n\n{}", cell(&json!(headline(&ask))), facts(rows)))
-}
-
-fn run_facts(run: &RunFacts, one_call: bool) -> Vec<(&'static str, String)> {
-    let risk = match run.methods.label() {
-        Label::Destructive => "destructive: it can delete or overwrite data".to_owned(),
-        label => label.to_string(),
-    };
-    let mut rows = vec![
-        ("Risk", risk + if run.methods.any { "; it may send any method" } else { "" }),
-        ("Version", run.version.to_string()),
-        ("You last approved version", cell(&json!(run.last_approved_version.filter(|last| *last != run.version)))),
-        ("Written by the agent's model", cell(&json!(run.description))),
-        ("Input", run.input.to_string()),
-        ("An answer covers", if one_call { "this call" } else { "this call and later ones" }.to_owned()),
-        ("The dry run failed", cell(&json!(run.preview.failure))),
-    ];
-    rows.extend(run.preview.writes.iter().map(|write| ("It would send", write_line(write))));
-    if run.preview.writes.is_empty() && run.preview.failure.is_none() {
-        rows.push(("It would send", "no write in a dry run; the real call still may".to_owned()));
-    }
-    rows
-}
-
-/// One line, which keeps the body's spaces and says what the dry run did not keep of it.
-fn write_line(write: &PlannedWrite) -> String {
-    let body = write.body.as_deref().unwrap_or_default();
-    let size = write.body_bytes;
-    let unshown = match body {
-        _ if body.len() >= size => String::new(),
-        "" => format!("(a body of {size} bytes that is not text)"),
-        _ => format!("(the start of a body of {size} bytes) "),
-    };
-    let line = format!("{} {} {unshown}{body}", write.method, write.url);
-    visible(&line).replace('\r', "<U+000D>").replace('\n', "<U+000A>")
 }

@@ -3,13 +3,17 @@
 pub mod activity;
 pub mod adapter;
 pub mod agent;
+mod approvals;
 pub mod archive;
 pub mod ask;
+mod card;
 mod client;
 pub mod connection;
 mod import;
+mod limits;
 pub mod login;
 mod module;
+mod moment;
 mod prompt;
 pub mod reset_password;
 pub mod rotate_key;

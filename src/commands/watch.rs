@@ -89,7 +89,24 @@ struct Terminal {
     numbered: Vec<AskId>,
     open: Vec<AskId>,
     /// Answers without an ack yet. They are sent again on the next connection.
-    unacknowledged: BTreeMap<AskId, (bool, Option<String>)>,
+    unacknowledged: BTreeMap<AskId, Answer>,
+}
+
+/// What the person typed about one ask.
+#[derive(Clone)]
+struct Answer {
+    allow: bool,
+    once: bool,
+    note: Option<String>,
+}
+
+impl Answer {
+    async fn send(self, id: AskId, graft: &mut remote::Client) -> std::result::Result<(), ClientError> {
+        match self.once {
+            true => graft.answer_once(id, self.allow, self.note).await,
+            false => graft.answer(id, self.allow, self.note).await,
+        }
+    }
 }
 
 impl Terminal {
@@ -100,18 +117,18 @@ impl Terminal {
 
     /// Shows asks and sends answers. It returns `Ok` only when the person presses Ctrl-D.
     async fn serve(&mut self, graft: &mut remote::Client) -> std::result::Result<(), ClientError> {
-        for (id, (allow, note)) in self.unacknowledged.clone() {
-            graft.answer(id, allow, note).await?;
+        for (id, answer) in self.unacknowledged.clone() {
+            answer.send(id, graft).await?;
         }
         loop {
             tokio::select! {
                 frame = graft.next() => self.show(frame?),
                 line = next_line(&mut self.input) => match line.map(|line| self.read_answer(&line)) {
-                    Some(Some((id, allow, note))) => {
-                        self.unacknowledged.insert(id, (allow, note.clone()));
-                        graft.answer(id, allow, note).await?;
+                    Some(Some((id, answer))) => {
+                        self.unacknowledged.insert(id, answer.clone());
+                        answer.send(id, graft).await?;
                     }
-                    Some(None) => remark("Type `y NUMBER` to approve, or `n NUMBER` and perhaps a note to decline."),
+                    Some(None) => remark(HOW_TO_ANSWER),
                     None if std::io::stdin().is_terminal() => return Ok(()),
                     None => self.input = None,
                 },
@@ -146,10 +163,13 @@ impl Terminal {
         self.open.push(offer.id);
         self.numbered.push(offer.id);
         let number = self.numbered.len();
-        let how = match offer.answerable {
+        let mut how = match offer.answerable {
             true => format!("Type `y {number}` to approve or `n {number} [note]` to decline, or open {}", offer.url),
             false => format!("Answer it at {}", offer.url),
         };
+        if offer.facts.run.as_ref().is_some_and(|run| !run.ask_every_time) {
+            how += &format!("\n  For this call and no later one, type `once y {number}` or `once n {number} [note]`.");
+        }
         say(&format!("\noffer {} (number {number})\n  {}\n  {how}", offer.id, offer.text.replace('\n', "\n  ")));
     }
 
@@ -160,9 +180,11 @@ impl Terminal {
         }
     }
 
-    /// Parses an answer, such as `y 3`, `n 3 too costly` or `allow ID`.
-    fn read_answer(&self, line: &str) -> Option<(AskId, bool, Option<String>)> {
-        let (word, rest) = line.trim().split_once(char::is_whitespace)?;
+    /// Parses an answer, such as `y 3`, `once n 3 too costly` or `allow ID`.
+    fn read_answer(&self, line: &str) -> Option<(AskId, Answer)> {
+        let (first, after_first) = line.trim().split_once(char::is_whitespace)?;
+        let once = first.eq_ignore_ascii_case("once");
+        let (word, rest) = if once { after_first } else { line }.trim().split_once(char::is_whitespace)?;
         let (ask, note) = rest.trim().split_once(char::is_whitespace).unwrap_or((rest.trim(), ""));
         let allow = match word.to_lowercase().as_str() {
             // A yes takes no note, so that `y 1 2` is not mistaken for an answer to two asks.
@@ -171,7 +193,8 @@ impl Terminal {
             _ => return None,
         };
         let numbered = || self.numbered.get(ask.parse::<usize>().ok()?.checked_sub(1)?).copied();
-        Some((ask.parse().ok().or_else(numbered)?, allow, Some(note.to_owned()).filter(|note| !note.is_empty())))
+        let note = Some(note.to_owned()).filter(|note| !note.is_empty());
+        Some((ask.parse().ok().or_else(numbered)?, Answer { allow, once, note }))
     }
 }
 
@@ -190,7 +213,10 @@ fn refusal(ack: Ack) -> Option<&'static str> {
         Ack::AlreadySettled => Some("the ask was settled already"),
         Ack::Expired => Some("the ask has expired"),
         Ack::NotOffered => Some("there is no such ask here"),
-        Ack::NotAnswerable => Some("this kind of ask is answered on its page"),
+        Ack::NotAnswerable => Some("this kind of ask takes that answer only on its page, and never with `once`"),
         Ack::Failed => Some("Graft could not store it; try again"),
     }
 }
+
+const HOW_TO_ANSWER: &str = "Type `y NUMBER` to approve, or `n NUMBER` and perhaps a note to decline. \
+    With `once` in front, the answer holds for no later call.";
