@@ -28,7 +28,7 @@ pub enum Ack {
     Expired,
     /// There is no such ask for this channel.
     NotOffered,
-    /// Only the console can answer this kind of ask.
+    /// Only the console can answer this kind of ask, or it cannot take a yes for one call.
     NotAnswerable,
     /// Graft could not store the answer. Sending it again is safe.
     #[serde(other)]
@@ -85,7 +85,9 @@ impl Desk {
         choices: ChannelChoices,
     ) -> Result<Ack, Error> {
         let Some(ask) = self.ask(id).await? else { return Ok(Ack::NotOffered) };
-        if !ask.question.is_answerable_by_channel() {
+        // A yes to an `acquire` ask always stands, so taking one that was meant once would give more than was said.
+        let would_widen = choices.once && allow && ask.run().is_none();
+        if would_widen || !ask.question.is_answerable_by_channel() {
             return Ok(Ack::NotAnswerable);
         }
         // A note that is too long is cut, because refusing it would lose the person's answer.

@@ -85,9 +85,7 @@ impl FarEnd for Chat {
     }
 
     async fn press(&mut self, ask: AskId, allow: bool) -> Done {
-        if !allow {
-            think().await;
-        }
+        think().await;
         let shown = self.asks.lock().unwrap().get(&ask).cloned().filter(|shown| !shown.card.is_null());
         let (token, id) = shown.map_or((self.token.clone(), json!(ask)), |shown| (shown.token, shown.card));
         let reply =

@@ -51,3 +51,9 @@ async fn notices(receiver: &Vendor, kind: &str, count: usize) -> Vec<Recorded> {
     })
     .await
 }
+
+/// A module that sends 30 posts and then a delete.
+const SWEEP: &str = "export default async function (input: Input, ctx: Context) {
+    for (let n = 0; n < 30; n++) await ctx.fetch('/orders', { method: 'POST' });
+    return ctx.fetch(`/orders/${input.n}`, { method: 'DELETE' });
+}";

@@ -50,10 +50,11 @@ async fn ask_watch_answers_by_number_with_a_token_of_its_own_that_it_then_remove
     see("<U+009B>2J").await;
     let mut delete = mcp.start("acme__delete", json!({}));
     see("`y 2`").await;
-    keys.write_all(b"y\ny 3\ny 2 1\n N 2  Keep  them.\r\ny 1\n").await.unwrap();
+    keys.write_all(b"y\ny 3\ny 2 1\n N 2  Keep  them.\r\nonce y 1\n").await.unwrap();
     assert_eq!(delete.outcome().await.declined()["note"], "Keep  them.");
     create.outcome().await.value();
     see("(number 1): approved through remote").await;
+    assert_eq!(shop.server.list("/asks?tool=acme__create").await[0]["settlement"]["oneCall"], true);
 
     assert_eq!(shop.server.list("/channels").await[0]["agents"], json!([shop.agent.id]));
     kill_process(Pid::from_raw(watch.id().unwrap().cast_signed()).unwrap(), Signal::INT).unwrap();

@@ -39,6 +39,38 @@ async fn an_offer_holds_the_facts_and_an_answer_is_acknowledged_once() {
 }
 
 #[tokio::test]
+async fn an_offer_counts_every_write_with_the_delete_first_and_an_answer_can_be_for_one_call() {
+    let shop = Shop::open().await;
+    shop.server.tool(&shop.connection, "sweep", SWEEP, &[&shop.agent]).await;
+    let mcp = shop.agent.connect().await;
+    mcp.call("acme__sweep", json!({ "n": 1 })).await.awaiting();
+    let (mut client, offers) = connect(&shop.server, &remote_token(&shop.server, json!("all")).await).await;
+    let run = json!(offers[0].facts.run);
+    assert_eq!((&run["writeCount"], &run["previewComplete"]), (&json!(31), &json!(true)));
+    assert_eq!(run["author"], "owner");
+    assert!(text(&run["writes"][0]).starts_with("DELETE "), "{run}");
+
+    client.answer_once(offers[0].id, false, None).await.unwrap();
+    assert_eq!(frame(&mut client).await, ToAdapter::Ack { id: offers[0].id, result: Ack::Recorded });
+    mcp.call("acme__sweep", json!({ "n": 2 })).await.awaiting();
+}
+
+#[tokio::test]
+async fn a_yes_that_is_meant_once_gives_no_build_approval() {
+    let shop = Shop::open().await;
+    let module = json!([{ "path": "index.ts", "content": module("GET", "/") }]);
+    let draft = json!({
+        "vendor": "acme", "name": "own", "description": "Reads.", "inputSchema": { "type": "object" },
+        "files": module, "connectionId": shop.connection.id,
+    });
+    let ask = shop.agent.connect().await.call("publish_tool", draft).await.awaiting().id.parse().unwrap();
+    let (mut client, _) = connect(&shop.server, &remote_token(&shop.server, json!("all")).await).await;
+    client.answer_once(ask, true, None).await.unwrap();
+    assert_eq!(frame(&mut client).await, ToAdapter::Ack { id: ask, result: Ack::NotAnswerable });
+    assert_eq!(shop.server.open_asks().await.len(), 1);
+}
+
+#[tokio::test]
 async fn a_token_reaches_only_its_agents_travelling_asks_and_nothing_else() {
     let shop = Shop::open().await;
     let (server, other) = (&shop.server, shop.server.agent("other").await);

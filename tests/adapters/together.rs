@@ -28,6 +28,7 @@ async fn an_ask_on_every_channel_that_is_answered_on_two_has_one_outcome_and_eac
     let ToAdapter::Offer(offer) = frame(&mut remote).await else { panic!("no offer") };
     assert!(text(&with_link.next().await.unwrap()["params"]["message"]).ends_with(&offer.url));
     assert_eq!(notices(&receiver, "ask.opened", 1).await[0].json()["data"]["url"], offer.url);
+    crate::mcp::think().await;
     tokio::join!(hermes.press(&card, "accept"), async { remote.answer(offer.id, false, None).await.unwrap() });
 
     let frames = [frame(&mut remote).await, frame(&mut remote).await];

@@ -119,6 +119,35 @@ async fn ntfy_gets_text_a_click_url_and_its_token() {
 }
 
 #[tokio::test]
+async fn ntfy_rings_once_for_a_card_and_a_standard_webhook_gets_each_call() {
+    let shop = Shop::open().await;
+    let receiver = Vendor::start().await;
+    let ntfy = Vendor::start().await;
+    shop.server.tool(&shop.connection, "sweep", SWEEP, &[&shop.agent]).await;
+    shop.server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
+    shop.server.post("/webhooks", json!({ "url": format!("{}/topic", ntfy.url), "format": "ntfy" })).await.ok();
+    let mcp = shop.agent.connect().await;
+    let mut asks = Vec::new();
+    for n in 0..5 {
+        asks.push(mcp.call("acme__sweep", json!({ "n": format!("private-{n}") })).await.awaiting().id);
+    }
+    let notice = notices(&receiver, "ask.opened", 5).await[0].json();
+    assert_eq!(notice["data"]["writeCount"], 31);
+    assert!(text(&notice["data"]["text"]).ends_with("31 writes, among them: a DELETE."), "{notice}");
+    assert!(!notice.to_string().contains("private"));
+
+    // Another tool is another card, and so is the same tool once its card has been answered.
+    let other_tool = mcp.call("acme__create", json!({})).await.awaiting().id;
+    shop.server.answer_with(&asks[0], json!({ "allow": false, "once": true, "also": asks })).await.ok();
+    let next_card = mcp.call("acme__sweep", json!({ "n": 9 })).await.awaiting().id;
+    let pushes = eventually("three pushes", async || Some(ntfy.requests()).filter(|all| all.len() >= 3)).await;
+    let mut rung: Vec<_> =
+        pushes.iter().map(|push| push.header("click").unwrap().rsplit('/').next().unwrap()).collect();
+    rung.sort_unstable();
+    assert_eq!(rung, [&asks[0], &other_tool, &next_card]);
+}
+
+#[tokio::test]
 async fn a_url_that_cannot_be_used_is_refused_with_the_cause() {
     let (server, receiver) = (Server::builder().unset("GRAFT_PRIVATE_HOSTS").start().await, Vendor::start().await);
     for (body, cause) in [

@@ -57,7 +57,12 @@ impl Client {
 
     /// Sends an answer. Its `ack` comes through [`Self::next`].
     pub async fn answer(&mut self, id: AskId, allow: bool, note: Option<String>) -> Result<(), ClientError> {
-        self.send(&ToGraft::Answer { id, allow, note }).await
+        self.send(&ToGraft::Answer { id, allow, note, once: None }).await
+    }
+
+    /// Sends an answer that is for the call shown, and holds for no later one.
+    pub async fn answer_once(&mut self, id: AskId, allow: bool, note: Option<String>) -> Result<(), ClientError> {
+        self.send(&ToGraft::Answer { id, allow, note, once: Some(true) }).await
     }
 
     async fn send(&mut self, frame: &ToGraft) -> Result<(), ClientError> {

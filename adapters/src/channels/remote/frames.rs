@@ -1,6 +1,6 @@
 //! Version 1 of the frames. Each is one JSON object in a text message. A reader ignores what it does not know.
 
-use graft_domain::{AgentId, Ask, AskId, AskState, Label, Question, Timestamp};
+use graft_domain::{AgentId, Ask, AskId, AskState, Author, Label, Preview, Question, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -21,6 +21,8 @@ pub enum ToGraft {
         allow: bool,
         /// For the agent, on a no.
         note: Option<String>,
+        /// The answer is for the call shown, and holds for no later one.
+        once: Option<bool>,
     },
 }
 
@@ -84,7 +86,7 @@ impl From<&Offer> for Offered {
     }
 }
 
-/// What is asked, for an adapter that words it itself. `goal`, `description` and `input` are an agent's own text.
+/// What is asked, for an adapter that words it itself. `goal`, `description`, `input` and `writes` are others' text.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Facts {
@@ -112,16 +114,23 @@ pub struct Run {
     /// Whether an answer is for this call alone.
     pub ask_every_time: bool,
     pub description: String,
+    /// Who wrote the description.
+    pub author: Author,
+    /// Why it asks although the owner has answered before.
+    pub asks_because: Option<String>,
     /// Absent when it is over 64 KiB.
     pub input: Option<Value>,
-    /// The method and URL of the first writes of a dry run.
+    /// The method and URL of up to 20 writes of a dry run, with the deletes first.
     pub writes: Vec<String>,
+    /// How many writes the dry run made in all.
+    pub write_count: usize,
+    /// If false, the dry run did not reach its end, and the call may send more.
+    pub preview_complete: bool,
 }
 
 impl From<&Ask> for Facts {
     /// A frame stays far under 1 MiB, past which common WebSocket clients hang up.
     fn from(ask: &Ask) -> Self {
-        let cut = |text: &str| text[..text.floor_char_boundary(MOST_TEXT)].to_owned();
         let run = ask.run().map(|run| Run {
             tool: run.tool.clone(),
             version: run.version,
@@ -130,7 +139,11 @@ impl From<&Ask> for Facts {
             ask_every_time: run.ask_every_time,
             description: cut(&run.description),
             input: (run.input.to_string().len() <= MOST_INPUT).then(|| run.input.clone()),
-            writes: run.preview.writes.iter().take(20).map(|w| cut(&format!("{} {}", w.method, w.url))).collect(),
+            author: run.author,
+            asks_because: run.asks_because.as_deref().map(cut),
+            writes: write_lines(&run.preview),
+            write_count: run.preview.write_count,
+            preview_complete: run.preview.complete,
         });
         Self {
             kind: ask.question.kind().to_owned(),
@@ -145,6 +158,17 @@ impl From<&Ask> for Facts {
     }
 }
 
+fn write_lines(preview: &Preview) -> Vec<String> {
+    let mut writes: Vec<_> = preview.writes.iter().collect();
+    writes.sort_by_key(|write| !write.is_delete());
+    writes.iter().take(MOST_WRITES).map(|write| cut(&format!("{} {}", write.method, write.url))).collect()
+}
+
+fn cut(text: &str) -> String {
+    text[..text.floor_char_boundary(MOST_TEXT)].to_owned()
+}
+
+const MOST_WRITES: usize = 20;
 const MOST_TEXT: usize = 4 << 10;
 const MOST_INPUT: usize = 64 << 10;
 

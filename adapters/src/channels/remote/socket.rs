@@ -157,9 +157,13 @@ impl Socket {
 
     async fn take(&mut self, frame: Result<ToGraft, String>) -> Result<(), End> {
         let reply = match frame {
-            Ok(ToGraft::Answer { id, allow, note }) => {
+            Ok(ToGraft::Answer { id, allow, note, once }) => {
                 self.check_token().await?;
-                ToAdapter::Ack { id, result: self.desk.answer(id, allow, note.as_deref()).await }
+                let result = match once {
+                    Some(true) => self.desk.answer_once(id, allow, note.as_deref()).await,
+                    Some(false) | None => self.desk.answer(id, allow, note.as_deref()).await,
+                };
+                ToAdapter::Ack { id, result }
             }
             Ok(ToGraft::Hello { .. }) => ToAdapter::Hello { version: VERSION },
             Err(fault) => ToAdapter::Error { message: format!("This frame was not used: {}", one_line(&fault, 300)) },

@@ -10,7 +10,7 @@ use graft_actors::{ChannelHandle, Error};
 use graft_domain::{
     Ask, Channel, ChannelId, ChannelKind, Connection, Delivery, Health, PersonId, WebhookFormat, WebhookTarget,
 };
-use graft_storage::NoticeTurn;
+use graft_storage::{AskFilter, NoticeTurn};
 use secrecy::ExposeSecret;
 
 use crate::actor::{TRIES, back_off};
@@ -37,6 +37,18 @@ impl Webhooks {
         let (delivery, _) = self.post(&webhook, &target, &notice).await;
         self.0.end_try(id, &notice.topic, &delivery, None).await?;
         Ok(delivery)
+    }
+
+    /// The call of the same agent and code that was made shortly before this one, if it is still open.
+    async fn previous_call(&self, ask: &Ask) -> Result<Option<Ask>, ChannelError> {
+        let Some(run) = ask.run() else { return Ok(None) };
+        let filter =
+            AskFilter { agent: Some(ask.agent_id), tool: Some(run.tool_id), before: Some(ask.id), ..AskFilter::open() };
+        let previous = self.0.read().asks(ask.person_id, filter, 1).await?.items.pop();
+        Ok(previous.filter(|previous| {
+            previous.run().is_some_and(|earlier| earlier.digest == run.digest)
+                && ask.asked_at.since(previous.asked_at) < RING_AGAIN_AFTER
+        }))
     }
 
     /// Tries each of the person's webhooks that still lacks the notice. Fails if any is worth another try.
@@ -118,8 +130,13 @@ impl Adapter for Webhooks {
 
     async fn offer(&self, offer: Offer) -> Result<(), ChannelError> {
         let ask = &offer.ask;
-        self.deliver(ask.person_id, |webhook| is_for(webhook, ask), || WebhookNotice::opened(ask, offer.url.clone()))
-            .await
+        let previous = self.previous_call(ask).await?;
+        // A phone rings once for a card, however many calls join it.
+        let has_rung = |webhook: &Channel| {
+            format_of(webhook) == WebhookFormat::Ntfy && previous.as_ref().is_some_and(|call| is_for(webhook, call))
+        };
+        let wanted = |webhook: &Channel| is_for(webhook, ask) && !has_rung(webhook);
+        self.deliver(ask.person_id, wanted, || WebhookNotice::opened(ask, offer.url.clone())).await
     }
 
     async fn settled(&self, ask: Arc<Ask>) -> Result<(), ChannelError> {
@@ -162,3 +179,5 @@ fn format_of(webhook: &Channel) -> WebhookFormat {
 
 /// Longer than a request may take.
 const LEASE: Duration = Duration::from_secs(25);
+/// After a pause this long, a new call is news even if the earlier ones are still unanswered.
+const RING_AGAIN_AFTER: Duration = Duration::from_secs(10 * 60);

@@ -11,7 +11,7 @@ use graft_domain::{Ask, ChannelId, Connection, Digest, Label, Timestamp, Webhook
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 
-use crate::wording::headline;
+use crate::wording::{headline, writes_in_brief};
 
 /// One event.
 #[derive(Clone)]
@@ -33,12 +33,14 @@ pub(super) type Request = (Vec<(String, String)>, String);
 impl WebhookNotice {
     pub(super) fn opened(ask: &Ask, url: String) -> Self {
         let label = ask.run().map(|run| run.methods.label());
+        let preview = ask.run().map(|run| &run.preview);
+        let writes = writes_in_brief(ask).map(|writes| format!(" {writes}")).unwrap_or_default();
         Self {
             event: "ask.opened",
             topic: format!("opened {}", ask.id),
             at: ask.asked_at,
             title: "Graft needs your answer",
-            text: format!("{}.", headline(ask)),
+            text: format!("{}.{writes}", headline(ask)),
             url,
             urgent: label == Some(Label::Destructive),
             data: json!({
@@ -48,6 +50,8 @@ impl WebhookNotice {
                 "agentId": ask.agent_id,
                 "tool": ask.run().map(|run| &run.tool),
                 "label": label,
+                "writeCount": preview.map(|preview| preview.write_count),
+                "previewComplete": preview.map(|preview| preview.complete),
                 "expiresAt": ask.expires_at,
             }),
         }
