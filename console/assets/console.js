@@ -1,4 +1,4 @@
-// What every page does: local times, copying, confirming, and sending a form only once.
+// What every page does: local times and days, copying, confirming, and sending a form only once.
 
 import { follow } from "./live.js";
 
@@ -10,6 +10,20 @@ function showLocalTimes(root) {
     const year = at.getFullYear() === today.getFullYear() ? undefined : "numeric";
     element.textContent = at.toLocaleString([], { year, month: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
     element.title = at.toLocaleString([], { dateStyle: "full", timeStyle: "long" });
+  }
+}
+
+/**
+ * Sends with each date how many minutes the reader's zone is ahead of UTC, at the start or the end of that day.
+ * @param {FormDataEvent} event
+ */
+function addZoneOffsets({ target, formData }) {
+  if (!(target instanceof HTMLFormElement)) return;
+  for (const field of target.querySelectorAll("input")) {
+    if (!field.dataset.day || !field.value) continue;
+    const midnight = new Date(`${field.value}T00:00`);
+    if (field.dataset.day === "end") midnight.setDate(midnight.getDate() + 1);
+    formData.set(`${field.name}Offset`, String(-midnight.getTimezoneOffset()));
   }
 }
 
@@ -42,6 +56,7 @@ function checkSubmit(event) {
 }
 
 document.addEventListener("submit", checkSubmit, { capture: true });
+document.addEventListener("formdata", addZoneOffsets, { capture: true });
 document.addEventListener("click", ({ target }) => {
   if (target instanceof HTMLElement && target.matches("[data-copy]")) copy(target);
 });
@@ -50,4 +65,5 @@ setTimeout(() => document.querySelector("[data-fades]")?.remove(), 5000);
 const address = document.querySelector("[data-address]")?.getAttribute("data-address");
 if (address) history.replaceState(null, "", address);
 showLocalTimes(document);
+for (const element of document.querySelectorAll("[data-without-script]")) element.remove();
 if (document.querySelector("[data-open-asks]")) follow(showLocalTimes);

@@ -3,6 +3,8 @@
 // An open card is never replaced, so what is typed into it stays. A new one goes below the others, and one that
 // settles keeps its height, so no button moves.
 
+import { hasCallOf, showTally, updateCalls } from "./calls.js";
+
 /** @typedef {(root: ParentNode) => void} Prepare Readies fetched markup for the page. */
 
 /** The server speaks every 15 s, so a longer silence is a dead connection. */
@@ -167,33 +169,63 @@ function isBeingFilledIn(region) {
   );
 }
 
-/**
- * @param {Element} list
- * @param {Element} fresh
- * @param {(url: string) => Promise<Document | undefined>} load
- */
+/** @typedef {(url: string) => Promise<Document | undefined>} Load Fetches a page, once for each refresh. */
+
+/** @param {Element} list @param {Element} fresh @param {Load} load */
 async function updateCards(list, fresh, load) {
-  const freshCards = new Map([...fresh.querySelectorAll(".card")].map((card) => [card.id, card]));
-  const arrived = [...freshCards.values()].filter((card) => !document.getElementById(card.id)).reverse();
+  /** @type {[Element, Element | null | undefined][]} */
+  const shown = [];
+  for (const card of list.querySelectorAll(".card")) shown.push([card, await newestForm(card, fresh, load)]);
+  if (leaving) return;
+  const openGroups = new Set(shown.map(([card, now]) => isOpen(now ?? card) && card.getAttribute("data-group")));
+  const isNew = (/** @type {Element} */ card) =>
+    !document.getElementById(card.id) && !(isOpen(card) && openGroups.has(card.getAttribute("data-group")));
+  const arrived = [...fresh.querySelectorAll(".card")].filter(isNew).reverse();
   if (arrived.length) {
     steadily(() => {
-      if (!list.querySelector(".card")) list.replaceChildren();
+      if (!shown.length) list.replaceChildren();
       else announce(arrived[0]);
       list.append(...arrived);
+      arrived.forEach(showTally);
     });
-  } else if (!list.querySelector(".card")) {
+  } else if (!shown.length) {
     updateRegion(list, fresh);
   }
-  for (const card of list.querySelectorAll(".card[data-state=open]")) {
-    if (arrived.includes(card)) continue;
-    const now = freshCards.get(card.id) ?? (await load(card.getAttribute("data-source") ?? ""))?.getElementById(card.id);
-    if (now instanceof HTMLElement && !leaving) steadily(() => updateCard(card, now));
+  for (const [card, now] of shown) {
+    if (now instanceof HTMLElement) steadily(() => updateCard(card, now));
   }
+}
+
+/** @param {Element} card */
+function isOpen(card) {
+  return card.getAttribute("data-state") === "open";
+}
+
+/**
+ * The card as the server draws it now. It stays open for as long as any of the calls that it shows is open.
+ * @param {Element} card
+ * @param {Element} fresh
+ * @param {Load} load
+ */
+async function newestForm(card, fresh, load) {
+  /** @param {ParentNode | undefined} page */
+  const stillOpenIn = (page) => {
+    const found = page?.querySelector(`.card[data-state=open][data-group="${card.getAttribute("data-group")}"]`);
+    return found && isOpen(card) && hasCallOf(card, found) ? found : undefined;
+  };
+  const listed = stillOpenIn(fresh);
+  if (listed) return listed;
+  const own = (await load(card.getAttribute("data-source") ?? ""))?.getElementById(card.id);
+  const others = isOpen(card) && own?.querySelector("[data-still-open]")?.getAttribute("href");
+  if (!others) return own;
+  const page = await load(others);
+  // If that call has been answered meanwhile, it says nothing of the rest, and the next push will.
+  return page?.querySelector(".card[data-state=open]") ? (stillOpenIn(page) ?? own) : undefined;
 }
 
 /** @param {Element} card @param {HTMLElement} fresh */
 function updateCard(card, fresh) {
-  if (fresh.dataset.state !== "open") {
+  if (isOpen(card) && !isOpen(fresh)) {
     const hadFocus = card.contains(document.activeElement);
     if (card.nextElementSibling) fresh.style.height = `${card.getBoundingClientRect().height}px`;
     fresh.classList.add("just-settled");
@@ -202,8 +234,10 @@ function updateCard(card, fresh) {
     if (hadFocus) fresh.focus({ preventScroll: true });
     return;
   }
+  updateCalls(card, fresh);
+  const parts = new Map([...card.querySelectorAll("[data-part]")].map((part) => [part.id, part]));
   for (const part of fresh.querySelectorAll("[data-part]")) {
-    const shown = document.getElementById(part.id);
+    const shown = parts.get(part.id);
     if (shown && shown.innerHTML !== part.innerHTML) shown.replaceChildren(...part.childNodes);
   }
 }

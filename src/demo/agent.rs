@@ -22,7 +22,7 @@ impl Agent {
     pub async fn play(&self, shop: &Shop) -> Result {
         self.step("1. The agent lists the shop's orders. A read never asks.", "shop__list-orders", json!({})).await?;
         let order = json!({ "item": "Green tea, 250 g", "quantity": 2 });
-        self.step("2. It locations an order. A write waits for your yes.", "shop__create-order", order).await?;
+        self.step("2. It places an order. A write waits for your yes.", "shop__create-order", order).await?;
         let order = json!({ "item": "Oat biscuits", "quantity": 6 });
         self.step(
             "3. It orders again. Your answer holds, unless you chose Ask every time.",

@@ -89,7 +89,7 @@ fn tools() -> [Value; 3] {
     let order = json!({ "item": { "type": "string" }, "quantity": { "type": "integer", "minimum": 1 } });
     [
         tool("list-orders", "Lists the open orders.", include_str!("list-orders.ts"), json!({})),
-        tool("create-order", "StoreLocations an order for one item.", include_str!("create-order.ts"), order),
+        tool("create-order", "Places an order for one item.", include_str!("create-order.ts"), order),
         tool(
             "cancel-order",
             "Cancels an order.",

@@ -134,6 +134,7 @@ impl FarEnd for Page {
             match push {
                 Push::Ask(ask) => drop(self.asks.insert(ask.id, ask.state)),
                 Push::Missed | Push::Job(_) => self.load().await,
+                Push::Call(_) | Push::Approvals(_) => {}
             }
         }
         self.asks

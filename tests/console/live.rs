@@ -20,7 +20,7 @@ async fn a_new_ask_appears_by_itself_and_its_answer_releases_the_call() {
     browser.press("Approve").await;
     call.outcome().await.value();
     browser.see("Approved in the console").await;
-    assert!(!browser.text("main").await.contains("nothing has run yet"));
+    browser.see("The result").await;
     assert_eq!(browser.errors().await, [""; 0]);
 }
 
@@ -32,10 +32,10 @@ async fn a_push_wipes_no_form_and_moves_no_button() {
     let above = shop.delete().await.awaiting();
     let browser = shop.browser("/pending").await;
     let card = format!("#ask-{}", kept.id);
-    browser.click(&format!("{card} summary")).await;
+    browser.click(&format!("{card} summary:has-text('Add a note')")).await;
     browser.click(&format!("{card} [role=switch]")).await;
     browser.fill(&format!("{card} textarea"), "Half a thou").await;
-    let approve = json!(format!("{card} .primary"));
+    let approve = json!(format!("{card} .standing .primary"));
     let place = async || browser.run_with("return page.locator(arg).boundingBox()", approve.clone()).await;
     browser.run_with("await page.hover(arg)", approve.clone()).await;
     let before = place().await;

@@ -4,9 +4,12 @@ mod accounts;
 mod activity;
 mod agents;
 mod cards;
+mod groups;
 mod guards;
 mod links;
 mod live;
+mod narrow;
+mod progress;
 mod snippets;
 mod tools;
 mod tour;
@@ -52,6 +55,22 @@ impl Session {
         Page::of(self.request(Method::GET, path)).await
     }
 
+    /// Submits the card of `ask` with these calls ticked.
+    async fn answer(&self, ask: &str, ticked: &[String], fields: &[(&str, &str)]) -> Page {
+        let mut form = vec![("showsTicks", "true"), ("switchWasOn", "false")];
+        form.extend(ticked.iter().map(|id| ("also", id.as_str())).chain(fields.iter().copied()));
+        self.post(&format!("/pending/{ask}/answer"), &form).await
+    }
+
+    async fn card(&self, ask: &str) -> Page {
+        self.get(&format!("/pending/{ask}")).await
+    }
+
+    /// The page of `ask`, once it says this.
+    async fn card_saying(&self, ask: &str, phrase: &str) -> Page {
+        eventually(phrase, async || Some(self.card(ask).await).filter(|page| page.words().contains(phrase))).await
+    }
+
     pub async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Page {
         Page::of(self.request(Method::POST, path).header("origin", &self.url).form(fields)).await
     }
@@ -81,6 +100,26 @@ impl Page {
             .replace("&#34;", "\"")
             .replace("&#39;", "'")
             .replace("&#38;", "&")
+    }
+
+    /// The value of each input with this name that a browser would send.
+    pub fn values(&self, name: &str) -> Vec<String> {
+        let inputs = self.html.split("<input ").skip(1).map(|rest| rest.split('>').next().unwrap());
+        let is_sent = |input: &&str| !input.contains(r#"type="checkbox""#) || input.contains(" checked");
+        let named = inputs.filter(|input| input.contains(&format!(r#"name="{name}""#))).filter(is_sent);
+        named
+            .map(|input| {
+                input
+                    .split(r#"value=""#)
+                    .nth(1)
+                    .map_or("on", |rest| rest.split('"').next().unwrap())
+                    .replace("&#34;", "\"")
+            })
+            .collect()
+    }
+
+    pub fn card_count(&self) -> usize {
+        self.html.matches(r#"<article class="card""#).count()
     }
 
     #[track_caller]
@@ -140,6 +179,21 @@ impl Shop {
         self.mcp.call("acme__create-order", order()).await
     }
 
+    /// Opens a call for each of these order numbers, and gives their asks.
+    async fn create_many(&self, numbers: impl IntoIterator<Item = usize>) -> Vec<String> {
+        let mut asks = Vec::new();
+        for number in numbers {
+            asks.push(self.mcp.call("acme__create-order", numbered_order(number)).await.awaiting().id);
+        }
+        asks
+    }
+
+    /// Waits until the vendor has had this many writes, and gives the quantity of each.
+    async fn quantities_sent(&self, count: usize) -> Vec<Value> {
+        eventually("the writes", async || (self.vendor.writes().len() >= count).then_some(())).await;
+        self.vendor.writes().iter().map(|write| write.json()["quantity"].clone()).collect()
+    }
+
     async fn delete(&self) -> Outcome {
         self.mcp.call("acme__delete-order", json!({ "id": 1042 })).await
     }
@@ -172,6 +226,11 @@ impl Shop {
 
 fn order() -> Value {
     json!({ "customer": "Northwind Cafe", "item": "Espresso beans, 1 kg", "quantity": 12 })
+}
+
+fn numbered_order(number: usize) -> Value {
+    let item = ["Espresso beans, 1 kg", "Oat milk", "Paper cups, large"][number % 3];
+    json!({ "customer": "Northwind Cafe", "item": item, "quantity": number })
 }
 
 const CREATE: &str = r#"// Places one order.

@@ -74,6 +74,11 @@ async fn cards_and_pages_in_use_fit_and_are_accessible() {
     for page in ["agents", "tools", "activity"] {
         tour.visit(page, &format!("/{page}")).await;
     }
+    tour.browser.click("a:text-is('See the whole run') >> nth=-1").await;
+    tour.browser.see("All activity").await;
+    tour.look("activity-run").await;
+    shop.mcp.call("acme__create-order", order()).await.awaiting();
+    card("calls-unalike", &again).await;
     shop.server.post(&format!("/agents/{}/revoke", shop.agent.id), json!({})).await.ok();
     card("run-closed", &again).await;
     assert_eq!(tour.browser.errors().await, [""; 0]);

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use graft_storage::{
-    Activity, ActivityKind, Ask, AskId, Clock, Database, Digest, Keyring, PersonId, RequestLine, Store,
+    Activity, ActivityKind, Ask, AskId, Clock, Database, Digest, Keyring, PersonId, Question, RequestLine, Store,
 };
 
 use crate::console::Session;
@@ -35,12 +35,13 @@ async fn pages_with_a_full_store() {
     let pages = [
         ("open asks", "/pending".to_owned()),
         ("answered asks", "/pending?show=answered".to_owned()),
-        ("one ask", format!("/pending/{ask}")),
+        ("a card of 200 calls", format!("/pending/{ask}")),
         ("an agent", format!("/agents/{agent}")),
         ("an agent's setup", format!("/agents/{agent}/setup")),
         ("a tool", format!("/tools/{tool}")),
         ("activity", "/activity".to_owned()),
         ("activity, 500,000 rows in", format!("/activity?before={middle}")),
+        ("activity with an outcome that no row has", "/activity?outcome=timeout".to_owned()),
         ("activity of one agent", format!("/activity?agent={agent}")),
         ("activity of an unused tool", "/activity?tool=acme__unused".to_owned()),
         ("one agent's asks", format!("/activity?kind=ask&agent={agent}")),
@@ -83,9 +84,14 @@ async fn fill(server: &Server, asks: &[Value]) -> (String, String) {
     let mut originals = Vec::new();
     for ask in asks {
         let ask = tx.read().ask(person, text(&ask["id"]).parse().unwrap()).await.unwrap().unwrap();
-        for copy in 1..OPEN_ASKS / AGENTS {
-            let key = Digest::of_parts([copy.to_string()]);
-            tx.insert_ask(&Ask { id: AskId::generate(), key, ..ask.clone() }).await.unwrap();
+        // The first agent has one large card, and the others share the rest.
+        let calls = if originals.is_empty() { LARGE_CARD } else { (OPEN_ASKS - LARGE_CARD) / (AGENTS - 1) };
+        for copy in 1..calls {
+            let mut other = Ask { id: AskId::generate(), key: Digest::of_parts([copy.to_string()]), ..ask.clone() };
+            if let Question::Run(run) = &mut other.question {
+                run.input["quantity"] = json!(copy);
+            }
+            tx.insert_ask(&other).await.unwrap();
         }
         originals.push(ask);
     }
@@ -121,7 +127,8 @@ fn run(ask: &Ask) -> Activity {
     }
 }
 
-const AGENTS: usize = 10;
+const AGENTS: usize = 11;
+const LARGE_CARD: usize = 200;
 const OPEN_ASKS: usize = 1000;
 const ROWS: usize = 1_000_000;
 const SAMPLES: usize = 40;

@@ -1,10 +1,10 @@
-//! The console's channel: it pushes asks and job progress to the owner's open pages, which answer by their forms.
+//! The console's channel: it pushes asks, calls and jobs to the owner's open pages, which answer by their forms.
 
 use std::sync::Arc;
 
 use futures_util::stream::BoxStream;
 use graft_domain::{Ask, PersonId};
-use graft_storage::Change;
+use graft_storage::{CallQueue, Change};
 
 use super::hub::Hub;
 pub use super::hub::Push;
@@ -53,6 +53,10 @@ impl Adapter for Console {
         let mut feed = desk.graft().feed();
         while let Some(change) = feed.next().await {
             match change {
+                Change::Call(CallQueue(person, ..), ask) => self.0.push(person, Push::Call(ask)),
+                Change::Approvals(person, agent) | Change::Agent(person, agent) => {
+                    self.0.push(person, Push::Approvals(agent))
+                }
                 Change::Job(person, job) => self.0.push(person, Push::Job(job)),
                 Change::Missed => self.0.missed(),
                 _ => {}

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::stream;
 use futures_util::stream::{BoxStream, StreamExt};
-use graft_domain::{Ask, JobId, PersonId};
+use graft_domain::{AgentId, Ask, AskId, JobId, PersonId};
 use tokio::sync::broadcast;
 use tokio::sync::broadcast::error::RecvError;
 
@@ -14,6 +14,10 @@ use tokio::sync::broadcast::error::RecvError;
 pub enum Push {
     /// This ask opened, changed or settled.
     Ask(Arc<Ask>),
+    /// The approved call of this ask has moved on.
+    Call(AskId),
+    /// What this agent may do without asking may have changed.
+    Approvals(AgentId),
     /// This job made progress or ended.
     Job(JobId),
     /// Some updates were lost, so the receiver must read again whatever it shows.

@@ -13,7 +13,7 @@ macro_rules! assets {
 
 /// Every page loads each script here, as a module.
 const ASSETS: &[(&str, &str)] =
-    assets!["console.css", "icon.svg", "console.js", "live.js", "connections.js", "import.js"];
+    assets!["console.css", "icon.svg", "console.js", "live.js", "calls.js", "connections.js", "import.js"];
 
 /// The hash is part of every asset's URL, so a browser can cache an asset forever.
 static ASSETS_HASH: LazyLock<String> =

@@ -54,6 +54,11 @@ impl Fields {
         self.optional(name).map(|value| value.parse().map_err(|_| invalid(name))).transpose()
     }
 
+    /// Every value of a repeated field, as ids or numbers.
+    pub fn all_parsed<T: FromStr>(&self, name: &str) -> Result<Vec<T>, PageError> {
+        self.all(name).map(|value| value.parse().map_err(|_| invalid(name))).collect()
+    }
+
     /// Parses a field that must be present.
     pub fn required<T: FromStr>(&self, name: &str) -> Result<T, PageError> {
         self.parsed(name)?.ok_or_else(|| invalid(name))

@@ -6,6 +6,7 @@
 mod account;
 mod activity;
 mod agents;
+mod answer;
 mod assets;
 mod cards;
 mod channels;
@@ -14,14 +15,17 @@ mod cookies;
 mod error;
 mod extract;
 mod guard;
+mod held;
 mod import;
 mod jobs;
 mod layout;
+mod limits;
 mod loopback;
 mod names;
 mod pending;
 mod people;
 mod push;
+mod requests;
 mod sign_in;
 mod source;
 mod tools;
@@ -47,6 +51,7 @@ pub fn router(app: &App) -> Router<App> {
         .route("/live", get(push::connect))
         .merge(sign_in::routes())
         .merge(pending::routes())
+        .merge(answer::routes())
         .merge(agents::routes())
         .merge(connections::routes())
         .merge(tools::routes())

@@ -1,16 +1,17 @@
-//! The pending asks, one ask's page, the opening of its link, and its answer.
+//! The pending asks, one ask's page, and the opening of its link.
 
 use askama::Template;
 use axum::Router;
 use axum::response::{IntoResponse, Redirect, Response};
-use axum::routing::{get, post};
-use graft_actors::{Answer, Choices, Error, LinkRefusal};
-use graft_storage::{ActivityFilter, AgentId, Ask, AskFilter, AskId, RunFacts};
+use axum::routing::get;
+use graft_actors::{Error, LinkRefusal};
+use graft_storage::{ActivityFilter, AgentId, Ask, AskFilter, AskId, Label, RunFacts};
 use http::{HeaderMap, Method, StatusCode};
 
 use super::cards::{self, CardBody};
+use super::held::{self, HeldCalls};
 use super::ui::{self, Html};
-use super::{At, CHANNEL, Fields, PageError, Section, Viewer, error, loopback};
+use super::{At, Fields, PageError, Section, Viewer, error, loopback};
 use crate::App;
 
 pub(super) fn routes() -> Router<App> {
@@ -18,13 +19,13 @@ pub(super) fn routes() -> Router<App> {
         .route("/pending", get(list))
         .route("/pending/{id}", get(show))
         .route("/pending/{id}/call", get(whole_call))
-        .route("/pending/{id}/answer", post(answer))
 }
 
 #[derive(Default, Template)]
 #[template(path = "pending.html")]
 struct PendingPage {
     answered: bool,
+    held: Vec<HeldCalls>,
     cards: Vec<Html>,
     /// Answered asks, with their titles.
     rows: Vec<(Ask, Html)>,
@@ -69,11 +70,19 @@ async fn list(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
             page.rows.push((ask, title));
         }
     } else {
-        let asks = viewer.read().asks(viewer.id, AskFilter { before, ..AskFilter::open() }, CARDS_ON_A_PAGE).await?;
-        page.next = asks.next;
-        for ask in &asks.items {
-            let now = viewer.now();
-            page.cards.push(cards::frame(&viewer.app, ask, cards::body(&viewer.app, ask, now).await?, now).await?);
+        let now = viewer.now();
+        let firsts = viewer.read().open_cards(viewer.id, before, CARDS_ON_A_PAGE, now).await?;
+        page.held = held::of(&viewer).await?;
+        page.next = firsts.next;
+        let mut shown = 0;
+        for (index, ask) in firsts.items.iter().enumerate() {
+            let body = cards::body(&viewer.app, ask, &Fields::default(), now).await?;
+            shown += body.ask_count();
+            page.cards.push(cards::frame(&viewer.app, ask, body, now).await?);
+            if shown >= ASKS_ON_A_PAGE && index + 1 < firsts.items.len() {
+                page.next = Some(ask.id);
+                break;
+            }
         }
         if page.cards.is_empty() {
             page.onboarding = onboarding(&viewer).await?;
@@ -104,7 +113,7 @@ async fn show(
         Ok(id) if is_link => open_link(&viewer, id, query.text("t"), is_opening(&method, &headers)).await,
         Ok(id) => {
             let ask = find(&viewer, id).await?;
-            card_page(&viewer, &ask, cards::body(&viewer.app, &ask, viewer.now()).await?).await
+            card_page(&viewer, &ask, cards::body(&viewer.app, &ask, &Fields::default(), viewer.now()).await?).await
         }
         Err(_) if is_link => Ok(refuse_link(LinkRefusal::Tampered)),
         Err(_) => Err(PageError::NotFound),
@@ -151,25 +160,17 @@ async fn whole_call(viewer: Viewer, At(id): At<AskId>) -> Result<Response, PageE
     viewer.page(Section::Pending, "The whole call", &CallPage { id, run, input: format!("{:#}", run.input) }).await
 }
 
-async fn answer(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Response, PageError> {
-    let allow = form.required("allow")?;
-    let note = form.optional("note").map(str::to_owned);
-    let answer = Answer { person: viewer.id, ask: id, channel: CHANNEL.to_owned(), allow, note };
-    // A browser does not send a switch that is off, so a hidden field says that the card had one.
-    let has_switch = form.checked("showsSwitch") || form.optional("askEveryTime").is_some();
-    let ask_every_time = has_switch.then(|| form.checked("askEveryTime"));
-    let choices = Choices { ask_every_time, approve_build: form.checked("approveBuild"), ..Choices::default() };
-    match viewer.app.graft.answer_as_owner(answer, choices).await {
-        Ok(_) => Ok(Redirect::to(&format!("/pending/{id}")).into_response()),
-        Err(error) => refuse_answer(&viewer, id, error).await,
-    }
-}
-
-/// The ask's card as it is now, with the reason that an answer was not recorded.
-pub(super) async fn refuse_answer(viewer: &Viewer, id: AskId, error: Error) -> Result<Response, PageError> {
+/// The ask's card as it is now, with what was typed into it and the reason that its answer was not recorded.
+pub(super) async fn refuse_answer(
+    viewer: &Viewer,
+    id: AskId,
+    typed: &Fields,
+    error: Error,
+) -> Result<Response, PageError> {
     let (status, problem) = PageError::from(error).into_problem()?;
     let ask = find(viewer, id).await?;
-    let body = CardBody { problem: Some(problem), ..cards::body(&viewer.app, &ask, viewer.now()).await? };
+    let body = cards::body(&viewer.app, &ask, typed, viewer.now()).await?;
+    let body = CardBody { problem: Some(problem), note: typed.text("note").to_owned(), ..body };
     Ok((status, card_page(viewer, &ask, body).await?).into_response())
 }
 
@@ -181,9 +182,11 @@ pub(super) async fn card_page(viewer: &Viewer, ask: &Ask, body: CardBody) -> Res
     viewer.page(Section::Pending, "Ask", &AskPage { id: ask.id, card, too_late }).await
 }
 
-async fn find(viewer: &Viewer, id: AskId) -> Result<Ask, PageError> {
+pub(super) async fn find(viewer: &Viewer, id: AskId) -> Result<Ask, PageError> {
     viewer.read().ask(viewer.id, id).await?.ok_or(PageError::NotFound)
 }
 
 const CARDS_ON_A_PAGE: usize = 20;
+/// A card is never split, but a page gets no further card once it has this many asks.
+const ASKS_ON_A_PAGE: usize = 500;
 const ROWS_ON_A_PAGE: usize = 50;

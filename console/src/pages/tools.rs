@@ -67,11 +67,7 @@ async fn show(viewer: Viewer, At(id): At<ToolId>, query: Fields) -> Result<Respo
         tool: &tool,
         version,
         versions: &versions,
-        author: if version.published_by.is_some() {
-            "written by the agent's model"
-        } else {
-            "the description that you published"
-        },
+        author: version.author().mark(),
         source: source::whole(&viewer.app, &tool, version).await?,
         changes,
         problem: loaded.err().map(|failure| failure.message),

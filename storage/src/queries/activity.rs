@@ -151,6 +151,12 @@ impl Reader<'_> {
         Ok(self.select_activity(select).await?.pop())
     }
 
+    /// Those of these rows that are stored, in no order.
+    pub async fn activity_rows(self, person: PersonId, ids: &[ActivityId]) -> Result<Vec<Activity>, StoreError> {
+        let select = sql!("SELECT record, sealed FROM activity WHERE person_id || '' = $1 AND id IN (''", person);
+        self.select_activity(ids.iter().fold(select, |select, id| select.then_bind(", ", id)).then(")")).await
+    }
+
     async fn select_activity(self, select: Sql) -> Result<Vec<Activity>, StoreError> {
         let vault = self.store.vault();
         let mut rows = Vec::new();

@@ -6,6 +6,7 @@ mod agents;
 pub(crate) mod ask_row;
 mod asks;
 mod calls;
+mod cards;
 mod channels;
 mod connections;
 mod consents;

@@ -37,6 +37,24 @@ impl Reader<'_> {
         let row = self.row(sql!(select, person, run)).await?;
         row.map(|row| vault.open_json(&binding(person, run), &row.text(0)?)).transpose()
     }
+
+    /// The kept results of these runs, in no order.
+    pub async fn run_results(
+        self,
+        person: PersonId,
+        runs: &[ActivityId],
+    ) -> Result<Vec<(ActivityId, RunResult)>, StoreError> {
+        let vault = self.store.vault();
+        let select = "SELECT id, sealed_result FROM activity
+            WHERE person_id || '' = $1 AND sealed_result IS NOT NULL AND id IN (''";
+        let select = runs.iter().fold(sql!(select, person), |select, run| select.then_bind(", ", run));
+        let mut results = Vec::new();
+        for row in self.rows(select.then(")")).await? {
+            let run = row.id(0)?;
+            results.push((run, vault.open_json(&binding(person, run), &row.text(1)?)?));
+        }
+        Ok(results)
+    }
 }
 
 impl Tx {

@@ -8,12 +8,13 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use graft_storage::{Activity, ActivityFilter};
 use http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 
-use super::rows::{ask_of, filter, request_line};
+use super::filter;
+use super::rows::{ask_of, input_text, request_line};
 use crate::pages::names::Names;
 use crate::pages::{Fields, PageError, Viewer};
 
 pub(super) async fn json_lines(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
-    let body = stream_rows(viewer, filter(&fields)?, String::new(), |rows| {
+    let body = stream_rows(viewer, filter::read(&fields)?, String::new(), |rows| {
         let mut lines = Vec::new();
         for row in rows {
             serde_json::to_writer(&mut lines, row)?;
@@ -28,7 +29,7 @@ pub(super) async fn csv(viewer: Viewer, fields: Fields) -> Result<Response, Page
     let names = Names::of(&viewer).await?;
     // Without the byte order mark, Excel reads UTF-8 as the system's code page.
     let head = format!("\u{feff}{}\r\n", COLUMNS.join(","));
-    let body = stream_rows(viewer, filter(&fields)?, head, move |rows| {
+    let body = stream_rows(viewer, filter::read(&fields)?, head, move |rows| {
         let mut writer = csv::WriterBuilder::new().terminator(csv::Terminator::CRLF).from_writer(Vec::new());
         for row in rows {
             writer.write_record(cells(row, &names).map(|cell| escape_formulas(&cell)))?;
@@ -83,6 +84,9 @@ fn cells(row: &Activity, names: &Names) -> [String; COLUMNS.len()] {
         cell(row.agent_id),
         cell(row.connection_id),
         row.id.to_string(),
+        cell(input_text(row)),
+        row.input_truncated.to_string(),
+        row.requests.iter().filter_map(|request| request.body.as_deref()).collect::<Vec<_>>().join("\n"),
     ]
 }
 
@@ -100,9 +104,10 @@ fn escape_formulas(cell: &str) -> String {
 }
 
 #[rustfmt::skip]
-const COLUMNS: [&str; 17] = [
+const COLUMNS: [&str; 20] = [
     "at", "kind", "outcome", "agent", "connection", "tool", "version", "dry_run", "requests", "duration_ms", "channel",
-    "approved_at", "approved_channel", "ask_id", "agent_id", "connection_id", "id",
+    "approved_at", "approved_channel", "ask_id", "agent_id", "connection_id", "id", "input", "input_truncated",
+    "bodies",
 ];
 
 #[cfg(test)]

@@ -1,31 +1,41 @@
-//! Selects and describes activity rows, for both the page and its downloads.
+//! Describes activity rows, for both the pages and the downloads.
 
-use graft_storage::{Activity, ActivityFilter, AskId, RequestLine, is_write};
+use graft_storage::{Activity, ActivityKind, AskId, RequestLine};
 
-use crate::pages::{Fields, PageError};
-
-pub(super) fn filter(fields: &Fields) -> Result<ActivityFilter, PageError> {
-    Ok(ActivityFilter {
-        kind: fields.choice("kind")?,
-        agent: fields.parsed("agent")?,
-        connection: fields.parsed("connection")?,
-        tool: fields.optional("tool").map(str::to_ascii_lowercase),
-        outcome: fields.optional("outcome").map(str::to_owned),
-        since: fields.parsed("since")?,
-        until: fields.parsed("until")?,
-        before: fields.parsed("before")?,
-    })
-}
+use crate::pages::requests;
 
 /// The ask that a row is about, or whose yes it ran under.
 pub(super) fn ask_of(row: &Activity) -> Option<AskId> {
     row.ask_id.or(row.approval.as_ref().and_then(|given| given.ask_id))
 }
 
-pub(super) fn request_line(row: &Activity, RequestLine { method, host, path, status, .. }: &RequestLine) -> String {
-    match status {
-        Some(status) => format!("{method} {host}{path} {status}"),
-        None if row.dry_run && is_write(method) => format!("{method} {host}{path} (not sent)"),
-        None => format!("{method} {host}{path} (no reply)"),
+/// A request with its reply, on one line.
+pub(super) fn request_line(row: &Activity, request: &RequestLine) -> String {
+    let target = requests::target(request);
+    let (reply, _) = requests::reply(row, request);
+    match (&request.not_sent, request.status) {
+        (Some(why), _) => format!("{target} ({reply}: {why})"),
+        (None, Some(_)) => format!("{target} {reply}"),
+        (None, None) => format!("{target} ({reply})"),
+    }
+}
+
+/// A run's input as JSON, or as much of it as was kept.
+pub(super) fn input_text(row: &Activity) -> Option<String> {
+    let input = row.input.as_ref()?;
+    Some(input.as_str().filter(|_| row.input_truncated).map_or_else(|| input.to_string(), str::to_owned))
+}
+
+/// A row's outcome in words, and the tone of its badge.
+pub(super) fn outcome(row: &Activity) -> (String, &'static str) {
+    let words = row.outcome.replace('_', " ");
+    match (row.kind, row.outcome.as_str()) {
+        (ActivityKind::Run, "ok") => (if row.dry_run { "dry run" } else { "ran" }.to_owned(), ""),
+        (ActivityKind::Run, "declined") => ("refused by your no".to_owned(), "bad"),
+        (ActivityKind::Run, _) => (if row.dry_run { format!("dry run: {words}") } else { words }, "bad"),
+        (ActivityKind::Ask, _) => (format!("asked: {words}"), "warn"),
+        (ActivityKind::Answer, "approved" | "approved_ahead") => (words, "good"),
+        (ActivityKind::Answer, "declined" | "declined_ahead") => (words, "bad"),
+        (ActivityKind::Answer, _) => (words, ""),
     }
 }

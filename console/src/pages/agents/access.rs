@@ -17,7 +17,7 @@ use super::record::{change, find, harness_name};
 use super::scope_form::ScopeForm;
 use crate::App;
 use crate::pages::names::Names;
-use crate::pages::{At, CHANNEL, Fields, PageError, Section, Viewer, ui};
+use crate::pages::{At, Fields, PageError, Section, Viewer, limits, ui};
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -26,7 +26,6 @@ pub(super) fn routes() -> Router<App> {
         .route("/agents/{id}/builds/{connection}", post(set_build_approval))
         .route("/agents/{id}/promote", post(promote))
         .route("/agents/{id}/tools/{tool}/demote", post(demote))
-        .route("/agents/{id}/tools/{tool}/approve", post(approve_ahead))
         .route("/agents/{id}/tools/{tool}/withdraw", post(withdraw))
         .route("/agents/{id}/tools/{tool}/ask-every-time", post(set_ask_every_time))
 }
@@ -39,6 +38,9 @@ struct AccessPage<'a> {
     /// The tools that have an answer or ask every time, and the promoted tools that write.
     approvals: Vec<ApprovalRow<'a>>,
     other_writes: Vec<ApprovalRow<'a>>,
+    /// The read-only tools that run without asking.
+    reads: Vec<ApprovalRow<'a>>,
+    now: Timestamp,
     working_set: Vec<(&'a Tool, Promotion)>,
     promotable: Vec<&'a Tool>,
     scope: ScopeForm,
@@ -121,10 +123,11 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
     let rows: Vec<_> = rows.collect();
     let promotable =
         rows.iter().filter(|row| row.has_connection() && !is_promoted(row.tool)).map(|row| row.tool).collect();
-    let (approvals, other_writes) = rows
+    let (approvals, others): (Vec<_>, Vec<_>) = rows
         .into_iter()
-        .filter(|row| row.has_answer_or_switch() || (row.writes() && row.has_connection()))
-        .partition(|row| row.has_answer_or_switch() || is_promoted(row.tool));
+        .filter(|row| row.has_answer_or_switch() || row.has_connection())
+        .partition(|row| row.has_answer_or_switch() || (row.writes() && is_promoted(row.tool)));
+    let (other_writes, reads) = others.into_iter().partition(ApprovalRow::writes);
     let promoted =
         |promotion: &Promotion| Some((tools.iter().find(|tool| tool.id == promotion.tool_id)?.as_ref(), *promotion));
     let has_build = |connection: &Connection| agent.build_approvals.contains(&connection.id);
@@ -134,6 +137,8 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
         names: &names,
         approvals,
         other_writes,
+        reads,
+        now: viewer.now(),
         working_set: promotions.iter().filter_map(promoted).collect(),
         promotable,
         scope: ScopeForm::of(&agent.scope, &names.connections),
@@ -164,25 +169,13 @@ async fn demote(viewer: Viewer, At((id, tool)): At<(AgentId, ToolId)>) -> Result
     change(&viewer, id, AgentChange::Demote(tool), "#working-set", "Tool demoted. It stays in your toolbox.").await
 }
 
-async fn approve_ahead(
-    viewer: Viewer,
-    At((id, tool)): At<(AgentId, ToolId)>,
-    form: Fields,
-) -> Result<Response, PageError> {
-    let digest = form.choice("digest")?.ok_or_else(|| PageError::invalid("A yes needs the version that it is for."))?;
-    let connection = form.parsed("connection")?;
-    let yes = AgentChange::YesAhead {
-        tool,
-        connection,
-        digest: Some(digest),
-        limits: Default::default(),
-        channel: CHANNEL.to_owned(),
+/// Withdraws the yes that the form names, or else every answer for the tool.
+async fn withdraw(viewer: Viewer, At((id, tool)): At<(AgentId, ToolId)>, form: Fields) -> Result<Response, PageError> {
+    let withdrawal = match form.optional("yes") {
+        Some(yes) => AgentChange::WithdrawYes { tool, yes: yes.to_owned() },
+        None => AgentChange::Withdraw(tool),
     };
-    change(&viewer, id, yes, "#approvals", "Approved ahead. This version runs without asking.").await
-}
-
-async fn withdraw(viewer: Viewer, At((id, tool)): At<(AgentId, ToolId)>) -> Result<Response, PageError> {
-    change(&viewer, id, AgentChange::Withdraw(tool), "#approvals", "Withdrawn. The tool asks again.").await
+    change(&viewer, id, withdrawal, "#approvals", "Withdrawn.").await
 }
 
 async fn set_ask_every_time(

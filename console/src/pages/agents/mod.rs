@@ -1,6 +1,7 @@
 //! The agents, and a new one.
 
 mod access;
+mod ahead;
 mod record;
 mod scope_form;
 mod setup;
@@ -23,6 +24,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/agents", get(list).post(create))
         .route("/agents/new", get(async |viewer: Viewer| form(&viewer, &NewAgent::default(), None).await))
         .merge(access::routes())
+        .merge(ahead::routes())
         .merge(setup::routes())
 }
 

@@ -1,6 +1,7 @@
 //! The part of a card that depends on the kind of ask.
 
 use askama::Template;
+use graft_storage::{AskId, Timestamp};
 
 use crate::pages::PageError;
 use crate::pages::ui::Html;
@@ -17,11 +18,39 @@ pub struct CardBody {
     pub popup: bool,
     /// Why the form was not accepted.
     pub problem: Option<String>,
+    /// The note that came with a form that was not accepted.
+    pub note: String,
+    pub calls: Option<CardCalls>,
+}
+
+/// What the frame of a `run` card needs to know of its calls.
+pub struct CardCalls {
+    pub count: usize,
+    /// These two times are those of the oldest call.
+    pub asked_at: Timestamp,
+    pub expires_at: Timestamp,
+    /// The choices above an open card's buttons.
+    pub choices: Html,
+    /// For a settled card, the first of the tool's calls that are open, and how many they are.
+    pub still_open: Option<(AskId, usize)>,
 }
 
 impl CardBody {
     /// A body with a plain Approve.
     pub fn of(content: &impl Template) -> Result<Self, PageError> {
-        Ok(Self { content: Html::of(content)?, approve: "Approve", action: None, popup: false, problem: None })
+        Ok(Self {
+            content: Html::of(content)?,
+            approve: "Approve",
+            action: None,
+            popup: false,
+            problem: None,
+            note: String::new(),
+            calls: None,
+        })
+    }
+
+    /// How many asks the card shows.
+    pub fn ask_count(&self) -> usize {
+        self.calls.as_ref().map_or(1, |calls| calls.count)
     }
 }

@@ -2,35 +2,94 @@
 
 use std::borrow::Cow;
 
+use askama::Template;
 use serde_json::Value;
 
 use crate::pages::ui::{self, Html};
 
-/// The fields that fit on a card.
-pub(super) struct Input {
+/// A value of an input that has no further value inside it.
+pub(super) struct Leaf<'a> {
+    /// Its path as a person reads it, such as `labels[0].name`. No two leaves of an input have the same.
+    pub name: String,
+    /// Its path as a narrow yes names it, such as `labels.0.name`.
+    pub dotted: String,
+    pub value: &'a Value,
+}
+
+/// The leaves of an input, in its order.
+pub(super) fn leaves(input: &Value) -> Vec<Leaf<'_>> {
+    let mut found = Vec::new();
+    if !input.as_object().is_some_and(|object| object.is_empty()) {
+        collect_leaves(Leaf { name: String::new(), dotted: String::new(), value: input }, &mut found);
+    }
+    found
+}
+
+fn collect_leaves<'a>(node: Leaf<'a>, found: &mut Vec<Leaf<'a>>) {
+    let dotted = |step: &str| if node.name.is_empty() { step.to_owned() } else { format!("{}.{step}", node.dotted) };
+    match node.value {
+        Value::Object(members) if !members.is_empty() => {
+            for (key, value) in members {
+                let mut name = node.name.clone();
+                push_key(&mut name, key);
+                collect_leaves(Leaf { name, dotted: dotted(key), value }, found);
+            }
+        }
+        Value::Array(items) if !items.is_empty() => {
+            for (index, value) in items.iter().enumerate() {
+                let name = format!("{}[{index}]", node.name);
+                collect_leaves(Leaf { name, dotted: dotted(&index.to_string()), value }, found);
+            }
+        }
+        _ => found.push(node),
+    }
+}
+
+/// The fields that fit on a card, each name above its value.
+#[derive(Template)]
+#[template(path = "cards/fields.html")]
+pub(super) struct FieldList {
     pub shown: Vec<Field>,
     pub left_out: usize,
 }
 
 pub(super) struct Field {
-    /// Its path, such as `labels[0].name`.
     pub name: Html,
     pub value: Html,
     /// Whether the value needs the card's whole width.
     pub is_long: bool,
 }
 
-/// Cuts text for one card, and remembers whether it had to.
-#[derive(Default)]
+/// How much of a call is shown before the rest is only counted.
+#[derive(Clone, Copy)]
+pub(super) struct Room {
+    pub fields: usize,
+    pub writes: usize,
+    characters: usize,
+    lines: usize,
+}
+
+impl Room {
+    pub(super) const CARD: Self = Self { fields: 40, writes: 20, characters: 1500, lines: 40 };
+    /// For each call of a card that has several.
+    pub(super) const ROW: Self = Self { fields: 12, writes: 5, characters: 400, lines: 16 };
+}
+
+/// Cuts text to fit, and remembers whether it had to.
 pub(super) struct Truncator {
+    pub room: Room,
     pub has_truncated: bool,
 }
 
 impl Truncator {
+    pub(super) fn new(room: Room) -> Self {
+        Self { room, has_truncated: false }
+    }
+
     /// The start of `text`, with a mark that says how much is missing.
     pub(super) fn text(&mut self, text: &str) -> Html {
-        let by_length = text.char_indices().nth(LONGEST_TEXT).map_or(text.len(), |(at, _)| at);
-        let end = text[..by_length].match_indices('\n').nth(MOST_LINES - 1).map_or(by_length, |(at, _)| at);
+        let by_length = text.char_indices().nth(self.room.characters).map_or(text.len(), |(at, _)| at);
+        let end = text[..by_length].match_indices('\n').nth(self.room.lines - 1).map_or(by_length, |(at, _)| at);
         let mut html = ui::text(&text[..end]);
         if end < text.len() {
             self.has_truncated = true;
@@ -41,42 +100,19 @@ impl Truncator {
         html
     }
 
-    pub(super) fn input(&mut self, input: &Value) -> Input {
-        let mut fields = Input { shown: Vec::new(), left_out: 0 };
-        if !input.as_object().is_some_and(|object| object.is_empty()) {
-            self.flatten(&mut String::new(), input, &mut fields);
-        }
-        self.has_truncated |= fields.left_out > 0;
-        fields
-    }
-
-    fn flatten(&mut self, path: &mut String, value: &Value, fields: &mut Input) {
-        let start = path.len();
-        match value {
-            Value::Object(members) if !members.is_empty() => {
-                for (key, member) in members {
-                    push_key(path, key);
-                    self.flatten(path, member, fields);
-                    path.truncate(start);
-                }
-            }
-            Value::Array(items) if !items.is_empty() => {
-                for (index, item) in items.iter().enumerate() {
-                    path.push_str(&format!("[{index}]"));
-                    self.flatten(path, item, fields);
-                    path.truncate(start);
-                }
-            }
-            _ if fields.shown.len() == MOST_FIELDS => fields.left_out += 1,
-            _ => {
-                let is_long = value.as_str().is_some_and(|text| text.len() > 80 || text.contains('\n'));
-                fields.shown.push(Field { name: self.text(path), value: self.leaf(value), is_long });
-            }
-        }
+    pub(super) fn fields(&mut self, leaves: &[Leaf]) -> FieldList {
+        let left_out = leaves.len().saturating_sub(self.room.fields);
+        self.has_truncated |= left_out > 0;
+        let shown = leaves.iter().take(self.room.fields).map(|leaf| Field {
+            name: self.text(&leaf.name),
+            value: self.value(leaf.value),
+            is_long: leaf.value.as_str().is_some_and(|text| text.len() > 40 || text.contains('\n')),
+        });
+        FieldList { shown: shown.collect(), left_out }
     }
 
     /// A string is shown as prose. All else is code, and so is a string that has nothing to show.
-    fn leaf(&mut self, value: &Value) -> Html {
+    pub(super) fn value(&mut self, value: &Value) -> Html {
         match value {
             Value::String(text) if !text.trim().is_empty() => self.text(text),
             _ => {
@@ -91,7 +127,7 @@ impl Truncator {
 }
 
 /// Compact JSON with a line for each member. Only space is added, so a repeated key or a long number stays as sent.
-pub(super) fn indented(body: &str) -> Cow<'_, str> {
+pub(in crate::pages) fn indented(body: &str) -> Cow<'_, str> {
     // Parsing into a `Value` also limits the depth, and so the indentation.
     if body.len() < 40 || body.contains('\n') || serde_json::from_str::<Value>(body).is_err() {
         return Cow::Borrowed(body);
@@ -137,10 +173,6 @@ fn push_key(path: &mut String, key: &str) {
     }
 }
 
-const MOST_FIELDS: usize = 40;
-const LONGEST_TEXT: usize = 1500;
-const MOST_LINES: usize = 40;
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -153,8 +185,11 @@ mod tests {
 
     #[test]
     fn nested_input_becomes_paths_that_cannot_be_mistaken() {
-        let mut truncator = Truncator::default();
-        let input = truncator.input(&json!({ "a": { "b": "1" }, "a.b": 1, "list": [{ "x": null }, []], "blank": "" }));
+        let mut truncator = Truncator::new(Room::CARD);
+        let input = json!({ "a": { "b": "1" }, "a.b": 1, "list": [{ "x": null }, []], "blank": "" });
+        let dotted: Vec<_> = leaves(&input).into_iter().map(|leaf| leaf.dotted).collect();
+        assert_eq!(dotted, ["a.b", "a.b", "list.0.x", "list.1", "blank"]);
+        let input = truncator.fields(&leaves(&input));
         let shown: Vec<_> = input.shown.iter().map(|it| format!("{}={}", plain(&it.name), plain(&it.value))).collect();
         let expected = [
             "a.b=1",
@@ -165,7 +200,7 @@ mod tests {
         ];
         assert_eq!(shown, expected);
         assert!(!truncator.has_truncated);
-        assert!(truncator.input(&json!({})).shown.is_empty());
+        assert!(leaves(&json!({})).is_empty());
     }
 
     #[test]
@@ -178,8 +213,8 @@ mod tests {
 
     #[test]
     fn whatever_is_left_out_is_counted() {
-        let mut truncator = Truncator::default();
-        assert_eq!(truncator.input(&json!({ "ids": vec![1; 45] })).left_out, 5);
+        let mut truncator = Truncator::new(Room::CARD);
+        assert_eq!(truncator.fields(&leaves(&json!({ "ids": vec![1; 45] }))).left_out, 5);
         assert!(truncator.has_truncated);
         assert!(plain(&truncator.text(&"é".repeat(1507))).contains("7 characters more"));
         assert!(plain(&truncator.text(&format!("a{}b", "\n".repeat(40)))).contains("2 characters more"));

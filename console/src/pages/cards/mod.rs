@@ -1,16 +1,23 @@
 //! An ask's card: one frame, and a body for each kind.
 
 mod body;
+pub(super) mod choices;
+mod compare;
 mod fields;
 mod outcome;
+mod progress;
 mod run;
+mod table;
+mod writes;
 
 use askama::Template;
 use graft_storage::{Ask, AskState, Label, Question, Timestamp};
 
 pub(super) use self::body::CardBody;
-use super::PageError;
+pub(super) use self::fields::indented;
+pub(super) use self::progress::can_cancel;
 use super::ui::{self, Html};
+use super::{Fields, PageError};
 use crate::App;
 
 #[derive(Template)]
@@ -20,6 +27,10 @@ struct Frame<'a> {
     state: AskState,
     open: bool,
     destructive: bool,
+    asked_at: Timestamp,
+    expires_at: Timestamp,
+    /// What an open card has in common with its later forms, whichever of its calls are then open.
+    group: String,
     title: Html,
     body: CardBody,
     outcome: Html,
@@ -29,6 +40,7 @@ struct Frame<'a> {
 #[template(path = "cards/title.html")]
 struct Title<'a> {
     ask: &'a Ask,
+    links_agent: bool,
 }
 
 #[derive(Template)]
@@ -39,11 +51,11 @@ struct Acquire<'a> {
     open: bool,
 }
 
-/// The body of an ask's card, open or settled.
-pub(super) async fn body(app: &App, ask: &Ask, now: Timestamp) -> Result<CardBody, PageError> {
+/// The body of an ask's card, open or settled. `typed` is the card's form if it was not accepted, and empty otherwise.
+pub(super) async fn body(app: &App, ask: &Ask, typed: &Fields, now: Timestamp) -> Result<CardBody, PageError> {
     let open = ask.is_open(now);
     match &ask.question {
-        Question::Run(facts) => run::body(app, ask, facts, open).await,
+        Question::Run(facts) => run::body(app, ask, facts, typed, now).await,
         Question::Acquire { goal } => CardBody::of(&Acquire { ask, goal, open }),
         Question::Connect { .. } | Question::Widen { .. } | Question::Credential { .. } | Question::Scope => {
             super::connections::card::body(app, ask, open).await
@@ -55,13 +67,19 @@ pub(super) async fn body(app: &App, ask: &Ask, now: Timestamp) -> Result<CardBod
 pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) -> Result<Html, PageError> {
     let state = shown_state(ask, now);
     let open = state == AskState::Open;
-    let outcome = if open { Html::default() } else { outcome::render(app, ask, state).await? };
+    let outcome = if open { Html::default() } else { outcome::render(app, ask, state, &body, now).await? };
     Ok(Html::of(&Frame {
         ask,
         state,
         open,
         destructive: ask.run().is_some_and(|run| run.methods.label() == Label::Destructive),
-        title: title(ask)?,
+        asked_at: body.calls.as_ref().map_or(ask.asked_at, |calls| calls.asked_at),
+        expires_at: body.calls.as_ref().map_or(ask.expires_at, |calls| calls.expires_at),
+        group: match ask.run().zip(ask.connection_id) {
+            Some((run, connection)) => format!("{}-{}-{connection}", ask.agent_id, run.tool_id),
+            None => ask.id.to_string(),
+        },
+        title: Html::of(&Title { ask, links_agent: true })?,
         body,
         outcome,
     })?)
@@ -69,7 +87,25 @@ pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) 
 
 /// The words of an ask's title.
 pub(super) fn title(ask: &Ask) -> Result<Html, PageError> {
-    Ok(Html::of(&Title { ask })?)
+    Ok(Html::of(&Title { ask, links_agent: false })?)
+}
+
+/// For a list of asks: the start of a call's input, and a badge for what became of it if it was to be sent.
+pub(super) fn call_summary(ask: &Ask) -> Html {
+    let mut html = Html::default();
+    let Some(run) = ask.run() else { return html };
+    if ask.state == AskState::Approved || run.call.yes.is_some() {
+        let status = progress::status(&run.call, false);
+        html.markup(r#"<span class="badge "#);
+        html.markup(status.tone);
+        html.markup(r#"">"#);
+        html.markup(status.name);
+        html.markup("</span> ");
+    }
+    html.markup("<code>");
+    html.append(&ui::text(graft_domain::text::one_line(&run.input.to_string(), 100)));
+    html.markup("</code>");
+    html
 }
 
 /// An ask past its deadline is expired, even before its actor has stored that.

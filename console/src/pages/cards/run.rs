@@ -1,13 +1,18 @@
-//! The body of a `run` card.
+//! The body of a `run` card, which shows one call or several.
 
 use askama::Template;
-use graft_storage::{Ask, Label, PlannedWrite, RunFacts};
+use graft_storage::{Ask, Hold, Label, RunFacts, Timestamp};
 
-use super::CardBody;
-use super::fields::{Input, Truncator, indented};
+use super::body::{CardBody, CardCalls};
+use super::choices::ChoiceFields;
+use super::compare::Comparison;
+use super::fields::{Room, Truncator};
+use super::progress::Progress;
+use super::table::Table;
+use super::writes::{self, WriteList};
 use crate::App;
 use crate::pages::ui::{self, Html};
-use crate::pages::{PageError, source};
+use crate::pages::{Fields, PageError, source};
 
 #[derive(Template)]
 #[template(path = "cards/run.html")]
@@ -15,48 +20,95 @@ struct Run<'a> {
     ask: &'a Ask,
     run: &'a RunFacts,
     open: bool,
-    ask_every_time: bool,
+    count: usize,
+    /// Absent while the card is open.
+    progress: Option<&'a Progress>,
+    /// Only where every call asks for the same reason.
+    asks_because: Option<&'a str>,
+    write_count: String,
+    /// How many of the calls have an incomplete preview.
+    incomplete: usize,
+    /// The writes of the only call, or the gravest write of all.
+    writes: Html,
+    /// The input of the only call, or what the calls share.
+    fields: Option<Html>,
+    table: Option<Html>,
     description: Html,
-    input: Input,
-    writes: Vec<Write<'a>>,
-    failure: Option<Html>,
     is_cut: bool,
     /// The last approved version, if it is not the one that is asked about.
     approved_version: Option<u32>,
     diff: Option<Html>,
 }
 
-struct Write<'a> {
-    planned: &'a PlannedWrite,
-    url: Html,
-    body: Option<Html>,
-}
-
-pub(super) async fn body(app: &App, ask: &Ask, run: &RunFacts, open: bool) -> Result<CardBody, PageError> {
+/// An open card has every open call like `ask`. A settled one has the calls that were settled with it.
+pub(super) async fn body(
+    app: &App,
+    ask: &Ask,
+    run: &RunFacts,
+    typed: &Fields,
+    now: Timestamp,
+) -> Result<CardBody, PageError> {
+    let open = ask.is_open(now);
+    let mut asks = app.graft.read().open_calls_like(ask, now).await?;
+    let still_open = asks.first().filter(|_| !open).map(|first| (first.id, asks.len()));
+    if !open {
+        asks = app.graft.read().calls_settled_with(ask).await?;
+    } else if asks.iter().all(|other| other.id != ask.id) {
+        // It was answered between the two reads. The push for that answer is on its way.
+        asks = vec![ask.clone()];
+    }
+    let calls: Vec<_> = asks.iter().filter_map(|ask| Some((ask, ask.run()?))).collect();
+    let is_group = calls.len() > 1;
+    let room = if is_group { Room::ROW } else { Room::CARD };
+    let progress = if open { None } else { Some(Progress::read(app, &asks, room, now).await?) };
     let approved_version = run.last_approved_version.filter(|version| *version != run.version);
     let diff = match approved_version {
         Some(from) if open => source::card_diff(app, ask.person_id, run.tool_id, from, run.version).await?,
         _ => None,
     };
-    let mut truncator = Truncator { has_truncated: run.preview.writes.len() > MOST_WRITES };
-    let writes = run.preview.writes.iter().take(MOST_WRITES).map(|planned| Write {
-        planned,
-        url: truncator.text(&planned.url),
-        body: planned.body.as_deref().map(|body| truncator.text(&indented(body))),
-    });
-    CardBody::of(&Run {
-        writes: writes.collect(),
-        description: truncator.text(&run.description),
-        input: truncator.input(&run.input),
-        failure: run.preview.failure.as_deref().map(|failure| truncator.text(failure)),
-        is_cut: truncator.has_truncated,
-        ask_every_time: open && app.graft.read().approvals(ask.agent_id, run.tool_id).await?.ask_every_time,
+    let asks_every_time = open && app.graft.read().approvals(ask.agent_id, run.tool_id).await?.ask_every_time;
+
+    let comparison = Comparison::of(calls.iter().map(|(_, run)| &run.input));
+    let previews = calls.iter().map(|(_, run)| &run.preview);
+    let mut truncator = Truncator::new(Room::CARD);
+    let writes = if is_group {
+        let gravest = previews.clone().filter_map(|preview| preview.gravest_write()).min_by_key(|it| !it.is_delete());
+        gravest.map(|write| writes::line(write, &ask.connection, &mut truncator)).unwrap_or_default()
+    } else {
+        Html::of(&WriteList::of(&run.preview, &ask.connection, &mut truncator))?
+    };
+    let fields = (!comparison.shared.is_empty()).then(|| Html::of(&truncator.fields(&comparison.shared)));
+    let table = is_group.then(|| Html::of(&Table::new(ask, &calls, &comparison, progress.as_ref(), typed)?));
+    let is_read_only = run.methods.label() == Label::ReadOnly;
+    let choices =
+        open.then(|| Html::of(&ChoiceFields::new(ask.id, is_read_only, asks_every_time, &comparison.shared, typed)?));
+    let body = CardBody::of(&Run {
         ask,
         run,
         open,
+        count: calls.len(),
+        progress: progress.as_ref(),
+        asks_because: run
+            .asks_because
+            .as_deref()
+            .filter(|_| calls.iter().all(|(_, it)| it.asks_because == run.asks_because)),
+        write_count: writes::count(previews.clone()),
+        incomplete: previews.filter(|preview| !preview.complete).count(),
+        writes,
+        fields: fields.transpose()?,
+        table: table.transpose()?,
+        description: truncator.text(&run.description),
+        is_cut: truncator.has_truncated,
         approved_version,
         diff,
-    })
+    })?;
+    let oldest = asks.first().unwrap_or(ask);
+    let calls = CardCalls {
+        count: calls.len(),
+        asked_at: oldest.asked_at,
+        expires_at: oldest.expires_at,
+        choices: choices.transpose()?.unwrap_or_default(),
+        still_open,
+    };
+    Ok(CardBody { calls: Some(calls), ..body })
 }
-
-const MOST_WRITES: usize = 10;

@@ -33,7 +33,7 @@ async fn accept(
 ) -> Result<Response, PageError> {
     match accepted(&viewer, id, &form).await {
         Err(error) if submitted_by == SubmittedBy::Browser => {
-            pending::refuse_answer(&viewer, id, with_form_labels(error)).await
+            pending::refuse_answer(&viewer, id, &form, with_form_labels(error)).await
         }
         outcome => submitted_by.answer(outcome),
     }

@@ -133,5 +133,5 @@ fn fit(mut files: Vec<File>, mut max_rows: usize) -> Files {
     Files { files, left_out, problem: None }
 }
 
-const DESCRIPTION: &str = "description, written by the agent's model";
+const DESCRIPTION: &str = "description, in its author's words";
 const LINES_ON_A_CARD: usize = 60;
