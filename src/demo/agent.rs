@@ -46,13 +46,14 @@ impl Agent {
         Ok(())
     }
 
-    /// Calls until the answer has come.
+    /// Calls until the outcome has come. An identical call joins the first, so nothing is sent twice.
     async fn step(&self, scene: &str, tool: &str, arguments: Value) -> Result {
         say(scene);
         let mut shown = Value::Null;
         loop {
             let result = self.call(tool, &arguments).await?;
             match result["status"].as_str() {
+                Some("queued" | "running") => {}
                 Some("awaiting_approval") if result["pendingActionId"] == shown => {}
                 Some("awaiting_approval") => {
                     say(&format!("   Answer at {}", cell(&result["url"])));
