@@ -8,12 +8,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use graft_actors::{
-    AgentHandle, Answer, Call, ChannelHandle, Graft, NewAgent, Notice, OfferedAsk, OwnerHandle, Parts, Publication,
-    Published, Ran, Receiver, ReplyHandle, Settings, Stop,
+    AgentChange, AgentHandle, Answer, Call, ChannelHandle, Choices, Graft, NewAgent, Notice, OfferedAsk, OwnerHandle,
+    Parts, Publication, Published, Ran, Receiver, ReplyHandle, Settings, Stop,
 };
 use graft_proxy::{HostRules, Proposal, Proxy, ProxyConfig};
 use graft_storage::{
-    Agent, Ask, AskId, Clock, ConnectionId, Database, Keyring, Person, PersonId, Store, Timestamp, Tool,
+    Agent, AgentId, Ask, AskId, CallQueue, Clock, ConnectionId, Database, Failure, Hold, Keyring, Person, PersonId,
+    Reason, Store, Timestamp, Tool, YesLimits,
 };
 use graft_toolbox::sandbox::{Sandbox, SandboxConfig};
 use graft_toolbox::{Draft, SourceFile, Toolbox};
@@ -22,7 +23,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use crate::support::{Vendor, json, module};
+use crate::support::{PATIENCE, Value, Vendor, json, module};
 
 const WAIT: Duration = Duration::from_secs(25);
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -99,12 +100,16 @@ impl Rig {
 
     /// Publishes `acme__create`, which posts its input to `path`.
     async fn publish(&self, path: &str) -> Tool {
+        self.publish_source(module("POST", path)).await
+    }
+
+    async fn publish_source(&self, content: String) -> Tool {
         let draft = Draft {
             vendor: "acme".into(),
             name: "create".into(),
             description: "Creates an order".into(),
             input_schema: json!({ "type": "object" }),
-            files: vec![SourceFile { path: "index.ts".into(), content: module("POST", path) }],
+            files: vec![SourceFile { path: "index.ts".into(), content }],
         };
         let publication = Publication { draft, connection: self.connection, test_input: None };
         match self.owner.publish_as_owner(self.agent.person_id, publication, &[self.agent.id]).await.unwrap() {
@@ -123,9 +128,24 @@ impl Rig {
     }
 
     fn call_as(&self, caller: AgentHandle, n: u8) -> JoinHandle<Result<Ran, Stop>> {
-        let call = Call { tool: "acme__create".into(), input: json!({ "n": n }), connection: None, dry_run: false };
+        tokio::spawn(async move { caller.run(create(json!({ "n": n }))).await })
+    }
 
-        tokio::spawn(async move { caller.run(call).await })
+    /// Makes these calls, and says yes to them alone with one answer.
+    async fn approve_once(&self, calls: &[u8]) -> Vec<AskId> {
+        let mut asks = Vec::new();
+        for &n in calls {
+            asks.push(awaiting(self.call(n).await.unwrap()).0.id);
+        }
+        let choices = Choices { once: true, also: asks.clone(), ..Choices::default() };
+        self.owner.answer_as_owner(self.answer(asks[0], true), choices).await.unwrap();
+        asks
+    }
+
+    async fn say_yes_ahead(&self, tool: &Tool, limits: YesLimits) {
+        let yes =
+            AgentChange::YesAhead { tool: tool.id, connection: None, digest: None, limits, channel: "test".into() };
+        self.owner.change_agent(self.agent.person_id, self.agent.id, yes).await.unwrap();
     }
 
     fn answer(&self, ask: AskId, allow: bool) -> Answer {
@@ -149,14 +169,43 @@ impl Rig {
         }
     }
 
+    /// Waits until each of the agent's approved calls has ended or is held back.
+    async fn queue_at_rest(&self, agent: AgentId) {
+        let queue = CallQueue(self.agent.person_id, agent, self.connection);
+        // The test's clock may stand still, so this counts real time.
+        let start = std::time::Instant::now();
+        loop {
+            let has_queued = !self.store.read().queued_calls(queue, 1).await.unwrap().is_empty();
+            let blocking = self.store.read().blocking_calls(queue, self.clock.now()).await.unwrap();
+            let holds: Vec<_> = blocking.iter().map(|ask| ask.call().unwrap().hold).collect();
+            let can_move = match has_queued {
+                true => holds.is_empty(),
+                false => holds.contains(&Some(Hold::OutcomeUnknown)),
+            };
+            if !can_move && !holds.contains(&None) {
+                return;
+            }
+            assert!(start.elapsed() < PATIENCE, "the queue does not come to rest: {blocking:?}");
+            real_pause(2).await;
+        }
+    }
+
     /// Moves the clock, with a real moment on both sides for the work that is under way.
     async fn advance(&self, span: Duration) {
-        let moment = || tokio::task::spawn_blocking(|| std::thread::park_timeout(Duration::from_millis(20)));
-        moment().await.unwrap();
+        real_pause(20).await;
         self.store.flush_activity().await;
         tokio::time::advance(span).await;
-        moment().await.unwrap();
+        real_pause(20).await;
     }
+}
+
+async fn real_pause(millis: u64) {
+    tokio::task::spawn_blocking(move || std::thread::park_timeout(Duration::from_millis(millis))).await.unwrap();
+}
+
+/// A call of `acme__create`.
+fn create(input: Value) -> Call {
+    Call { tool: "acme__create".into(), input, connection: None, dry_run: false }
 }
 
 async fn start(home: &TempDir, store: &Store, clock: Clock, approval_wait: Duration) -> Graft {
@@ -203,5 +252,13 @@ fn awaiting(outcome: Result<Ran, Stop>) -> (Arc<Ask>, String) {
     match outcome {
         Err(Stop::Awaiting { ask, url, .. }) => (ask, url),
         other => panic!("expected a link, got {other:?}"),
+    }
+}
+
+#[track_caller]
+fn failed(outcome: Result<Ran, Stop>, reason: Reason) -> Failure {
+    match outcome {
+        Err(Stop::Failed(failure)) if failure.reason == reason => failure,
+        other => panic!("expected {reason}, got {other:?}"),
     }
 }

@@ -24,14 +24,15 @@ async fn an_ask_actor_that_panics_is_restarted_and_loses_nothing() {
     let ask = rig.waiting().await;
 
     let sprung = Arc::new(AtomicBool::new(false));
-    let later = rig.call_as(rig.caller(Trap(Arc::clone(&sprung))), 2);
-    assert_eq!(within("the second call's offer", rig.waiting()).await, ask, "the same ask, with the same deadline");
+    let later = rig.call_as(rig.caller(Trap(Arc::clone(&sprung))), 1);
+    let offered = within("the second call's offer", rig.waiting()).await;
+    assert_eq!((offered.id, offered.state, offered.expires_at), (ask.id, ask.state, ask.expires_at));
     assert!(sprung.load(Ordering::SeqCst));
 
     rig.channel.answer(rig.answer(ask.id, true)).await.unwrap();
     earlier.await.unwrap().unwrap();
     later.await.unwrap().unwrap();
-    assert_eq!(rig.vendor.writes().len(), 2);
+    assert_eq!(rig.vendor.writes().len(), 1, "identical calls share one run");
     assert_eq!(rig.settled().await.id, ask.id);
     assert_eq!(rig.owner.parked(), []);
 }
