@@ -1,6 +1,7 @@
 //! The actors in this process, on a clock that the test moves. The database, workers and vendor are real.
 
 mod any_order;
+mod stopped_calls;
 mod supervision;
 mod timers;
 

@@ -5,8 +5,8 @@
 use std::time::Duration;
 
 use graft_domain::rule::Permit;
-use graft_domain::{ActivityId, Digest, RequestLine};
-use graft_storage::OwedReply;
+use graft_domain::{ActivityId, Digest, RequestLine, is_write};
+use graft_storage::{OwedReply, Tx};
 use graft_toolbox::Loaded;
 use serde_json::Value;
 
@@ -32,8 +32,9 @@ impl AgentHandle {
         let Execution { result, row, stopped, .. } =
             execute(system, origin, permit, loaded, input, system.settings.run_timeout).await;
         let run = row.id;
-        let wrote = row.requests.iter().any(RequestLine::is_sent_write);
-        let is_lost = wrote && self.cancelled.is_cancelled();
+        // A reply is owed from before a write leaves, so also if the vendor could not be reached.
+        let may_owe_reply = row.requests.iter().any(|line| is_write(&line.method));
+        let is_lost = row.requests.iter().any(RequestLine::is_sent_write) && self.cancelled.is_cancelled();
         if is_lost {
             let keep = async || {
                 let mut tx = system.store.begin(row.person_id).await?;
@@ -48,7 +49,7 @@ impl AgentHandle {
         if let Some(Stopped::Owed(owed)) = stopped {
             return Box::pin(self.take_owed_reply(owed, key)).await;
         }
-        if wrote && !is_lost {
+        if may_owe_reply && !is_lost {
             system.store.queue_reply_sent(run);
         }
         Ok(Some(result?.into()))
@@ -71,20 +72,29 @@ impl AgentHandle {
         let result = stored_result(&self.system, self.agent.person_id, owed.activity_id).await?;
         let mut tx = store.begin(self.agent.person_id).await?;
         tx.owe_reply(owed.activity_id, key, self.system.now()).await?;
-        tx.commit().await?;
-        self.hand_over(owed.activity_id).await?;
+        self.hand_over(tx, &[owed.activity_id]).await?;
         Ok(Some(with_note(result, RESENT)?.into()))
     }
 
-    /// Records whether this run's reply is about to reach its client, so that a resent call can tell if it was lost.
-    pub(super) async fn hand_over(&self, run: ActivityId) -> Result<(), Stop> {
-        if !self.cancelled.is_cancelled() {
-            self.system.store.queue_reply_sent(run);
-            return Ok(());
+    /// Commits the transaction in which this process took on these runs' replies, and notes whether they are about to
+    /// reach their client.
+    pub(super) async fn hand_over(&self, tx: Tx, runs: &[ActivityId]) -> Result<(), Stop> {
+        let store = &self.system.store;
+        let committed = tx.commit().await;
+        if runs.is_empty() || (committed.is_ok() && !self.cancelled.is_cancelled()) {
+            runs.iter().for_each(|run| store.queue_reply_sent(*run));
+            return Ok(committed?);
         }
-        let mut tx = self.system.store.begin(self.agent.person_id).await?;
-        tx.mark_reply_lost(run, self.system.now()).await?;
-        tx.commit().await?;
+        // A commit that reports an error may have taken effect all the same.
+        let mark_lost = async || {
+            let mut tx = store.begin(self.agent.person_id).await?;
+            for run in runs {
+                tx.mark_reply_lost(*run, self.system.now()).await?;
+            }
+            Ok(tx.commit().await?)
+        };
+        Box::pin(store_outcome(mark_lost)).await;
+        committed?;
         Err(cancelled().into())
     }
 }

@@ -40,7 +40,11 @@ impl AgentHandle {
         let mut tx = self.system.store.begin(self.agent.person_id).await?;
         let now = self.system.now();
         let ask = tx.read().ask(self.agent.person_id, id).await?.filter(|ask| ask.agent_id == self.agent.id);
-        let ask = ask.ok_or_else(no_such_ask)?;
+        let mut ask = ask.ok_or_else(no_such_ask)?;
+        // A call that went beyond its card lives on in a new ask, whose id its agent may never have seen.
+        while let Some(next) = ask.call().and_then(|call| call.asked_again) {
+            ask = tx.read().ask(self.agent.person_id, next).await?.ok_or_else(no_such_ask)?;
+        }
         match ask.call() {
             _ if ask.state == AskState::Open => drop(settle(&mut tx, &ask, Ending::Cancelled, now).await?),
             Some(call) if call.state == CallState::Queued || !call_life::takes_effect(call) => {

@@ -9,7 +9,7 @@ use graft_storage::{CallQueue, Change};
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
-use super::result::{outcome_of, with_note};
+use super::result::{outcome_of, stored_result, with_note};
 use super::rows::advance;
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled, unsettled};
@@ -58,6 +58,8 @@ impl AgentHandle {
     /// Waits for a call's answer and then for its outcome. Returns `None` if the ask was closed because its facts
     /// changed, so that the call must be decided again.
     pub(super) async fn watch(&self, mut ask: Ask, watcher: Watcher, until: Timestamp) -> Result<Option<Ran>, Stop> {
+        // The last run that wrote before it was stopped to ask again.
+        let mut partial_run = None;
         loop {
             let _watching = self.admission.in_flight.watch(ask.id);
             if ask.state == AskState::Open {
@@ -70,9 +72,17 @@ impl AgentHandle {
             ask = self.await_end(ask).await?;
             let call = ask.call().ok_or_else(no_such_ask)?;
             if let Some(next) = call.asked_again {
+                partial_run =
+                    call.run.as_ref().filter(|_| call.writes_sent > 0).map(|run| run.activity_id).or(partial_run);
                 self.mark_collected(&[ask.id]).await?;
                 ask = self.ask(next).await?.ok_or_else(no_such_ask)?;
                 continue;
+            }
+            if let Some(run) = partial_run.filter(|_| call.run.is_none()) {
+                let result = stored_result(&self.system, ask.person_id, run).await?;
+                self.mark_collected(&[ask.id]).await?;
+                let end = format!("It asked again and ended as {}, so nothing more was sent.", call.state);
+                return Ok(Some(with_note(result, &end)?.into()));
             }
             let outcome = outcome_of(&self.system, &ask, call).await?;
             self.mark_collected(&[ask.id]).await?;
@@ -154,12 +164,7 @@ impl AgentHandle {
                 owed.push(run.activity_id);
             }
         }
-        tx.commit().await?;
-        let mut handed_over = Ok(());
-        for run in owed {
-            handed_over = handed_over.and(self.hand_over(run).await);
-        }
-        handed_over
+        self.hand_over(tx, &owed).await
     }
 
     /// Makes the failure that tells the agent of the newest of these calls, instead of running its new call.
