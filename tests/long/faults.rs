@@ -1,7 +1,9 @@
 //! Calls, answers and publishes go on through faults, and the vendor's log is then held against what Graft acknowledged.
 
+mod audit;
 mod ledger;
 mod machine;
+mod nodes;
 mod traffic;
 
 use std::collections::BTreeMap;
@@ -15,7 +17,8 @@ use reqwest::Method;
 
 use self::ledger::{Ledger, Mood};
 use self::machine::{Database, Disk};
-use self::traffic::{Nodes, Worker};
+use self::nodes::Nodes;
+use self::traffic::Worker;
 use crate::support::*;
 
 #[tokio::test]
@@ -52,6 +55,7 @@ struct Site {
 impl Site {
     async fn start(disk: Disk, database: Option<Database>) -> Self {
         let mut settings = Server::builder()
+            .release()
             .env("GRAFT_DATA_DIR", disk.path().join("data").display())
             .env("GRAFT_RUN_TIMEOUT_SECONDS", 2)
             .env("GRAFT_CARD_WAIT_SECONDS", 10);
@@ -73,7 +77,9 @@ impl Site {
             workers.push(Worker::hire(number, &self.servers[0], &connection, &self.nodes, &self.ledger).await);
         }
         let (faults, _) = tokio::join!(self.rounds(&connection), join_all(workers.into_iter().map(Worker::work)));
-        println!("{} node(s): {faults:?}\n{}", self.servers.len(), self.ledger.audit(&self.servers[0]).await);
+        let entries = std::mem::take(&mut *self.ledger.entries());
+        let figures = audit::audit(entries, &self.servers[0]).await;
+        println!("{} node(s): {faults:?}\n{figures:#?}", self.servers.len());
     }
 
     async fn rounds(&mut self, connection: &Connection) -> BTreeMap<Fault, u32> {

@@ -1,10 +1,9 @@
-//! The vendor's log, what the owner and the agents were told, and the comparison of the two.
+//! The vendor with its log, and what the owner and the agents were told.
 
-use std::collections::HashSet;
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 
-use tokio::io::{AsyncBufReadExt as _, AsyncWriteExt as _, BufReader};
+use tokio::io::{AsyncBufReadExt as _, AsyncReadExt as _, AsyncWriteExt as _, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Notify;
 use tokio::task::JoinSet;
@@ -19,14 +18,18 @@ pub(super) struct Ledger {
 
 #[derive(Default)]
 pub(super) struct Entries {
-    /// By number. An order is the input of one write.
+    /// By number. An order is the input of one call.
     pub(super) orders: Vec<Order>,
     /// Each acknowledged answer: the ask, and whether it was a yes.
     pub(super) answers: Vec<(String, bool)>,
     /// Each acknowledged publish: the version's path in the API, and its source.
     pub(super) versions: Vec<(String, String)>,
-    /// Answers that decided a call only after a kill.
-    pub(super) outlived_a_kill: usize,
+    /// The orders that one answer approved, in the order in which they were made.
+    pub(super) groups: Vec<Vec<usize>>,
+    pub(super) counted_yeses: usize,
+    pub(super) collected_after_a_kill: usize,
+    pub(super) holds_lifted: usize,
+    writes: usize,
     mood: Mood,
 }
 
@@ -34,12 +37,34 @@ pub(super) struct Entries {
 pub(super) struct Order {
     /// Set just before a yes that covers it is sent.
     pub(super) allowed: bool,
-    /// A call returned the vendor's reply.
-    pub(super) told_done: bool,
-    /// A call was cut off, or said that its write may have left.
-    pub(super) told_maybe: bool,
-    /// Each time that it reached the vendor: whether it was allowed by then.
-    arrivals: Vec<bool>,
+    /// The outcome that its agent got, if that was not "nothing was sent".
+    pub(super) told: Option<Told>,
+    pub(super) lost_replies: usize,
+    /// A call that was sent again got the outcome which an earlier reply had lost.
+    pub(super) got_lost_reply: bool,
+    pub(super) reads: usize,
+    pub(super) writes: Vec<Write>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Told {
+    Done,
+    /// A failure with this many entries in `writesDone`.
+    Writes(usize),
+    Unknown,
+}
+
+/// A write as it reached the vendor.
+#[derive(Debug)]
+pub(super) struct Write {
+    /// Its place among all writes.
+    pub(super) serial: usize,
+    pub(super) method: String,
+    /// The path with its query.
+    pub(super) target: String,
+    pub(super) body: String,
+    pub(super) was_allowed: bool,
+    pub(super) mood: Mood,
 }
 
 /// What the vendor does once it has read and logged a write.
@@ -70,7 +95,7 @@ impl Ledger {
         within("the next write", self.arrived.notified()).await;
     }
 
-    /// Serves `POST /orders/<number>`, without a body, on bare sockets, so that it can reset one. Gives its URL.
+    /// Serves `/<order>/<anything>` on bare sockets, so that it can reset one. Gives its URL.
     pub(super) async fn open_vendor(self: &Arc<Self>) -> (String, JoinSet<()>) {
         let (listener, ledger) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::clone(self));
         let (url, mut task) = (format!("http://{}", listener.local_addr().unwrap()), JoinSet::new());
@@ -83,63 +108,41 @@ impl Ledger {
         (url, task)
     }
 
-    async fn serve(self: Arc<Self>, mut socket: TcpStream) -> io::Result<()> {
+    async fn serve(self: Arc<Self>, socket: TcpStream) -> io::Result<()> {
         socket.set_zero_linger()?;
-        let (reader, mut writer) = socket.split();
-        let (mut lines, mut mood) = (BufReader::new(reader).lines(), Mood::Answers);
-        while let Some(line) = lines.next_line().await? {
-            if let Some(order) = line.strip_prefix("POST /orders/").and_then(|rest| rest.split(' ').next()) {
-                mood = self.log(order.parse().unwrap());
+        let mut socket = BufReader::new(socket);
+        loop {
+            let mut head = String::new();
+            while !head.ends_with("\r\n\r\n") {
+                if socket.read_line(&mut head).await? == 0 {
+                    return Ok(());
+                }
             }
-            match mood {
-                _ if !line.is_empty() => {}
-                Mood::Answers => writer.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 4\r\n\r\ndone").await?,
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+            let mut body = vec![0; length.map_or(0, |length| length.parse().unwrap())];
+            socket.read_exact(&mut body).await?;
+            match self.log(&head, String::from_utf8(body).unwrap()) {
+                Mood::Answers => socket.write_all(b"HTTP/1.1 200 OK\r\ncontent-length: 4\r\n\r\ndone").await?,
                 Mood::Stalls => {}
-                Mood::Resets => break,
+                Mood::Resets => return Ok(()),
             }
         }
-        Ok(())
     }
 
-    fn log(&self, order: usize) -> Mood {
-        let mut entries = self.entries();
-        let order = &mut entries.orders[order];
-        order.arrivals.push(order.allowed);
+    fn log(&self, head: &str, body: String) -> Mood {
+        let mut words = head.split(' ').map(str::to_owned);
+        let method = words.next().unwrap();
+        let target = words.next().unwrap();
+        let entries = &mut *self.entries();
+        let order = &mut entries.orders[target.split('/').nth(1).unwrap().parse::<usize>().unwrap()];
+        if method == "GET" {
+            order.reads += 1;
+            return Mood::Answers;
+        }
+        let mood = entries.mood;
+        order.writes.push(Write { serial: entries.writes, method, target, body, was_allowed: order.allowed, mood });
+        entries.writes += 1;
         self.arrived.notify_waiters();
-        entries.mood
-    }
-
-    /// Fails on any difference, and otherwise sums the run up.
-    pub(super) async fn audit(&self, owner: &Operator) -> String {
-        let Entries { orders, answers, versions, outlived_a_kill, .. } = std::mem::take(&mut *self.entries());
-        let runs = owner.whole_list("/activity?kind=run").await;
-        let requests = runs.iter().filter(|row| row["dryRun"] != true).filter_map(|row| row["requests"].as_array());
-        let on_record: HashSet<_> = requests.flatten().map(|request| text(&request["path"])).collect();
-        for (number, order) in orders.iter().enumerate() {
-            assert!(!order.arrivals.contains(&false), "a write without a yes: {number} {order:?}");
-            assert!(order.arrivals.len() <= 1, "a repeated write: {number} {order:?}");
-            if order.arrivals.is_empty() {
-                assert!(!order.told_done, "a result without its write: {number} {order:?}");
-            } else {
-                assert!(order.told_done || order.told_maybe, "a write reported as not sent: {number} {order:?}");
-                assert!(on_record.contains(&format!("/orders/{number}")), "a write off the record: {number}");
-            }
-        }
-        let asks = owner.whole_list("/asks?").await;
-        let states: HashSet<_> = asks.iter().map(|ask| (text(&ask["id"]), text(&ask["state"]))).collect();
-        for (ask, allow) in &answers {
-            let state = if *allow { "approved" } else { "declined" };
-            assert!(states.contains(&(ask.clone(), state.to_owned())), "a lost answer: {ask} was {state}");
-        }
-        for (path, source) in &versions {
-            assert_eq!(&owner.get(path).await.ok()["files"][0]["content"], source, "a lost version: {path}");
-        }
-        let written = orders.iter().filter(|order| !order.arrivals.is_empty());
-        let (writes, in_doubt) = (written.clone().count(), written.filter(|order| !order.told_done).count());
-        let (answers, versions) = (answers.len(), versions.len());
-        format!(
-            "{writes} writes ({in_doubt} cut off), {answers} answers ({outlived_a_kill} used only after a kill), \
-             {versions} publishes"
-        )
+        mood
     }
 }
