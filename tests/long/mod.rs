@@ -1,5 +1,6 @@
 //! Long runs and benchmarks, which CI leaves out.
 
+mod copies;
 mod evaluation;
 #[cfg(target_os = "linux")]
 mod faults;

@@ -1,11 +1,10 @@
-//! How long a page takes with 1,000 open asks and 1,000,000 rows of activity. It prints a table.
+//! How long a page takes with a full store, or with a card of many calls. Each benchmark prints a table.
 
 use std::time::Instant;
 
-use graft_storage::{
-    Activity, ActivityKind, Ask, AskId, Clock, Database, Digest, Keyring, PersonId, Question, RequestLine, Store,
-};
+use graft_storage::{Activity, ActivityKind, Ask, Clock, Database, Keyring, PersonId, RequestLine, Store};
 
+use super::copies::copy_of_ask;
 use crate::console::Session;
 use crate::support::*;
 
@@ -43,6 +42,7 @@ async fn pages_with_a_full_store() {
         ("activity, 500,000 rows in", format!("/activity?before={middle}")),
         ("activity with an outcome that no row has", "/activity?outcome=timeout".to_owned()),
         ("activity of one agent", format!("/activity?agent={agent}")),
+        ("activity with a rare outcome", "/activity?outcome=outcome_unknown".to_owned()),
         ("activity of an unused tool", "/activity?tool=acme__unused".to_owned()),
         ("one agent's asks", format!("/activity?kind=ask&agent={agent}")),
         ("a connection's asks", format!("/activity?kind=ask&connection={}", connection.id)),
@@ -58,20 +58,49 @@ async fn pages_with_a_full_store() {
             format!("/activity?agent={}&connection={}", agents[AGENTS - 1].id, connection.id),
         ),
     ];
+    print_times(&owner, &pages).await;
+    // Or dropping the server would search all of it for secrets.
+    server.kill();
+    std::fs::remove_file(server.data_dir().join("graft.db")).unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a benchmark"]
+async fn a_card_of_200_calls() {
+    let server = Server::builder().release().start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    server.tool(&server.connection("acme", &vendor.url).await, "create", &module("POST", "/orders"), &[&agent]).await;
+    let mcp = agent.connect().await;
+    let mut asks = Vec::new();
+    for n in 0..200 {
+        let note = format!("Delivery {n} is for the back door. ").repeat(8);
+        let input = json!({ "customer": format!("Cafe {n}"), "item": "Espresso beans", "quantity": n, "note": note });
+        asks.push(mcp.call("acme__create", input).await.awaiting().id);
+    }
+
+    let owner = Session::of(&server).await;
+    let card = format!("/pending/{}", asks[0]);
+    owner.get(&card).await.says(200, &["Cafe 0", "Cafe 100", "Cafe 199"]);
+    print_times(
+        &owner,
+        &[("a card of 200 calls (limit: 50)", card), ("Pending with that card", "/pending".to_owned())],
+    )
+    .await;
+}
+
+async fn print_times(owner: &Session, pages: &[(&str, String)]) {
     println!("| page | median, ms | 95th percentile, ms |\n|---|---|---|");
     for (name, path) in pages {
         let mut times = Vec::new();
         for _ in 0..SAMPLES {
             let start = Instant::now();
-            assert_eq!(owner.get(&path).await.status, 200);
+            assert_eq!(owner.get(path).await.status, 200);
             times.push(start.elapsed().as_secs_f64() * 1000.0);
         }
         times.sort_by(f64::total_cmp);
         println!("| {name} | {:.1} | {:.1} |", times[SAMPLES / 2], times[SAMPLES * 95 / 100]);
     }
-    // Or dropping the server would search all of it for secrets.
-    server.kill();
-    std::fs::remove_file(server.data_dir().join("graft.db")).unwrap();
 }
 
 /// Copies each agent's real ask, and writes runs for all agents but the last. Gives the tool's id and the middle row's.
@@ -87,11 +116,7 @@ async fn fill(server: &Server, asks: &[Value]) -> (String, String) {
         // The first agent has one large card, and the others share the rest.
         let calls = if originals.is_empty() { LARGE_CARD } else { (OPEN_ASKS - LARGE_CARD) / (AGENTS - 1) };
         for copy in 1..calls {
-            let mut other = Ask { id: AskId::generate(), key: Digest::of_parts([copy.to_string()]), ..ask.clone() };
-            if let Question::Run(run) = &mut other.question {
-                run.input["quantity"] = json!(copy);
-            }
-            tx.insert_ask(&other).await.unwrap();
+            tx.insert_ask(&copy_of_ask(&ask, copy)).await.unwrap();
         }
         originals.push(ask);
     }

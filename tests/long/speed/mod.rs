@@ -60,7 +60,8 @@ impl Setup {
         let mut owner = Answerer::connect(&self.server.url, &self.server.token).unwrap();
         let (mut releases, mut results) = (Vec::new(), Vec::new());
         for _ in 0..500 {
-            let write = params("stub__create", json!({ "name": "Cups" }));
+            // Right after a kill, a call that is identical to the last would be taken for its resending.
+            let write = params("stub__create", json!({ "name": graft_storage::random_token("Cups ") }));
             let call = std::thread::spawn(move || (client.call(&write, KeyedVendor::MARK), Instant::now(), client));
             let ask = self.open_ask().await;
             pause(Duration::from_millis(10));

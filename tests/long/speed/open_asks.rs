@@ -1,11 +1,13 @@
 //! What open asks cost: memory, the time to serve again after a restart, and the speed of reads beside them.
 
-use graft_storage::{Ask, AskFilter, AskId, Database, Digest, Keyring, Store};
+use graft_storage::{Ask, AskFilter, Database, Keyring, Store};
 
 use super::*;
+use crate::long::copies::copy_of_ask;
 
-/// The most that one agent may have open.
 const ASKS_EACH: usize = 100;
+/// The most that one agent may have open.
+const MOST_ASKS_EACH: usize = 1_000;
 
 // The measures block this thread, and the operator's connections must notice each kill meanwhile.
 #[tokio::test(flavor = "multi_thread")]
@@ -23,24 +25,41 @@ async fn many_open_asks() {
     );
     after_restart(&mut setup, 0).await;
 
-    let mut subject = setup.subject().await;
-    let (process, ..) = subject.launch();
-    for agent in &agents[..100] {
-        setup.ask_every_time(agent).await;
-        let mut client = Client::initialize(&subject.url, &agent.token).unwrap();
-        for n in 0..ASKS_EACH {
-            client.call(&params("stub__create", json!({ "n": n })), "awaiting_approval");
-        }
-    }
-    let raised = memory(process.id());
-    drop(process);
+    let raised = open_by_calls(&mut setup, &agents[..100], ASKS_EACH).await;
     after_restart(&mut setup, 10_000).await;
 
     copy_asks(&setup.server, &agents[100..]).await;
     after_restart(&mut setup, 100_000).await;
-    println!("\nMemory right after calls opened the first 10,000, with 32 idle workers: {raised:.0} MiB");
+    println!("\nMemory right after 100 agents opened the first 10,000: {raised:.0} MiB (limit: 150)");
     // Searching all those rows for a thousand tokens would take longer than the benchmark.
     std::fs::remove_dir_all(setup.server.data_dir()).unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "a benchmark"]
+async fn ten_agents_at_their_limit() {
+    let mut setup = Setup::start().await;
+    let mut agents = Vec::new();
+    for _ in 0..10 {
+        agents.push(setup.server.agent("other").await);
+    }
+    let raised = open_by_calls(&mut setup, &agents, MOST_ASKS_EACH).await;
+    println!("\nMemory right after 10 agents opened 1,000 asks each: {raised:.0} MiB (limit: 150)");
+}
+
+/// Gives the memory in MiB right after the last call, with the workers that the cards' previews have left.
+async fn open_by_calls(setup: &mut Setup, agents: &[Agent], each: usize) -> f64 {
+    let mut subject = setup.subject().await;
+    let (process, ..) = subject.launch();
+    for agent in agents {
+        let mut client = Client::initialize(&subject.url, &agent.token).unwrap();
+        for n in 0..each {
+            client.call(&params("stub__create", json!({ "n": n })), "awaiting_approval");
+        }
+    }
+    let raised = memory(process.id());
+    assert_eq!(setup.server.whole_list("/asks?state=open").await.len(), agents.len() * each);
+    raised
 }
 
 async fn after_restart(setup: &mut Setup, asks: usize) {
@@ -78,8 +97,7 @@ async fn copy_asks(server: &Server, agents: &[Agent]) {
     let mut tx = store.begin(person).await.unwrap();
     for agent in agents {
         for n in 0..ASKS_EACH {
-            let (id, agent_id, key) = (AskId::generate(), agent.id.parse().unwrap(), Digest::of_json(&json!(n)));
-            tx.insert_ask(&Ask { id, agent_id, key, ..real.clone() }).await.unwrap();
+            tx.insert_ask(&Ask { agent_id: agent.id.parse().unwrap(), ..copy_of_ask(&real, n) }).await.unwrap();
         }
     }
     tx.commit().await.unwrap();
