@@ -25,7 +25,7 @@ pub(crate) fn run_ask() -> Ask {
             primary_host: "https://api.acme.example".into(),
             hosts: Vec::new(),
             scheme: Scheme::Bearer,
-            docs_url: None,
+            ..Setup::default()
         },
         question: Question::Run(Box::new(RunFacts {
             tool_id: ToolId::generate(),

@@ -6,6 +6,26 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+/// Gives the requests with this method and path another effect than their method has.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct EffectRule {
+    pub method: String,
+    /// Under the connection's base path, with `*` as a wildcard.
+    pub path: String,
+    pub effect: RuleEffect,
+}
+
+/// What a rule says of the requests that it matches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum RuleEffect {
+    Read,
+    Write,
+    Destructive,
+    /// The GraphQL document in the request decides.
+    Graphql,
+}
+
 /// The HTTP methods that the check read in a module. The proxy holds the version to them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Methods {

@@ -16,14 +16,11 @@ mod time;
 mod tool_name;
 
 pub use digest::{Digest, random_bytes, random_token};
-pub use effect::{Annotations, Label, Methods, is_write};
+pub use effect::*;
 pub use failure::{Failure, Reason};
 pub use id::*;
 pub use next_call::{NextCall, next_call};
 pub use records::*;
-pub use scheme::{
-    CONFIG_FIELDS, ClientAuth, CodeFlow, ConfigField, SCHEMES, SECRET_FIELDS, Scheme, SchemeKind, SecretField,
-    TokenEndpoint,
-};
+pub use scheme::*;
 pub use time::{TimeSource, Timestamp};
 pub use tool_name::{tool_key, wire_name};

@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// How the credential is added to a request, with the non-secret parameters.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "scheme", content = "schemeConfig", rename_all = "snake_case")]
 pub enum Scheme {
+    #[default]
     None,
     Bearer,
     #[serde(rename_all = "camelCase")]

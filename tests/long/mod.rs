@@ -5,6 +5,7 @@ mod evaluation;
 #[cfg(target_os = "linux")]
 mod faults;
 mod gitea_operations;
+mod load;
 mod openapi;
 mod pages;
 mod prism;

@@ -20,7 +20,7 @@ fn assert_nearly_all_pass(vendor: &str, bytes: &[u8], primary_host: &str, hosts:
         primary_host: primary_host.into(),
         hosts: hosts.iter().map(ToString::to_string).collect(),
         scheme: Scheme::Bearer,
-        docs_url: None,
+        ..Setup::default()
     };
     let document = Document::parse(bytes).unwrap();
     let (mut names, mut lines) = (std::collections::BTreeSet::new(), Vec::new());

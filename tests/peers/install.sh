@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Installs the programs that the ignored tests run against: install.sh DIR [--long]
 #
-# Needs Python 3.11, npm and micromamba. Chromium, nginx and PostgreSQL come from Debian, where they are missing and
-# this runs as root; all else goes into DIR. A part that is installed and unchanged is skipped.
+# Needs Python 3.11, npm and micromamba. Chromium, nginx, PgBouncer and PostgreSQL come from Debian, where they are
+# missing and this runs as root; all else goes into DIR. A part that is installed and unchanged is skipped.
 # With --long it also installs the large packages that only the long runs use.
 set -euo pipefail
 
 GITEA=1.25.5
+MEILISEARCH=1.5.1
 ONLY_FOR_LONG_RUNS=" executor openapi "
 
 [[ $# -eq 1 || ($# -eq 2 && $2 == --long) ]] || { echo "usage: $0 DIR [--long]" >&2; exit 2; }
@@ -30,6 +31,7 @@ debian_packages() {
     command -v chromium >/dev/null || missing+=(chromium)
     command -v git >/dev/null || missing+=(git)
     PATH=$PATH:/usr/sbin command -v nginx >/dev/null || missing+=(nginx)
+    PATH=$PATH:/usr/sbin command -v pgbouncer >/dev/null || missing+=(pgbouncer)
     compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || command -v initdb >/dev/null || missing+=(postgresql)
     [[ ${#missing[@]} -gt 0 ]] || return 0
     if [[ $EUID -ne 0 ]] || ! command -v apt-get >/dev/null; then
@@ -41,8 +43,8 @@ debian_packages() {
     DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
 }
 
-gitea() {
-    micromamba create --yes --quiet --override-channels --channel conda-forge "gitea=$GITEA" --prefix "$1"
+conda_package() {
+    micromamba create --yes --quiet --override-channels --channel conda-forge "$1" --prefix "$2"
 }
 
 npm_set() {
@@ -59,7 +61,8 @@ python_sets() {
 }
 
 debian_packages
-once gitea "$GITEA" gitea
+once gitea "$GITEA" conda_package "gitea=$GITEA"
+once meilisearch "$MEILISEARCH" conda_package "meilisearch=$MEILISEARCH"
 once python "$(cat "$here"/python/*.txt)" python_sets
 once harness "$(<"$here/harness/install.sh")" "$here/harness/install.sh"
 for manifest in "$here"/npm/*/package.json; do

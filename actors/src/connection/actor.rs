@@ -74,7 +74,7 @@ impl ConnectionActor {
     async fn usable(&mut self) -> Result<Arc<Access>, Error> {
         let access = self.read().await?;
         match access.connection.health {
-            Health::Working | Health::Rejected => Ok(access),
+            Health::Working | Health::NotTried | Health::Rejected => Ok(access),
             Health::NeedsReconnect => Err(needs_credential(&access.connection).into()),
             Health::Revoked => Err(revoked(&access.connection).into()),
         }

@@ -53,7 +53,7 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
         // No credential can be entered for a keyless connection, so the proposal must make a new one.
         Health::Rejected if keyless && wants_a_key => return None,
         Health::Rejected => keyless,
-        Health::Working => true,
+        Health::Working | Health::NotTried => true,
         Health::NeedsReconnect | Health::Revoked => false,
     };
     Some(match (works && added_scopes.is_empty(), in_scope) {
@@ -92,7 +92,7 @@ mod tests {
             primary_host,
             hosts: hosts.iter().map(|&host| host.into()).collect(),
             scheme,
-            docs_url: None,
+            ..Setup::default()
         }
     }
 

@@ -1,7 +1,9 @@
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ConnectionId, PersonId, Scheme, Timestamp};
+use crate::{ConnectionId, EffectRule, PersonId, Scheme, Timestamp};
 
 /// One account at a vendor. Its credential is sealed in a column of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +30,8 @@ pub struct Connection {
 #[serde(rename_all = "snake_case")]
 pub enum Health {
     Working,
+    /// No reply has shown yet whether the vendor takes the credential.
+    NotTried,
     /// The vendor last answered 401. Calls still try it, and one success clears this.
     Rejected,
     /// There is no grant to call with until the person consents again.
@@ -36,7 +40,7 @@ pub enum Health {
 }
 
 /// A connection's non-secret settings in their one normal spelling, as the proxy's host rules leave them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Setup {
     pub vendor: String,
@@ -49,6 +53,21 @@ pub struct Setup {
     pub scheme: Scheme,
     /// Always http(s).
     pub docs_url: Option<String>,
+    /// The recipe that the connection was made from.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub recipe: Option<String>,
+    /// The owner's rules on what a request does, where its method does not tell.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub effects: Vec<EffectRule>,
+    /// The hosts that a read's redirect may lead to. They never get the credential.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub download_hosts: Vec<String>,
+    /// The origins on a private network that the admin has allowed for this connection.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub private_hosts: Vec<String>,
+    /// For an origin, the SHA-256 in hex of the one certificate that the admin has accepted for it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pinned_certificates: BTreeMap<String, String>,
 }
 
 impl Setup {

@@ -89,6 +89,7 @@ impl Proposal {
             hosts: self.other_hosts(&primary, rules)?,
             scheme: scheme::check(&self.scheme, &self.scheme_config, rules)?,
             docs_url: self.docs_url.as_deref().and_then(docs_url),
+            ..Setup::default()
         })
     }
 

@@ -103,7 +103,7 @@ fn connection() -> Setup {
     let display_name = "Acme".into();
     let primary_host = "https://api.test".into();
     let docs_url = Some("https://docs.test/".into());
-    Setup { vendor, display_name, primary_host, hosts: vec![], scheme: Scheme::Bearer, docs_url }
+    Setup { vendor, display_name, primary_host, hosts: vec![], scheme: Scheme::Bearer, docs_url, ..Setup::default() }
 }
 
 impl Bench {

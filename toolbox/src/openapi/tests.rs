@@ -13,7 +13,7 @@ fn connection(primary_host: &str) -> Setup {
         primary_host: primary_host.into(),
         hosts: vec!["https://files.acme.test".into()],
         scheme: Scheme::ApiKeyQuery { query_param: "key".into() },
-        docs_url: None,
+        ..Setup::default()
     }
 }
 

@@ -57,6 +57,7 @@ impl ConnectionUsage {
     fn health(&self) -> (&'static str, &'static str) {
         match self.connection.health {
             Health::Working => ("good", "Working"),
+            Health::NotTried => ("", "Not yet tried"),
             Health::Rejected => ("warn", "Rejected"),
             Health::NeedsReconnect if self.connection.setup.scheme.signs_in() => ("warn", "Needs Reconnect"),
             Health::NeedsReconnect => ("warn", "Needs a credential"),

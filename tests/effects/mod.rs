@@ -1,0 +1,1 @@
+//! What a request does at the vendor, where its method does not tell.

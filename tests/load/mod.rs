@@ -1,0 +1,1 @@
+//! Limits, fairness and health under load.

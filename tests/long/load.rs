@@ -1,0 +1,1 @@
+//! The server under heavy load and a memory cap.

@@ -1,0 +1,1 @@
+//! The ways in which a credential is added, and where it may go.

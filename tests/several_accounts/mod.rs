@@ -1,0 +1,1 @@
+//! Several accounts at one vendor, and undoing mistakes.
