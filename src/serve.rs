@@ -57,8 +57,11 @@ pub struct Server {
 impl Server {
     /// Every setting is read before the store is touched.
     pub async fn start(source: &Source) -> Result<Self> {
-        let (places, limits, clock) = (StoreLocations::read(source)?, Limits::read(source)?, Clock::system());
-        let (first_account, pipedream) = (settings::store::first_account(source)?, settings::pipedream::read(source)?);
+        let places = StoreLocations::read(source)?;
+        let limits = Limits::read(source)?;
+        let clock = Clock::system();
+        let first_account = settings::store::first_account(source)?;
+        let pipedream = settings::pipedream::read(source)?;
         let model = settings::model::read(source)?;
         let operations = OperationSettings::read(source)?;
         let Network { listener, public_url, allowed_hosts, trusted_proxies, rules, upstream } =

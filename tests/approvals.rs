@@ -17,8 +17,10 @@ struct Shop {
 
 impl Shop {
     async fn open(settings: ServerBuilder) -> Self {
-        let (server, vendor) = (settings.start().await, Vendor::start().await);
-        let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+        let server = settings.start().await;
+        let vendor = Vendor::start().await;
+        let agent = server.agent("other").await;
+        let connection = server.connection("acme", &vendor.url).await;
         server.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
         Self { mcp: agent.connect().await, server, vendor, agent, connection }
     }
@@ -108,7 +110,8 @@ async fn an_asks_id_gives_its_one_result_as_often_as_asked_and_only_to_its_agent
 async fn an_open_ask_outlives_a_kill(settings: ServerBuilder) {
     let mut shop = Shop::open(settings).await;
     let before = shop.create(1).await;
-    let (deadline, ask) = (before.json["expiresAt"].clone(), before.awaiting());
+    let deadline = before.json["expiresAt"].clone();
+    let ask = before.awaiting();
     shop.server.restart().await;
 
     let after = shop.create(1).await;

@@ -69,7 +69,8 @@ fn modules() -> impl Strategy<Value = (String, String)> {
         let fetch = carried(carried(Just("ctx".to_owned())).prop_map(|ctx| format!("{ctx}.fetch")));
         // Mostly one of the two is plain, or nearly every label would be "any".
         let plain = (Just("ctx.fetch".to_owned()), Just(format!("{{ method: {method:?} }}")));
-        let (init, fetch) = (init.boxed(), fetch.boxed());
+        let init = init.boxed();
+        let fetch = fetch.boxed();
         prop_oneof![(plain.0, init.clone()), (fetch.clone(), plain.1), (fetch, init)].prop_map(move |(fetch, init)| {
             let call = format!("const send = {fetch}; return (await send('/a', {init})).status;");
             (format!("export default async function (input, ctx) {{ {call} }}"), method.to_uppercase())
@@ -89,9 +90,12 @@ async fn call_with_a_yes(server: &Server, mcp: &Mcp, tool: &str) -> (Outcome, bo
 
 #[tokio::test]
 async fn the_requests_at_the_vendor_never_exceed_the_label() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
-    let (mcp, mut runner) = (agent.connect().await, TestRunner::deterministic());
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
+    let mcp = agent.connect().await;
+    let mut runner = TestRunner::deterministic();
     let mut reads = 0;
     for case in 0..80 {
         let (source, method) = modules().new_tree(&mut runner).unwrap().current();
@@ -133,8 +137,10 @@ fn the_check_never_misses_a_generated_modules_method() {
 
 #[tokio::test]
 async fn a_module_that_fools_the_check_is_held_to_its_label() {
-    let (server, vendor) = (Server::start().await, Vendor::start().await);
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     let mcp = agent.connect().await;
     let hidden = "const init = {}; Object.getPrototypeOf({}).method = 'DELETE'; await ctx.fetch('/a', init);";
     let tricks = [

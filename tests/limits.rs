@@ -22,10 +22,12 @@ impl Shop {
     async fn open() -> Self {
         // Threads' stacks count against the cap, so their number must not follow the machine's cores.
         let settings = Server::builder().env("TOKIO_WORKER_THREADS", 2).env("GRAFT_RUN_TIMEOUT_SECONDS", 300);
-        let (server, vendor) = (settings.start().await, Vendor::start().await);
+        let server = settings.start().await;
+        let vendor = Vendor::start().await;
         #[cfg(target_os = "linux")]
         cap_memory(&server);
-        let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+        let agent = server.agent("other").await;
+        let connection = server.connection("acme", &vendor.url).await;
         server.approve_build(&agent, &connection).await;
         server.tool(&connection, "list", &module("GET", "/orders"), &[&agent]).await;
         Self { mcp: agent.connect().await, server, vendor, agent, connection }

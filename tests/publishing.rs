@@ -18,8 +18,10 @@ struct Scene {
 
 impl Scene {
     async fn unapproved() -> Self {
-        let (server, vendor) = (Server::start().await, Vendor::start().await);
-        let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+        let server = Server::start().await;
+        let vendor = Vendor::start().await;
+        let agent = server.agent("other").await;
+        let connection = server.connection("acme", &vendor.url).await;
         Self { mcp: agent.connect().await, server, vendor, agent, connection }
     }
 
@@ -68,7 +70,9 @@ pub fn on_disk(server: &Server, path: &Value) -> PathBuf {
 #[tokio::test]
 async fn publishing_asks_once_for_the_build_approval_and_a_no_is_not_kept() {
     let scene = Scene::unapproved().await;
-    let (server, mcp, draft) = (&scene.server, &scene.mcp, scene.draft("list", &module("GET", "/orders")));
+    let server = &scene.server;
+    let mcp = &scene.mcp;
+    let draft = scene.draft("list", &module("GET", "/orders"));
     let refused = mcp.call("publish_tool", scene.draft("list", "export default 1")).await.value();
     assert_eq!((&refused["ok"], &refused["refusals"][0]["rule"]), (&json!(false), &json!("default-export")));
     assert_eq!(server.open_asks().await.len(), 0, "nobody is asked about a module that is refused");
@@ -162,7 +166,9 @@ async fn a_long_source_is_truncated_and_read_in_pages() {
     );
     assert!(text(&source["note"]).contains("read_file"));
 
-    let (path, mut offset, mut read) = (format!("{}/index.ts", text(&source["path"])), json!(0), String::new());
+    let path = format!("{}/index.ts", text(&source["path"]));
+    let mut offset = json!(0);
+    let mut read = String::new();
     while !offset.is_null() {
         let page = scene.mcp.call("read_file", json!({ "path": path, "offset": offset })).await.value();
         read += &text(&page["content"]);
@@ -176,7 +182,8 @@ async fn a_long_source_is_truncated_and_read_in_pages() {
 #[tokio::test]
 async fn read_file_reaches_no_tool_out_of_scope_and_no_other_persons() {
     let scene = Scene::new().await;
-    let (server, source) = (&scene.server, returning("'hidden'"));
+    let server = &scene.server;
+    let source = returning("'hidden'");
     let mine = on_disk(server, &scene.publish(scene.draft("mine", &returning(1))).await["path"]);
     server.tool(&server.connection("bank", &scene.vendor.url).await, "pay", &source, &[]).await;
     let guest = server.invite("guest@example.com").await;

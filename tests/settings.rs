@@ -71,7 +71,8 @@ async fn graft_alone_serves_a_flag_wins_and_an_empty_variable_is_unset() {
 #[test]
 fn a_secret_has_no_flag_and_the_manual_has_every_setting() {
     let help = Server::builder().command().args(["serve", "--help"]).output().unwrap();
-    let (help, manual) = (String::from_utf8(help.stdout).unwrap(), include_str!("../docs/settings.md"));
+    let help = String::from_utf8(help.stdout).unwrap();
+    let manual = include_str!("../docs/settings.md");
     let words = help.split_whitespace().map(|word| word.trim_end_matches(['.', ',', ']']));
     let flags: Vec<_> =
         words.clone().filter_map(|word| word.strip_prefix("--")).filter(|&flag| flag != "help").collect();
@@ -136,7 +137,8 @@ async fn health_needs_no_token_and_names_the_confinement() {
 
 #[tokio::test]
 async fn sigterm_lets_a_running_call_finish_and_hands_a_waiting_one_its_link() {
-    let (mut server, vendor) = (Server::builder().waiting().start().await, Vendor::start().await);
+    let mut server = Server::builder().waiting().start().await;
+    let vendor = Vendor::start().await;
     let release = Arc::new(tokio::sync::Notify::new());
     let released = Arc::clone(&release);
     vendor.on_async("GET", "/slow", move |_| {
@@ -146,13 +148,16 @@ async fn sigterm_lets_a_running_call_finish_and_hands_a_waiting_one_its_link() {
             axum::Json("done")
         }
     });
-    let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+    let agent = server.agent("other").await;
+    let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "slow", &module("GET", "/slow"), &[&agent]).await;
     server.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
     let mcp = agent.connect().await;
-    let (_stream, mut running, mut waiting) =
-        (mcp.listen().await, mcp.start("acme__slow", json!({})), mcp.start("acme__create", json!({})));
-    let (ask, _) = (server.next_ask().await, vendor.request_to("/slow").await);
+    let _stream = mcp.listen().await;
+    let mut running = mcp.start("acme__slow", json!({}));
+    let mut waiting = mcp.start("acme__create", json!({}));
+    let ask = server.next_ask().await;
+    let _ = vendor.request_to("/slow").await;
 
     let (status, ()) = tokio::join!(server.stop(), async {
         assert_eq!(waiting.outcome().await.awaiting().id, ask);

@@ -24,7 +24,8 @@ impl Shelf {
     }
 
     async fn publish(&self, draft: Draft, number: u32) -> Tool {
-        let (vendor, name) = (draft.vendor.clone(), draft.name.clone());
+        let vendor = draft.vendor.clone();
+        let name = draft.name.clone();
         let staged = self.toolbox.build(self.person, draft).await.unwrap();
         let current = Version {
             number,
@@ -37,7 +38,8 @@ impl Shelf {
             imported: false,
         };
         staged.place(number).await.unwrap();
-        let (id, connection_id) = (ToolId::generate(), ConnectionId::generate());
+        let id = ToolId::generate();
+        let connection_id = ConnectionId::generate();
         Tool { id, person_id: self.person, vendor, name, connection_id, current }
     }
 
@@ -172,9 +174,11 @@ async fn what_a_killed_publish_left_is_replaced_or_swept() {
 
 #[tokio::test]
 async fn read_file_pages_whole_characters() {
-    let (shelf, long) = (Shelf::new(), format!("// {}", "größe 日本 🌱".repeat(6000)));
+    let shelf = Shelf::new();
+    let long = format!("// {}", "größe 日本 🌱".repeat(6000));
     let tool = shelf.publish(draft(&[("index.ts", "export default () => 1"), ("long.ts", &long)]), 1).await;
-    let (mut pages, mut next) = (Vec::new(), Some(0));
+    let mut pages = Vec::new();
+    let mut next = Some(0);
     while let Some(offset) = next {
         let page;
         (page, next) = shelf.toolbox.read_file(&tool, 1, "long.ts", offset).await.unwrap();
@@ -191,7 +195,8 @@ async fn read_file_stays_inside_its_version() {
     let shelf = Shelf::new();
     shelf.publish(order(), 1).await;
     let tool = shelf.publish(order(), 2).await;
-    let (version, outside) = (shelf.directory(&tool), shelf.root.path().join("outside.ts"));
+    let version = shelf.directory(&tool);
+    let outside = shelf.root.path().join("outside.ts");
     fs::write(&outside, "outside").unwrap();
     symlink(&outside, version.join("link.ts")).unwrap();
     symlink(shelf.root.path(), version.join("folder")).unwrap();

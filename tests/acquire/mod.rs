@@ -22,7 +22,8 @@ struct Scene {
 impl Scene {
     /// The agent lacks the build approval.
     async fn unapproved(builder: ServerBuilder) -> Self {
-        let (server, vendor) = (builder.start().await, Vendor::start().await);
+        let server = builder.start().await;
+        let vendor = Vendor::start().await;
         let agent = server.agent("other").await;
         let connection = server.connection("acme", &format!("{}/v1", vendor.url)).await;
         vendor.reply("GET", "/openapi.json", 200, tasks_document());

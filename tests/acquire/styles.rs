@@ -21,7 +21,8 @@ fn pairs(encoded: &[u8]) -> Vec<String> {
 #[tokio::test]
 async fn each_style_of_parameter_is_written_as_openapi_3_defines_it() {
     let scene = Scene::new(Server::builder()).await;
-    let (list, object) = (json!(["a", "b"]), json!({ "r": 1, "g": 2 }));
+    let list = json!(["a", "b"]);
+    let object = json!({ "r": 1, "g": 2 });
     let styled = [
         ("text", "path", "simple", false, json!("x/y z?")),
         ("p1", "path", "simple", false, list.clone()),
@@ -90,7 +91,8 @@ async fn each_kind_of_body_arrives_in_its_format() {
         assert!(sent.header("content-type").unwrap().starts_with(media_type), "{sent:?}");
         sent.body
     };
-    let (binary, object) = (json!({ "type": "string", "format": "binary" }), json!({ "type": "object" }));
+    let binary = json!({ "type": "string", "format": "binary" });
+    let object = json!({ "type": "object" });
 
     let patch =
         send("application/json-patch+json", json!({ "schema": { "type": "array" } }), json!({ "body": [1] })).await;

@@ -61,7 +61,9 @@ impl FarEnd for Chat {
         let mut message = call(1, raised.tool, raised.arguments.clone());
         message["params"]["_meta"] = json!({ "progressToken": 1 });
         let sent = self.post(&raised.token, &message).header("mcp-session-id", session).send();
-        let (asks, ask, token) = (Arc::clone(&self.asks), raised.ask.id, raised.token.clone());
+        let asks = Arc::clone(&self.asks);
+        let ask = raised.ask.id;
+        let token = raised.token.clone();
         self.token.clone_from(&token);
         self.calls.spawn(async move {
             let show = |seen, card| drop(asks.lock().unwrap().insert(ask, Shown { seen, token: token.clone(), card }));
@@ -165,7 +167,8 @@ struct Receiver {
 impl FarEnd for Receiver {
     async fn attach(&mut self, stage: &Stage) -> Done {
         if !std::mem::replace(&mut self.is_set_up, true) {
-            let (url, format) = (self.server.url.clone().into(), WebhookFormat::Standard);
+            let url = self.server.url.clone().into();
+            let format = WebhookFormat::Standard;
             let new = NewWebhook { name: String::new(), url, format, token: None, agents: ChosenAgents::All };
             stage.graft().owner_handle().create_webhook(stage.person(), new).await?;
         }

@@ -26,7 +26,8 @@ async fn remote_token(owner: &Operator, agents: Value) -> String {
 
 /// A remote adapter that has just connected, and the asks that it was first offered.
 async fn connect(server: &Server, token: &str) -> (Client, Vec<Offered>) {
-    let (mut client, mut offers) = (Client::connect(&server.url.parse().unwrap(), token).await.unwrap(), Vec::new());
+    let mut client = Client::connect(&server.url.parse().unwrap(), token).await.unwrap();
+    let mut offers = Vec::new();
     loop {
         match frame(&mut client).await {
             ToAdapter::Offer(offer) => offers.push(*offer),

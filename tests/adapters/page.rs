@@ -5,7 +5,9 @@ use super::*;
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn a_person_sets_up_tests_and_removes_channels() {
-    let (shop, receiver, browser) = (Shop::open().await, Vendor::start().await, Browser::start().await);
+    let shop = Shop::open().await;
+    let receiver = Vendor::start().await;
+    let browser = Browser::start().await;
     browser.sign_in(&shop.server).await;
     browser.goto(&format!("{}/channels", shop.server.url)).await;
     browser.fill("#webhook-url", &receiver.url).await;

@@ -41,7 +41,8 @@ async fn ask_watch_answers_by_number_with_a_token_of_its_own_that_it_then_remove
         .env("GRAFT_URL", &shop.server.url)
         .env("GRAFT_TOKEN", &shop.server.token);
     let mut watch = command.stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-    let (mut keys, mut screen) = (watch.stdin.take().unwrap(), BufReader::new(watch.stdout.take().unwrap()).lines());
+    let mut keys = watch.stdin.take().unwrap();
+    let mut screen = BufReader::new(watch.stdout.take().unwrap()).lines();
     let mut see =
         async |words: &str| while !within(words, screen.next_line()).await.unwrap().unwrap().contains(words) {};
 
@@ -64,7 +65,8 @@ async fn ask_watch_answers_by_number_with_a_token_of_its_own_that_it_then_remove
 
 #[test]
 fn the_docs_show_the_examples_as_they_are_tested() {
-    let (folder, python) = (include_str!("folder.rs"), include_str!("../peers/remote_adapter.py"));
+    let folder = include_str!("folder.rs");
+    let python = include_str!("../peers/remote_adapter.py");
     assert!(folder.lines().count() < 100 && python.lines().count() < 40);
     for example in [folder, include_str!("folder_kit.rs"), python] {
         assert!(include_str!("../../docs/adapters.md").contains(example), "the docs lack {example}");

@@ -73,7 +73,8 @@ async fn a_yes_that_is_meant_once_gives_no_build_approval() {
 #[tokio::test]
 async fn a_token_reaches_only_its_agents_travelling_asks_and_nothing_else() {
     let shop = Shop::open().await;
-    let (server, other) = (&shop.server, shop.server.agent("other").await);
+    let server = &shop.server;
+    let other = shop.server.agent("other").await;
     let others = other.connect().await.call("acme__create", json!({})).await.awaiting().id;
     let credential = json!({ "connectionId": shop.connection.id });
     let credential = shop.agent.connect().await.call("request_credential", credential).await.awaiting().id;
@@ -102,7 +103,8 @@ async fn a_token_reaches_only_its_agents_travelling_asks_and_nothing_else() {
 #[tokio::test]
 async fn an_adapter_that_reconnects_misses_nothing() {
     let mut shop = Shop::open().await;
-    let (token, mcp) = (remote_token(&shop.server, json!("all")).await, shop.agent.connect().await);
+    let token = remote_token(&shop.server, json!("all")).await;
+    let mcp = shop.agent.connect().await;
     let settled = mcp.call("acme__create", json!({})).await.awaiting().id;
     let (client, offers) = connect(&shop.server, &token).await;
     assert_eq!(offers[0].id.to_string(), settled);
@@ -135,7 +137,8 @@ async fn removing_a_token_or_disabling_its_owner_closes_the_socket() {
     let guest = server.invite("guest@example.com").await;
     let tokens = [remote_token(&server, json!("all")).await, remote_token(&guest, json!("all")).await];
     let clients = [connect(&server, &tokens[0]).await.0, connect(&server, &tokens[1]).await.0];
-    let (own, guests) = (server.list("/channels").await, guest.list("/channels").await);
+    let own = server.list("/channels").await;
+    let guests = guest.list("/channels").await;
     server.delete(&format!("/channels/{}", text(&guests[0]["id"]))).await.problem(404);
     server.delete(&format!("/channels/{}", text(&own[0]["id"]))).await.ok();
     server.post(&format!("/people/{}/disable", text(&guests[0]["personId"])), json!({})).await.ok();

@@ -16,10 +16,12 @@ use super::*;
 
 #[tokio::test]
 async fn an_ask_on_every_channel_that_is_answered_on_two_has_one_outcome_and_each_is_told() {
-    let (shop, receiver) = (Shop::on(Server::builder().waiting()).await, Vendor::start().await);
+    let shop = Shop::on(Server::builder().waiting()).await;
+    let receiver = Vendor::start().await;
     shop.server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
     let (mut remote, _) = connect(&shop.server, &remote_token(&shop.server, json!("all")).await).await;
-    let (hermes, openclaw) = (shop.agent.connect_with_forms().await, shop.agent.connect().await);
+    let hermes = shop.agent.connect_with_forms().await;
+    let openclaw = shop.agent.connect().await;
     let mut with_card = hermes.start("acme__create", json!({}));
     let params = json!({ "name": "acme__create", "arguments": {}, "_meta": { "progressToken": 1 } });
     let mut with_link = openclaw.start_request("tools/call", params);
@@ -174,9 +176,11 @@ impl Adapter for Overtaken {
 
 #[tokio::test]
 async fn a_change_waits_for_the_offer_of_its_ask() {
-    let (scratch, overlaps) = (tempfile::tempdir().unwrap(), Arc::new(Mutex::new(Vec::<bool>::new())));
+    let scratch = tempfile::tempdir().unwrap();
+    let overlaps = Arc::new(Mutex::new(Vec::<bool>::new()));
     let overtaken = |stage: &Stage, folder: Folder| {
-        let (graft, overlaps) = (stage.graft().owner_handle(), Arc::clone(&overlaps));
+        let graft = stage.graft().owner_handle();
+        let overlaps = Arc::clone(&overlaps);
         register(stage.graft(), Overtaken { folder, graft, offering: Mutex::default(), overlaps });
     };
     assert_passes(Profile::Notifies, AtTheFolderWith(AtTheFolder(scratch.path().into()), overtaken)).await;

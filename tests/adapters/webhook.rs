@@ -7,7 +7,8 @@ use super::*;
 #[tokio::test]
 #[ignore = "needs Node and the standardwebhooks package"]
 async fn the_official_library_verifies_each_notice() {
-    let (shop, receiver) = (Shop::open().await, Vendor::start().await);
+    let shop = Shop::open().await;
+    let receiver = Vendor::start().await;
     let made = shop.server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
     let agent = shop.server.agent_with(json!({ "name": "Zoë \"the\" 助手" })).await;
     let ask = agent.connect().await.call("acme__create", json!({})).await.awaiting().id;
@@ -29,7 +30,8 @@ async fn the_official_library_verifies_each_notice() {
 
 #[tokio::test]
 async fn a_notice_holds_the_console_url_and_no_input_and_is_sent_once_across_a_restart() {
-    let (mut shop, receiver) = (Shop::open().await, Vendor::start().await);
+    let mut shop = Shop::open().await;
+    let receiver = Vendor::start().await;
     let topic = graft_storage::random_token("/hook-");
     let body = json!({ "url": format!(" {}{topic}\u{200b}\n", receiver.url), "agents": [shop.agent.id], "name": null });
     let made = shop.server.post("/webhooks", body).await.ok();
@@ -56,7 +58,8 @@ async fn a_notice_holds_the_console_url_and_no_input_and_is_sent_once_across_a_r
 
 #[tokio::test]
 async fn a_notice_that_failed_is_taken_up_after_a_restart() {
-    let (mut shop, receiver) = (Shop::open().await, Vendor::start().await);
+    let mut shop = Shop::open().await;
+    let receiver = Vendor::start().await;
     receiver.reply("POST", "/", 503, json!({}));
     shop.server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
     shop.agent.connect().await.call("acme__create", json!({})).await.awaiting();
@@ -69,7 +72,8 @@ async fn a_notice_that_failed_is_taken_up_after_a_restart() {
 
 #[tokio::test]
 async fn a_stop_lets_a_notice_that_is_under_way_finish() {
-    let (mut shop, receiver) = (Shop::open().await, Vendor::start().await);
+    let mut shop = Shop::open().await;
+    let receiver = Vendor::start().await;
     receiver.on_async("POST", "/", |_| tokio::time::sleep(std::time::Duration::from_secs(1)));
     shop.server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
     shop.agent.connect().await.call("acme__create", json!({})).await.awaiting();
@@ -82,7 +86,8 @@ async fn a_stop_lets_a_notice_that_is_under_way_finish() {
 
 #[tokio::test]
 async fn a_failure_that_may_pass_is_retried_with_the_same_id_and_a_refusal_is_not() {
-    let (shop, receiver) = (Shop::open().await, Vendor::start().await);
+    let shop = Shop::open().await;
+    let receiver = Vendor::start().await;
     for (path, status) in [("/busy", 503), ("/gone", 410)] {
         receiver.reply("POST", path, status, json!({}));
         shop.server.post("/webhooks", json!({ "url": format!("{}{path}", receiver.url) })).await.ok();
@@ -97,12 +102,14 @@ async fn a_failure_that_may_pass_is_retried_with_the_same_id_and_a_refusal_is_no
 
 #[tokio::test]
 async fn ntfy_gets_text_a_click_url_and_its_token() {
-    let (shop, ntfy) = (Shop::open().await, Vendor::start().await);
+    let shop = Shop::open().await;
+    let ntfy = Vendor::start().await;
     let body = json!({ "url": format!("{}/my-topic", ntfy.url), "format": "ntfy", "token": "tk_0123456789abcdef\n" });
     let made = shop.server.post("/webhooks", body).await.ok();
     assert_eq!((&made["secret"], &made["origin"]), (&Value::Null, &json!(ntfy.url)));
     let ask = shop.agent.connect().await.call("acme__delete", json!({})).await.awaiting().id;
-    let (push, url) = (ntfy.request_to("/my-topic").await, format!("{}/pending/{ask}", shop.server.url));
+    let push = ntfy.request_to("/my-topic").await;
+    let url = format!("{}/pending/{ask}", shop.server.url);
     assert_eq!((push.header("click"), push.header("tags")), (Some(url.as_str()), Some("warning")));
     assert_eq!(push.header("authorization"), Some("Bearer tk_0123456789abcdef"));
     assert!(push.body.starts_with(b"hermes asks to run acme__delete (DESTRUCTIVE"));
@@ -149,7 +156,8 @@ async fn ntfy_rings_once_for_a_card_and_a_standard_webhook_gets_each_call() {
 
 #[tokio::test]
 async fn a_url_that_cannot_be_used_is_refused_with_the_cause() {
-    let (server, receiver) = (Server::builder().unset("GRAFT_PRIVATE_HOSTS").start().await, Vendor::start().await);
+    let server = Server::builder().unset("GRAFT_PRIVATE_HOSTS").start().await;
+    let receiver = Vendor::start().await;
     for (body, cause) in [
         (json!({ "url": receiver.url }), "GRAFT_PRIVATE_HOSTS"),
         (json!({ "url": server.url }), "Graft itself"),
@@ -165,10 +173,13 @@ async fn a_url_that_cannot_be_used_is_refused_with_the_cause() {
 
 #[tokio::test]
 async fn a_connection_that_needs_reconnect_is_told_of() {
-    let (server, vendor, receiver) = (Server::start().await, Vendor::start().await, Vendor::start().await);
+    let server = Server::start().await;
+    let vendor = Vendor::start().await;
+    let receiver = Vendor::start().await;
     server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
     vendor.reply("POST", "/token", 400, json!({ "error": "invalid_grant" }));
-    let (agent, connection) = (server.agent("other").await, server.oauth_connection("acme", &vendor.url).await);
+    let agent = server.agent("other").await;
+    let connection = server.oauth_connection("acme", &vendor.url).await;
     server.tool(&connection, "list", &module("GET", "/orders"), &[]).await;
     assert!(agent.connect().await.call("acme__list", json!({})).await.is_error);
     let notice = notices(&receiver, "connection.needs_reconnect", 1).await[0].json();
@@ -178,7 +189,8 @@ async fn a_connection_that_needs_reconnect_is_told_of() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn with_two_nodes_one_sends_each_notice_and_a_remote_on_the_other_answers() {
-    let (shop, receiver) = (Shop::on(Server::builder().postgres().waiting()).await, Vendor::start().await);
+    let shop = Shop::on(Server::builder().postgres().waiting()).await;
+    let receiver = Vendor::start().await;
     let second = shop.server.sibling().start().await;
     shop.server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
     let (mut remote, _) = connect(&second, &remote_token(&second, json!("all")).await).await;

@@ -5,7 +5,8 @@ use super::*;
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn the_connect_and_credential_cards_take_a_key_that_the_agent_never_sees() {
-    let (desk, uploads) = (Desk::on(Server::builder().waiting()).await, Vendor::start().await);
+    let desk = Desk::on(Server::builder().waiting()).await;
+    let uploads = Vendor::start().await;
     let browser = desk.browser().await;
     let proposal = desk.proposal(json!({ "displayName": "Acme Store", "docsUrl": "https://docs.acme.example/auth" }));
     let mut call = desk.show_card(&browser, "request_connection", proposal).await;
@@ -35,7 +36,8 @@ async fn the_connect_and_credential_cards_take_a_key_that_the_agent_never_sees()
     desk.call("acme__order").await.value();
     let approvals =
         async || (desk.agent_record().await, desk.server.list(&format!("/agents/{}/approvals", desk.agent.id)).await);
-    let (before, new_key) = (approvals().await, desk.secret());
+    let before = approvals().await;
+    let new_key = desk.secret();
     let request = json!({ "connectionId": id, "reason": "401: <b>key expired</b>" });
     let mut call = desk.show_card(&browser, "request_credential", request).await;
     browser.see("401: <b>key expired</b>").await;
@@ -53,7 +55,8 @@ async fn the_connect_and_credential_cards_take_a_key_that_the_agent_never_sees()
 #[tokio::test]
 #[ignore = "needs Chromium"]
 async fn the_scope_and_widen_cards_make_nothing_new_and_every_decline_reaches_the_agent() {
-    let (desk, mirror) = (Desk::on(Server::builder().waiting()).await, Vendor::start().await);
+    let desk = Desk::on(Server::builder().waiting()).await;
+    let mirror = Vendor::start().await;
     let browser = desk.browser().await;
     let decline = async |tool, arguments: &Value, note: &str| {
         let mut call = desk.show_card(&browser, tool, arguments.clone()).await;

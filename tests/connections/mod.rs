@@ -27,9 +27,11 @@ impl Desk {
     }
 
     async fn on(builder: ServerBuilder) -> Self {
-        let (server, vendor) = (builder.start().await, Vendor::start().await);
+        let server = builder.start().await;
+        let vendor = Vendor::start().await;
         let agent = server.agent_with(json!({ "name": "Helper", "scope": [] })).await;
-        let (mcp, session) = (agent.connect().await, Session::of(&server).await);
+        let mcp = agent.connect().await;
+        let session = Session::of(&server).await;
         Self { server, vendor, agent, mcp, session }
     }
 

@@ -4,8 +4,10 @@ use super::*;
 
 #[tokio::test]
 async fn a_connection_is_added_tested_edited_rotated_and_revoked() {
-    let (desk, other) = (Desk::open().await, Vendor::start().await);
-    let (first, second) = (desk.secret(), desk.secret());
+    let desk = Desk::open().await;
+    let other = Vendor::start().await;
+    let first = desk.secret();
+    let second = desk.secret();
     let accepted = format!("Token {second}");
     desk.vendor.on("GET", "/user", move |request| {
         let sent = request.header("x-key").unwrap_or_default().to_owned();

@@ -19,7 +19,8 @@ fn relay_tokens(desk: &Desk, gitea: &Gitea) {
         let sent = http().post(&url).headers(headers).body(request.body).send();
         async move {
             let response = sent.await.unwrap();
-            let (status, mut answer) = (response.status(), response.json::<Value>().await.unwrap());
+            let status = response.status();
+            let mut answer = response.json::<Value>().await.unwrap();
             if is_first && status.is_success() {
                 answer["expires_in"] = json!(1);
             }
@@ -66,7 +67,8 @@ async fn gitea_goes_through_consent_expiry_rotation_revoke_and_reconnect() {
     // Reads that start late may meet the next expiry, so each burst is bounded by the lifetimes that it spans.
     for (round, wait) in [(1, 1), (2, 9)] {
         tokio::time::sleep(Duration::from_secs(wait)).await;
-        let (before, start) = (refreshes(&desk).len(), std::time::Instant::now());
+        let before = refreshes(&desk).len();
+        let start = std::time::Instant::now();
         join_all((0..20).map(|_| me())).await;
         let most = 1 + start.elapsed().as_secs() as usize / 6;
         assert!((1..=most).contains(&(refreshes(&desk).len() - before)), "round {round}");
@@ -103,7 +105,8 @@ async fn client_credentials_work_against_oidc_provider_and_renew_after_a_401() {
         json!({ "primaryHost": format!("{url}/api"), "scheme": "oauth2_client_credentials", "schemeConfig": config });
 
     let ask = desk.request(proposal.clone()).await.awaiting();
-    let (card, scheme) = (format!("/pending/{}/connect", ask.id), ("secrets.clientId", "graft"));
+    let card = format!("/pending/{}/connect", ask.id);
+    let scheme = ("secrets.clientId", "graft");
     desk.post(&card, &[scheme, ("secrets.clientSecret", "mistyped")]).await.says(422, &["invalid_client"]);
     assert_eq!(desk.post(&card, &[scheme, ("secrets.clientSecret", &secret)]).await.status, 303);
     let id = connected(desk.request(proposal).await);

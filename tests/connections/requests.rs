@@ -85,7 +85,8 @@ async fn only_an_http_docs_url_becomes_a_link_and_a_proposal_stays_text() {
 
 #[tokio::test]
 async fn a_keyed_connection_is_never_widened_and_a_second_account_is_a_new_one() {
-    let (desk, other) = (Desk::open().await, Vendor::start().await);
+    let desk = Desk::open().await;
+    let other = Vendor::start().await;
     let id = desk.connect(json!({}), json!({ "token": desk.secret() })).await;
     assert_eq!(desk.request(json!({ "hosts": [other.url] })).await.awaiting().kind, "connect");
     let second = json!({ "newAccount": true, "displayName": "Second shop" });
@@ -111,7 +112,8 @@ async fn a_rejected_key_points_to_request_credential_and_a_revoked_connection_co
 
 #[tokio::test]
 async fn a_revoked_keyless_connection_is_restored_by_one_button() {
-    let (desk, keyless) = (Desk::open().await, json!({ "scheme": "none" }));
+    let desk = Desk::open().await;
+    let keyless = json!({ "scheme": "none" });
     let id = desk.connect(keyless.clone(), json!({})).await;
     desk.revoke(&id).await;
     let ask = desk.request(keyless.clone()).await.awaiting();

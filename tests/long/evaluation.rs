@@ -50,7 +50,8 @@ async fn right_answers_meet_every_goal() {
         ("POST", "repos/$/contents/${input.filepath}", "{ content: btoa(input.text) }"),
         ("DELETE", "repos/$/issues/${input.index}", "undefined"),
     ];
-    let (model, asked) = (Vendor::start().await, AtomicUsize::new(0));
+    let model = Vendor::start().await;
+    let asked = AtomicUsize::new(0);
     model.on("POST", "/v1/chat/completions", move |_| {
         let number = asked.fetch_add(1, Ordering::SeqCst);
         let (method, path, body) = answers[number];
@@ -80,15 +81,18 @@ async fn right_answers_meet_every_goal() {
 /// Prints the table, and gives the number of goals met.
 async fn score(builder: ServerBuilder, limit: Duration) -> usize {
     let (server, gitea) = tokio::join!(builder.start(), Gitea::start());
-    let (agent, connection) = (server.agent("other").await, gitea.connect(&server).await);
+    let agent = server.agent("other").await;
+    let connection = gitea.connect(&server).await;
     server.approve_build(&agent, &connection).await;
     let mcp = agent.connect().await;
 
     let goals: Vec<Value> = serde_json::from_str(GOALS).unwrap();
-    let (mut met, mut tokens) = (0, 0);
+    let mut met = 0;
+    let mut tokens = 0;
     println!("| goal | outcome | attempts | tokens | seconds |\n|---|---|---|---|---|");
     for (number, goal) in goals.iter().enumerate() {
-        let (repo, started) = (format!("goal{number}"), Instant::now());
+        let repo = format!("goal{number}");
+        let started = Instant::now();
         let repository = format!("/repos/{}/{repo}", Gitea::USER);
         gitea.post("/user/repos", json!({ "name": repo, "auto_init": true, "default_branch": "main" })).await;
         gitea.post(&format!("{repository}/issues"), json!({ "title": "Seeded issue" })).await;

@@ -85,7 +85,8 @@ impl Site {
     async fn rounds(&mut self, connection: &Connection) -> BTreeMap<Fault, u32> {
         let spare = self.servers[0].agent("other").await;
         self.servers[0].tool(connection, "probe", &module("POST", "/never"), &[]).await;
-        let (probe, mut met) = (format!("/agents/{}/approvals/acme__probe", spare.id), BTreeMap::new());
+        let probe = format!("/agents/{}/approvals/acme__probe", spare.id);
+        let mut met = BTreeMap::new();
         for _ in 0..setting("GRAFT_TEST_ROUNDS", 200) {
             let fault = match self.dice.below(16) {
                 0 => Some(Fault::FullDisk),

@@ -54,7 +54,8 @@ const STEPS: &str = r##"[
 #[ignore = "needs Gitea"]
 async fn imported_operations_of_every_method_work_against_gitea() {
     let (server, gitea) = tokio::join!(Server::start(), Gitea::start());
-    let (mcp, connection) = (server.agent("other").await.connect().await, gitea.connect(&server).await);
+    let mcp = server.agent("other").await.connect().await;
+    let connection = gitea.connect(&server).await;
     let steps: Vec<Value> = serde_json::from_str(STEPS).unwrap();
     let operations: Vec<_> = steps.iter().map(|step| &step[0]).collect();
     let import = json!({ "connectionId": connection.id, "url": "/swagger.v1.json", "operations": operations });

@@ -23,7 +23,8 @@ fn assert_nearly_all_pass(vendor: &str, bytes: &[u8], primary_host: &str, hosts:
         ..Setup::default()
     };
     let document = Document::parse(bytes).unwrap();
-    let (mut names, mut lines) = (std::collections::BTreeSet::new(), Vec::new());
+    let mut names = std::collections::BTreeSet::new();
+    let mut lines = Vec::new();
     for operation in document.operations() {
         let outcome = document.draft(operation, &setup).map_err(|reason| reason.to_string()).and_then(|draft| {
             let report = analyse(&draft.files, Some(&draft.input_schema)).report;
@@ -39,7 +40,8 @@ fn assert_nearly_all_pass(vendor: &str, bytes: &[u8], primary_host: &str, hosts:
         }
     }
     lines.sort_unstable();
-    let (passed, all) = (lines.len(), document.operations().len());
+    let passed = lines.len();
+    let all = document.operations().len();
     println!("{vendor}: {passed} of {all} pass; median {} lines, longest {}", lines[passed / 2], lines[passed - 1]);
     assert!(all > 400 && passed * 100 >= all * 99);
 }
@@ -61,11 +63,13 @@ fn githubs_operations_pass_the_check_with_the_right_label() {
 #[tokio::test]
 #[ignore = "a benchmark; needs @octokit/openapi and Linux"]
 async fn searching_githubs_document_is_quick_and_small() {
-    let (server, vendor) = (Server::builder().release().start().await, Vendor::start().await);
+    let server = Server::builder().release().start().await;
+    let vendor = Vendor::start().await;
     let document = axum::body::Bytes::from(github_document());
     println!("the document has {} bytes", document.len());
     vendor.on("GET", "/openapi.json", move |_| document.clone());
-    let (agent, connection) = (server.agent("other").await, server.connection("github", &vendor.url).await);
+    let agent = server.agent("other").await;
+    let connection = server.connection("github", &vendor.url).await;
     server.approve_build(&agent, &connection).await;
     let mcp = agent.connect().await;
 
@@ -77,8 +81,8 @@ async fn searching_githubs_document_is_quick_and_small() {
         ("merge pull request", "pulls/merge"),
         ("upload release asset", "repos/upload-release-asset"),
     ] {
-        let (arguments, started) =
-            (json!({ "connectionId": connection.id, "url": "/openapi.json", "query": query }), Instant::now());
+        let arguments = json!({ "connectionId": connection.id, "url": "/openapi.json", "query": query });
+        let started = Instant::now();
         let found = mcp.call("import_openapi", arguments).await.value();
         times.push(started.elapsed());
         assert_eq!(found["operations"][0]["operation"], best);

@@ -11,7 +11,8 @@ use crate::support::*;
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "a benchmark"]
 async fn pages_with_a_full_store() {
-    let (mut server, vendor) = (Server::builder().release().start().await, Vendor::start().await);
+    let mut server = Server::builder().release().start().await;
+    let vendor = Vendor::start().await;
     let connection = server.connection("acme", &vendor.url).await;
     let mut agents = Vec::new();
     for number in 0..AGENTS {
@@ -30,7 +31,8 @@ async fn pages_with_a_full_store() {
 
     let owner = Session::of(&server).await;
     owner.get("/pending").await.says(200, &["(1000) Pending"]);
-    let (agent, ask) = (&agents[0].id, text(&asks[0]["id"]));
+    let agent = &agents[0].id;
+    let ask = text(&asks[0]["id"]);
     let pages = [
         ("open asks", "/pending".to_owned()),
         ("answered asks", "/pending?show=answered".to_owned()),
@@ -40,7 +42,6 @@ async fn pages_with_a_full_store() {
         ("a tool", format!("/tools/{tool}")),
         ("activity", "/activity".to_owned()),
         ("activity, 500,000 rows in", format!("/activity?before={middle}")),
-        ("activity with an outcome that no row has", "/activity?outcome=timeout".to_owned()),
         ("activity of one agent", format!("/activity?agent={agent}")),
         ("activity with a rare outcome", "/activity?outcome=outcome_unknown".to_owned()),
         ("activity of an unused tool", "/activity?tool=acme__unused".to_owned()),
@@ -108,7 +109,8 @@ async fn fill(server: &Server, asks: &[Value]) -> (String, String) {
     let folder = server.data_dir();
     let store =
         Store::open(&Database::Sqlite(folder.join("graft.db")), &Keyring::File(folder.join("keyring.key"))).await;
-    let (store, person) = (store.unwrap(), text(&asks[0]["personId"]).parse::<PersonId>().unwrap());
+    let store = store.unwrap();
+    let person = text(&asks[0]["personId"]).parse::<PersonId>().unwrap();
     let mut tx = store.begin(person).await.unwrap();
     let mut originals = Vec::new();
     for ask in asks {

@@ -24,9 +24,10 @@ async fn a_sample_of_githubs_operations_passes_prisms_validation() {
     assert_eq!(wrong.status(), 422, "Prism must refuse text for a number");
 
     let server = Server::start().await;
-    let (mcp, connection) =
-        (server.agent("other").await.connect().await, server.connection("github", &prism_url).await);
-    let (whole, mut failures) = (document.to_string(), Vec::new());
+    let mcp = server.agent("other").await.connect().await;
+    let connection = server.connection("github", &prism_url).await;
+    let whole = document.to_string();
+    let mut failures = Vec::new();
     for batch in sample.chunks(50) {
         let routes: Vec<_> = batch.iter().map(|(path, method)| format!("{method} {path}")).collect();
         let import = json!({ "connectionId": connection.id, "document": whole, "operations": routes });
@@ -85,7 +86,8 @@ fn requests_only(document: &Value, sample: &[(String, String)]) -> Value {
 }
 
 async fn start_prism(document: &Value, folder: &std::path::Path) -> (Process, String) {
-    let (file, port) = (folder.join("document.json"), free_port().to_string());
+    let file = folder.join("document.json");
+    let port = free_port().to_string();
     std::fs::write(&file, document.to_string()).unwrap();
     let mut command = Command::new("node");
     command.arg(peer("npm/openapi/node_modules/@stoplight/prism-cli/dist/index.js")).arg("mock").arg(file);
@@ -97,7 +99,8 @@ async fn start_prism(document: &Value, folder: &std::path::Path) -> (Process, St
 /// Every parameter, made up from the tool's schema, and the document's own first example of the body.
 fn input(document: &Value, operation: &Value, schema: &Value) -> Value {
     let follow = |node: &Value| node["$ref"].as_str().map_or(node, |to| document.pointer(&to[1..]).unwrap()).clone();
-    let (fields, mut input) = (schema["properties"].as_object().unwrap(), made_up(schema));
+    let fields = schema["properties"].as_object().unwrap();
+    let mut input = made_up(schema);
     for parameter in operation["parameters"].as_array().into_iter().flatten().map(follow) {
         let name = text(&parameter["name"]).replace('-', "_").replace("[]", "");
         let placed = format!("{name}_in_{}", text(&parameter["in"]));

@@ -4,7 +4,8 @@ use super::*;
 #[ignore = "needs Chromium and Gitea"]
 async fn a_new_ask_appears_without_a_reload_and_its_answer_releases_the_call() {
     let site = Site::start(Server::builder().waiting()).await;
-    let (agent, browser) = (site.agent("other").await, Browser::start().await);
+    let agent = site.agent("other").await;
+    let browser = Browser::start().await;
     browser.sign_in(&site.server).await;
     browser.run("await page.evaluate(() => { window.neverReloaded = true })").await;
 

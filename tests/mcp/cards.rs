@@ -46,7 +46,8 @@ async fn an_instant_decline_a_cancel_and_an_error_end_the_call_with_the_link_and
     let error = json!({ "error": { "code": -32601, "message": "Method not found" } });
     let results = ["cancel", "maybe", "decline"].map(|action| json!({ "result": { "action": action } }));
     for mut reply in [error].into_iter().chain(results) {
-        let (mut call, began) = (mcp.start("acme__create", json!({})), Instant::now());
+        let mut call = mcp.start("acme__create", json!({}));
+        let began = Instant::now();
         (reply["jsonrpc"], reply["id"]) = (json!("2.0"), call.card().await.id);
         assert_eq!(mcp.post(reply).await.status(), 202);
         // On a machine this slow, the decline was not instant.
@@ -82,7 +83,8 @@ async fn an_answer_elsewhere_takes_the_card_down_and_a_later_press_changes_nothi
     let shop = Shop::open().await;
     let mcp = shop.agent.connect_with_forms().await;
     let mut call = mcp.start("acme__create", json!({}));
-    let (card, ask) = (call.card().await, shop.server.next_ask().await);
+    let card = call.card().await;
+    let ask = shop.server.next_ask().await;
     shop.server.answer_with(&ask, json!({ "allow": false, "note": "Not today." })).await.ok();
     assert_eq!(call.outcome().await.declined()["note"], "Not today.");
     assert_eq!(call.notifications[0]["method"], "notifications/cancelled");
@@ -96,11 +98,13 @@ async fn a_reply_after_a_restart_answers_its_own_card_and_no_other() {
     let mut shop = Shop::open().await;
     let mcp = shop.agent.connect_with_forms().await;
     let mut first = mcp.start("acme__create", json!({}));
-    let (old_card, old_ask) = (first.card().await, shop.server.next_ask().await);
+    let old_card = first.card().await;
+    let old_ask = shop.server.next_ask().await;
     shop.server.restart().await;
 
     let mut second = mcp.start("acme__delete", json!({}));
-    let (new_card, new_ask) = (second.card().await, shop.server.next_ask().await);
+    let new_card = second.card().await;
+    let new_ask = shop.server.next_ask().await;
     assert!(new_card.message.lines().next().unwrap().contains("DESTRUCTIVE"));
     mcp.press(&old_card, "accept").await;
     assert_eq!(shop.ask(&old_ask).await["state"], "approved");
@@ -114,7 +118,8 @@ async fn only_the_cards_own_agent_with_cards_still_on_can_reply() {
     let shop = Shop::open().await;
     let mcp = shop.agent.connect_with_forms().await;
     let mut call = mcp.start("acme__create", json!({}));
-    let (card, ask) = (call.card().await, shop.server.next_ask().await);
+    let card = call.card().await;
+    let ask = shop.server.next_ask().await;
 
     shop.server.agent("hermes").await.connect_with_forms().await.press(&card, "accept").await;
     for guess in [json!(0), json!(ask), json!(text(&card.id)[1..])] {
@@ -129,7 +134,8 @@ async fn only_the_cards_own_agent_with_cards_still_on_can_reply() {
 #[tokio::test]
 async fn without_both_the_setting_and_forms_an_ask_goes_by_link() {
     let shop = Shop::open().await;
-    let (forms, urls) = (shop.agent.connect_with_forms().await, json!({ "elicitation": { "url": {} } }));
+    let forms = shop.agent.connect_with_forms().await;
+    let urls = json!({ "elicitation": { "url": {} } });
     for formless in [shop.agent.connect().await, Mcp::connect(&shop.agent, "2025-11-25", urls).await] {
         formless.call("acme__create", json!({})).await.awaiting();
     }

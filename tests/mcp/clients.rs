@@ -6,7 +6,8 @@ use super::*;
 
 /// Runs a client's script as a new agent, and checks its read, its card and its link.
 async fn assert_completes(shop: &Shop, mut client: Command, revision: &str) {
-    let (agent, writes) = (shop.server.agent("hermes").await, shop.vendor.writes().len());
+    let agent = shop.server.agent("hermes").await;
+    let writes = shop.vendor.writes().len();
     let output =
         within("the client", client.arg(&agent.mcp_url).arg(&agent.token).kill_on_drop(true).output()).await.unwrap();
     assert!(output.status.success(), "{revision}: {}", String::from_utf8_lossy(&output.stderr));

@@ -27,8 +27,10 @@ impl Shop {
     }
 
     pub async fn on(server: ServerBuilder) -> Self {
-        let (server, vendor) = (server.start().await, Vendor::start().await);
-        let (agent, connection) = (server.agent("hermes").await, server.connection("acme", &vendor.url).await);
+        let server = server.start().await;
+        let vendor = Vendor::start().await;
+        let agent = server.agent("hermes").await;
+        let connection = server.connection("acme", &vendor.url).await;
         for (name, method) in [("list", "GET"), ("create", "POST"), ("delete", "DELETE")] {
             server.tool(&connection, name, &module(method, "/orders"), &[&agent]).await;
         }

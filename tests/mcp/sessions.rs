@@ -91,8 +91,10 @@ async fn a_changed_working_set_is_announced_also_to_a_stream_that_was_away() {
 #[tokio::test]
 async fn a_stream_ends_with_its_token_and_holds_up_no_shutdown() {
     let mut server = Server::start().await;
-    let (revoked, kept) = (server.agent("other").await, server.agent("other").await);
-    let (mut first, mut second) = (revoked.connect().await.listen().await, kept.connect().await.listen().await);
+    let revoked = server.agent("other").await;
+    let kept = server.agent("other").await;
+    let mut first = revoked.connect().await.listen().await;
+    let mut second = kept.connect().await.listen().await;
     server.post(&format!("/agents/{}/revoke", revoked.id), json!({})).await.ok();
     assert_eq!(first.next().await, None);
     assert!(server.stop().await.success());
@@ -104,7 +106,8 @@ async fn a_client_that_shows_progress_is_told_where_to_answer() {
     let shop = Shop::on(Server::builder().waiting()).await;
     let params = json!({ "name": "acme__create", "_meta": { "progressToken": 7 } });
     let mut call = shop.agent.connect().await.start_request("tools/call", params);
-    let (progress, ask) = (call.next().await.unwrap(), shop.server.next_ask().await);
+    let progress = call.next().await.unwrap();
+    let ask = shop.server.next_ask().await;
     assert_eq!(progress["params"]["progressToken"], 7);
     assert!(text(&progress["params"]["message"]).ends_with(&format!("{}/pending/{ask}", shop.server.url)));
     shop.server.answer(&ask, true).await;

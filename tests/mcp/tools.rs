@@ -74,7 +74,8 @@ async fn a_long_module_is_read_in_pages_and_only_within_the_agents_scope() {
     let listed = mcp.call("read_tool_source", json!({ "name": "acme__long" })).await.value();
     assert!(listed["truncated"] == true && text(&listed["note"]).contains("read_file"));
     let path = format!("{}/{}", text(&listed["path"]), text(&listed["files"][0]["path"]));
-    let (mut whole, mut offset) = (String::new(), json!(0));
+    let mut whole = String::new();
+    let mut offset = json!(0);
     while !offset.is_null() {
         let page = mcp.call("read_file", json!({ "path": path, "offset": offset })).await.value();
         (whole, offset) = (whole + &text(&page["content"]), page["nextOffset"].clone());

@@ -28,12 +28,14 @@ pub(super) enum State {
 
 impl Cable {
     pub(super) async fn to(database: &str) -> Self {
-        let (mut url, listener) = (Url::parse(database).unwrap(), TcpListener::bind("127.0.0.1:0").await.unwrap());
+        let mut url = Url::parse(database).unwrap();
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let target = format!("{}:{}", url.host_str().unwrap(), url.port().unwrap_or(5432));
         url.set_host(Some("127.0.0.1")).unwrap();
         url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
         url.query_pairs_mut().append_pair("sslmode", "disable");
-        let (state, mut task) = (watch::Sender::new(State::Sound), JoinSet::new());
+        let state = watch::Sender::new(State::Sound);
+        let mut task = JoinSet::new();
         let shared = state.clone();
         task.spawn(async move {
             let mut connections = JoinSet::new();

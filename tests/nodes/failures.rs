@@ -22,7 +22,8 @@ async fn a_dead_nodes_card_can_be_answered_and_its_input_run() {
     let mut cluster = Cluster::start(Server::builder()).await;
     let mcp = cluster.agent.connect_with_forms().await;
     let mut call = on(&cluster.a, &mcp).start(CREATE, json!({ "n": 1 }));
-    let (card, ask) = (call.card().await, cluster.b.next_ask().await);
+    let card = call.card().await;
+    let ask = cluster.b.next_ask().await;
     cluster.a.kill();
     assert_eq!(call.next().await, None);
 
@@ -80,8 +81,10 @@ async fn a_node_that_is_stopping_finishes_its_write_while_the_other_serves() {
     cluster.owner.put(&format!("/agents/{}/approvals/acme__slow", cluster.agent.id), json!({})).await.ok();
     let mcp = cluster.agent.connect_with_forms().await;
     let on_a = on(&cluster.a, &mcp);
-    let (mut running, mut carded) = (on_a.start("acme__slow", json!({})), on_a.start(CREATE, json!({})));
-    let (card, _) = (carded.card().await, cluster.vendor.request_to("/slow").await);
+    let mut running = on_a.start("acme__slow", json!({}));
+    let mut carded = on_a.start(CREATE, json!({}));
+    let card = carded.card().await;
+    let _ = cluster.vendor.request_to("/slow").await;
 
     let (status, ()) = tokio::join!(cluster.a.stop(), async {
         assert!(carded.outcome().await.awaiting().url.starts_with(&cluster.owner.url));
@@ -97,7 +100,8 @@ async fn a_node_that_is_stopping_finishes_its_write_while_the_other_serves() {
 async fn catches_up_after(loss: State) {
     let (cluster, cable) = with_cable(Server::builder().waiting()).await;
     let (on_a, on_b) = cluster.session().await;
-    let (mut stream, mut call) = (on_b.listen().await, waiting(&on_b, json!({})).await);
+    let mut stream = on_b.listen().await;
+    let mut call = waiting(&on_b, json!({})).await;
     cable.set(loss);
     cluster.a.answer(&cluster.a.next_ask().await, true).await;
     on_a.call("demote", json!({ "vendor": "acme", "name": "list" })).await.value();

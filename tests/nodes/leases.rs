@@ -14,8 +14,10 @@ use super::*;
 #[tokio::test]
 #[ignore = "needs PostgreSQL and nginx"]
 async fn calls_on_both_nodes_share_one_token_refresh() {
-    let (cluster, vendor) = (Cluster::start(Server::builder()).await, Vendor::start().await);
-    let (issued, good) = (Arc::new(AtomicU32::new(0)), Arc::new(AtomicU32::new(0)));
+    let cluster = Cluster::start(Server::builder()).await;
+    let vendor = Vendor::start().await;
+    let issued = Arc::new(AtomicU32::new(0));
+    let good = Arc::new(AtomicU32::new(0));
     vendor.on_async("POST", "/token", move |_| {
         let token = format!("access-token-{}", issued.fetch_add(1, Ordering::SeqCst));
         async move {
@@ -45,11 +47,14 @@ async fn calls_on_both_nodes_share_one_token_refresh() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL and nginx"]
 async fn a_lapsed_refresh_is_taken_over_and_its_late_tokens_are_still_kept() {
-    let (cluster, vendor) = (Cluster::start(Server::builder()).await, Vendor::start().await);
-    let (asked, gate) = (AtomicU32::new(0), CancellationToken::new());
+    let cluster = Cluster::start(Server::builder()).await;
+    let vendor = Vendor::start().await;
+    let asked = AtomicU32::new(0);
+    let gate = CancellationToken::new();
     let opened = gate.clone();
     vendor.on_async("POST", "/token", move |_| {
-        let (is_first, opened) = (asked.fetch_add(1, Ordering::SeqCst) == 0, opened.clone());
+        let is_first = asked.fetch_add(1, Ordering::SeqCst) == 0;
+        let opened = opened.clone();
         async move {
             if !is_first {
                 return (StatusCode::BAD_REQUEST, Json(json!({ "error": "invalid_grant" })));
@@ -109,9 +114,11 @@ async fn one_node_works_on_a_job_and_both_report_it() {
 #[tokio::test]
 #[ignore = "needs PostgreSQL and nginx"]
 async fn a_webhook_is_told_of_each_event_once() {
-    let (mut cluster, receiver) = (Cluster::start(Server::builder()).await, Vendor::start().await);
+    let mut cluster = Cluster::start(Server::builder()).await;
+    let receiver = Vendor::start().await;
     cluster.owner.post("/webhooks", json!({ "url": receiver.url })).await.ok();
-    let (mcp, mut expected) = (cluster.agent.connect().await, Vec::new());
+    let mcp = cluster.agent.connect().await;
+    let mut expected = Vec::new();
     let told = || -> Vec<_> {
         let notices = receiver.requests().into_iter().map(|request| request.json());
         notices.map(|notice| (text(&notice["type"]), text(&notice["data"]["id"]))).collect()

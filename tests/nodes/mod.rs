@@ -37,10 +37,12 @@ impl Cluster {
         let url = format!("http://127.0.0.1:{port}");
         let (a, b) = tokio::join!(a.env("GRAFT_PUBLIC_URL", &url).start(), b.env("GRAFT_PUBLIC_URL", &url).start());
         drop(reserved);
-        let (nginx, vendor) = (Nginx::start(port, [&a.url, &b.url]).await, Vendor::start().await);
+        let nginx = Nginx::start(port, [&a.url, &b.url]).await;
+        let vendor = Vendor::start().await;
         let mut owner = Operator::clone(&a);
         owner.url = url;
-        let (agent, connection) = (owner.agent("hermes").await, owner.connection("acme", &vendor.url).await);
+        let agent = owner.agent("hermes").await;
+        let connection = owner.connection("acme", &vendor.url).await;
         owner.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;
         owner.tool(&connection, "list", &module("GET", "/orders"), &[&agent]).await;
         Self { nginx, a, b, owner, agent, vendor, connection }

@@ -7,7 +7,8 @@ use super::*;
 #[tokio::test]
 async fn a_live_store_comes_back_whole_once_its_key_file_is_brought() {
     let shop = Shop::start(Server::builder()).await;
-    let (version, long) = (shop.version_directory("list"), "a-long-name-".repeat(12));
+    let version = shop.version_directory("list");
+    let long = "a-long-name-".repeat(12);
     let script = format!("node_modules/{long}/cli.js");
     fs::create_dir_all(version.join("node_modules/.bin")).unwrap();
     fs::create_dir_all(version.join(format!("node_modules/{long}/empty"))).unwrap();
@@ -44,7 +45,9 @@ async fn a_live_store_comes_back_whole_once_its_key_file_is_brought() {
 #[ignore = "needs PostgreSQL"]
 async fn every_row_is_carried_from_sqlite_to_postgres_and_back() {
     let shop = Shop::start(keyed()).await;
-    let (first, postgres, sqlite) = (shop.backup().await, keyed_postgres(), keyed());
+    let first = shop.backup().await;
+    let postgres = keyed_postgres();
+    let sqlite = keyed();
     let mut latest = first.clone();
     for target in [&postgres, &sqlite] {
         succeed(&mut restore(target, &latest)).await;
@@ -138,11 +141,13 @@ async fn a_restored_store_sends_no_call_that_may_have_been_sent_since_its_backup
 
 #[tokio::test]
 async fn a_backup_says_what_is_wrong_and_replaces_no_file_unasked() {
-    let (shop, nowhere) = (Shop::start(keyed()).await, keyed());
+    let shop = Shop::start(keyed()).await;
+    let nowhere = keyed();
     assert_says(&fail(nowhere.command().args(["backup", "a"])).await, "there is no store");
     assert_eq!(files_under(nowhere.home()), [] as [PathBuf; 0]);
 
-    let (file, backup) = (shop.backup().await, || shop.server.command());
+    let file = shop.backup().await;
+    let backup = || shop.server.command();
     assert_says(&fail(backup().arg("backup").arg(&file)).await, "--force");
     let before = fs::read(&file).unwrap();
     let said = fail(backup().args(["backup", "--force", "--toolbox-root", "elsewhere"]).arg(&file)).await;

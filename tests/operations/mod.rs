@@ -26,8 +26,10 @@ struct Shop {
 
 impl Shop {
     async fn start(builder: ServerBuilder) -> Self {
-        let (server, vendor) = (builder.start().await, Vendor::start().await);
-        let (agent, connection) = (server.agent("other").await, server.connection("acme", &vendor.url).await);
+        let server = builder.start().await;
+        let vendor = Vendor::start().await;
+        let agent = server.agent("other").await;
+        let connection = server.connection("acme", &vendor.url).await;
         for (name, method) in [("list", "GET"), ("create", "POST"), ("remove", "DELETE")] {
             server.tool(&connection, name, &module(method, "/orders"), &[&agent]).await;
         }
@@ -52,7 +54,8 @@ impl Shop {
     async fn assert_is_on(&self, server: &Server) {
         let mut agent = self.agent.clone();
         agent.mcp_url = format!("{}/mcp", server.url);
-        let (mcp, writes) = (agent.connect().await, self.vendor.writes().len());
+        let mcp = agent.connect().await;
+        let writes = self.vendor.writes().len();
         mcp.call("acme__create", json!({ "write": writes })).await.value();
         let key = format!("Bearer {}", self.connection.key);
         assert_eq!(self.vendor.writes()[writes].header("authorization"), Some(key.as_str()));

@@ -21,10 +21,12 @@ async fn a_bad_archive_leaves_postgres_empty() {
 async fn bad_archives(target: ServerBuilder) {
     let shop = Shop::start(keyed()).await;
     let good = shop.backup().await;
-    let (bytes, archive) = (fs::read(&good).unwrap(), || Archive::read(&good));
+    let bytes = fs::read(&good).unwrap();
+    let archive = || Archive::read(&good);
     let version = shop.version_directory("list");
     let version = version.strip_prefix(shop.server.data_dir()).unwrap().display();
-    let (inside, link) = (format!("{version}/link/planted"), format!("{version}/link"));
+    let inside = format!("{version}/link/planted");
+    let link = format!("{version}/link");
     let outside = target.home().join("planted").display().to_string();
     let flipped = |at: usize| [&bytes[..at], &[bytes[at] ^ 4], &bytes[at + 1..]].concat();
     let without = |name: &str| Archive(archive().0.into_iter().filter(|it| !it.name.contains(name)).collect());
@@ -92,7 +94,8 @@ async fn stopped_and_empty(target: ServerBuilder) {
 
 #[tokio::test]
 async fn a_toolbox_with_other_code_in_a_versions_place_is_left_as_it_was() {
-    let (shop, target) = (Shop::start(keyed()).await, keyed());
+    let shop = Shop::start(keyed()).await;
+    let target = keyed();
     let theirs = shop.version_directory("remove").join("index.ts");
     let theirs = target.home().join("data").join(theirs.strip_prefix(shop.server.data_dir()).unwrap());
     fs::create_dir_all(theirs.parent().unwrap()).unwrap();
@@ -103,7 +106,8 @@ async fn a_toolbox_with_other_code_in_a_versions_place_is_left_as_it_was() {
 
 #[tokio::test]
 async fn a_restore_that_is_killed_can_be_run_again() {
-    let (shop, target) = (Shop::start(keyed()).await, keyed());
+    let shop = Shop::start(keyed()).await;
+    let target = keyed();
     let file = shop.backup().await;
     let mut killed = restore(&target, Path::new("-")).stdin(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     // All of it, but the pipe stays open, so the restore waits for more.

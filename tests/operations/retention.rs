@@ -34,7 +34,8 @@ async fn rows_go_in_small_batches_and_only_once_they_have_ended() {
     shop.server.stop().await;
     let database = Database::Sqlite(shop.server.data_dir().join("graft.db"));
     let store = Store::open(&database, &Keyring::Secret(SECRET.into())).await.unwrap();
-    let (person, now) = (store.read().account(ADMIN_EMAIL).await.unwrap().unwrap().0.id, Clock::system().now());
+    let person = store.read().account(ADMIN_EMAIL).await.unwrap().unwrap().0.id;
+    let now = Clock::system().now();
     for ask in store.read().asks(person, Default::default(), 10).await.unwrap().items {
         store.open_link(ask.id, "a nonce").await.unwrap();
     }

@@ -16,7 +16,8 @@ async fn postgres_is_rotated_only_once_no_node_runs() {
 
 async fn by_secret(builder: ServerBuilder) {
     let mut shop = Shop::start(builder.clone()).await;
-    let (before, session) = (shop.backup().await, shop.agent.connect().await);
+    let before = shop.backup().await;
+    let session = shop.agent.connect().await;
     let rotate = |new: &str| {
         let mut command = builder.command();
         command.arg("rotate-key").env("GRAFT_NEW_KEYRING_SECRET", new);
@@ -87,7 +88,8 @@ async fn a_key_file_gives_way_to_a_secret() {
 
 #[tokio::test]
 async fn webhooks_and_unfinished_sign_ins_are_sealed_again_too() {
-    let (mut shop, peer) = (Shop::start(Server::builder()).await, Vendor::start().await);
+    let mut shop = Shop::start(Server::builder()).await;
+    let peer = Vendor::start().await;
     let webhook = text(&shop.server.post("/webhooks", json!({ "url": peer.url })).await.ok()["id"]);
     let urls = json!({ "authorizeUrl": format!("{}/authorize", peer.url), "tokenUrl": format!("{}/token", peer.url) });
     let proposal = json!({ "vendor": "mail", "primaryHost": peer.url, "scheme": "oauth_authorization_code", "schemeConfig": urls });

@@ -13,7 +13,8 @@ use crate::support::*;
 
 /// Serves version 1.0.0 of `@made/<name>`. `more` is merged into its manifest.
 fn offer(registry: &Vendor, name: &str, more: Value, fill: impl FnOnce(&Path)) {
-    let (folder, archive) = (TempDir::new().unwrap(), format!("/@made/{name}/-/{name}-1.0.0.tgz"));
+    let folder = TempDir::new().unwrap();
+    let archive = format!("/@made/{name}/-/{name}-1.0.0.tgz");
     let mut manifest = json!({ "name": format!("@made/{name}"), "version": "1.0.0" });
     manifest.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     fs::create_dir(folder.path().join("package")).unwrap();
@@ -51,7 +52,8 @@ async fn with_registry() -> (Server, Vendor, Connection) {
 #[ignore = "needs npm and its registry"]
 async fn a_package_gets_the_node_layer_runs_no_script_and_bundles_nothing_from_outside() {
     let (server, registry, connection) = with_registry().await;
-    let (marker, module) = (server.data_dir().join("ran"), script("sdks/node-layer.mjs"));
+    let marker = server.data_dir().join("ran");
+    let module = script("sdks/node-layer.mjs");
     let touch = format!("touch {}", marker.display());
     let more = json!({ "type": "module", "scripts": { "preinstall": touch, "postinstall": touch, "prepare": touch } });
     offer(&registry, "node", more, index(&fs::read_to_string(&module).unwrap()));
@@ -64,7 +66,8 @@ async fn a_package_gets_the_node_layer_runs_no_script_and_bundles_nothing_from_o
     let threw = run(&server, &connection, "made", "throw").await.failed("tool_threw");
     assert_eq!((&threw["file"], &threw["line"]), (&json!("index.ts"), &json!(5)));
 
-    let (other_version, note) = (on_disk(&server, &published["path"]).join("index.ts"), server.data_dir().join("note"));
+    let other_version = on_disk(&server, &published["path"]).join("index.ts");
+    let note = server.data_dir().join("note");
     fs::write(&note, "not even an error may quote this").unwrap();
     let paths = [other_version.display().to_string(), note.display().to_string(), "../../../../../../../note".into()];
     for (number, path) in paths.iter().enumerate() {
@@ -93,7 +96,8 @@ async fn an_install_that_fails_or_leaves_the_registry_keeps_the_previous_version
         format!("file:{}", local.path().display()),
     ];
     for (number, source) in outside.iter().enumerate() {
-        let (top, inner) = (format!("top{number}"), format!("inner{number}"));
+        let top = format!("top{number}");
+        let inner = format!("inner{number}");
         offer(&registry, &inner, json!({ "dependencies": { "leaf": source } }), index(""));
         let needs = json!({ "dependencies": { format!("@made/{inner}"): "^1" } });
         offer(&registry, &top, needs, index("exports.probe = () => 1;"));
@@ -113,14 +117,16 @@ async fn an_install_that_fails_or_leaves_the_registry_keeps_the_previous_version
 
 #[tokio::test]
 async fn only_a_publish_with_packages_needs_npm_and_npm_sees_none_of_grafts_settings() {
-    let (bin, vendor) = (TempDir::new().unwrap(), Vendor::start().await);
+    let bin = TempDir::new().unwrap();
+    let vendor = Vendor::start().await;
     let builder = Server::builder().env("PATH", bin.path().display()).env("OTHER_SERVICE_KEY", "of another service");
     let server = builder.env("npm_config_registry", &vendor.url).env("npm_config_ignore_scripts", false).start().await;
     let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "plain", &module("GET", "/a"), &[]).await;
     assert!(refusal(&use_package(&server, &connection, "any").await).1.contains("`npm` is not installed"));
 
-    let (npm, seen) = (bin.path().join("npm"), bin.path().join("seen"));
+    let npm = bin.path().join("npm");
+    let seen = bin.path().join("seen");
     fs::write(&npm, format!("#!/bin/sh\n{{ export -p; echo * .[a-z]*; }} > {}\nexit 1\n", seen.display())).unwrap();
     fs::set_permissions(&npm, fs::Permissions::from_mode(0o755)).unwrap();
     assert_eq!(refusal(&use_package(&server, &connection, "any").await).0, "package-policy");

@@ -30,11 +30,13 @@ fn source(name: &str) -> String {
 #[tokio::test]
 #[ignore = "needs npm and its registry"]
 async fn seven_sdks_publish_as_writes_and_make_credentialed_requests_with_npm_gone() {
-    let (mut server, vendor) = (Server::start().await, Vendor::start().await);
+    let mut server = Server::start().await;
+    let vendor = Vendor::start().await;
     let connection = server.connection("acme", &format!("{}/base", vendor.url)).await;
     let linear = json!({ "issueCreate": { "success": true, "lastSyncId": 1, "issue": { "id": "made" } } });
     vendor.reply("POST", "/base/*", 200, json!({ "id": "made", "ok": true, "ts": "made", "data": linear }));
-    let (owner, home) = (&server, &connection);
+    let owner = &server;
+    let home = &connection;
     let publishes = SDKS.map(|[name, package, version, ..]| async move {
         let published = publish(owner, home, name, &source(name), json!({ package: version })).await.ok();
         assert_eq!(published["annotations"], json!({ "readOnlyHint": false, "destructiveHint": false }), "{name}");
@@ -94,8 +96,10 @@ async fn each_sdk_with_its_default_retries_sends_one_write_to_a_failing_vendor()
 #[tokio::test]
 #[ignore = "needs Gitea, npm and its registry"]
 async fn octokit_pages_through_giteas_issues_by_its_link_headers() {
-    let (server, gitea) = (Server::start().await, Gitea::start().await);
-    let (connection, repository) = (gitea.connect(&server).await, gitea.repository("site").await);
+    let server = Server::start().await;
+    let gitea = Gitea::start().await;
+    let connection = gitea.connect(&server).await;
+    let repository = gitea.repository("site").await;
     let titles: Vec<_> = (1..=8).map(|number| format!("Issue {number}")).collect();
     for title in &titles {
         gitea.post(&format!("{repository}/issues"), json!({ "title": title })).await;

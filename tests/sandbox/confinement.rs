@@ -117,7 +117,8 @@ async fn nothing_leaks_from_one_call_to_the_next_on_the_same_worker() {
           setTimeout(() => ctx.fetch("/from-an-old-call"), 1);
           return seen;
         }"#;
-    let (run, vendor) = (run_of(vec![module("index.ts", js, &[])]), Vendor::empty());
+    let run = run_of(vec![module("index.ts", js, &[])]);
+    let vendor = Vendor::empty();
     let mut used = Vec::new();
     for _ in 0..3 {
         assert_eq!(sandbox.run(run.clone(), &vendor).await.as_deref(), Ok("[0,null,null,null,null,false]"));

@@ -34,7 +34,8 @@ async fn calls_go_on_while_others_loop_eat_memory_or_throw() {
         if (input === "throw") throw new Error("no");
         return input;"#,
     );
-    let (looper, vendor) = (Vendor::empty(), Vendor::empty());
+    let looper = Vendor::empty();
+    let vendor = Vendor::empty();
     let with = |input: &str| Run { input: json!(input), ..run.clone() };
     let others = async {
         while looper.seen().is_empty() {
@@ -86,7 +87,8 @@ async fn an_error_names_the_line_of_the_tools_own_source() {
     bundle.lines = vec![None, at("node_modules/sdk/index.js", 90), None, None, None, at("lib/orders.ts", 12), None];
     let expected = Failure::new(Reason::ToolThrew, "The tool threw at lib/orders.ts:12: RangeError: no");
     let expected = expected.with("file", "lib/orders.ts").with("line", 12).with("logs", r#"at 1 {"a":2}"#);
-    let (sandbox, run) = (sandbox(), run_of(vec![bundle]));
+    let sandbox = sandbox();
+    let run = run_of(vec![bundle]);
     for _cold_then_warm in 0..2 {
         assert_eq!(sandbox.run(run.clone(), &Vendor::empty()).await, Err(expected.clone()));
     }

@@ -14,7 +14,8 @@ fn assert_all_pass(report: &Value) {
 #[tokio::test]
 async fn the_web_apis_behave_as_the_standards_say() {
     let run = run_of(vec![module("index.ts", &std::fs::read_to_string(CASES).unwrap(), &[])]);
-    let (sandbox, vendor) = (sandbox(), Vendor::empty());
+    let sandbox = sandbox();
+    let vendor = Vendor::empty();
     for _cold_then_warm in 0..2 {
         assert_all_pass(&serde_json::from_str(&sandbox.run(run.clone(), &vendor).await.unwrap()).unwrap());
     }

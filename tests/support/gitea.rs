@@ -29,7 +29,8 @@ impl Gitea {
 
     /// With more sections of `app.ini`, such as `[oauth2]`.
     pub async fn start_with(ini: &str) -> Self {
-        let (home, port) = (TempDir::new().unwrap(), free_port());
+        let home = TempDir::new().unwrap();
+        let port = free_port();
         prepare(home.path(), port, ini);
         run(home.path(), &["migrate"]).await;
         let create = ["admin", "user", "create", "--admin", "--access-token", "--must-change-password=false"];
@@ -38,8 +39,9 @@ impl Gitea {
         let is_token = |word: &&str| word.len() == 40 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
         let token = created.split_whitespace().find(is_token).expect("Gitea printed no token").to_owned();
 
-        let (mut process, url, http) =
-            (Process::spawn(command(home.path()).arg("web")), format!("http://127.0.0.1:{port}"), http());
+        let mut process = Process::spawn(command(home.path()).arg("web"));
+        let url = format!("http://127.0.0.1:{port}");
+        let http = http();
         process.line_after("Starting new Web server").await.expect("Gitea did not start");
         eventually("Gitea to answer", async || http.get(format!("{url}/api/healthz")).send().await.ok()).await;
         Self { url, token, http, _process: process, _home: home }
@@ -52,7 +54,8 @@ impl Gitea {
 
     /// A `bearer` connection named `gitea`, with the user's token.
     pub async fn connect(&self, owner: &Operator) -> Connection {
-        let (host, secrets) = (self.api_url(), json!({ "token": self.token }));
+        let host = self.api_url();
+        let secrets = json!({ "token": self.token });
         owner
             .connection_with(json!({ "vendor": "gitea", "primaryHost": host, "scheme": "bearer", "secrets": secrets }))
             .await
@@ -76,7 +79,8 @@ impl Gitea {
     pub async fn send(&self, method: Method, path: &str, body: Option<Value>) -> Value {
         let request = self.http.request(method, self.api_url() + path).bearer_auth(&self.token);
         let response = body.iter().fold(request, |request, body| request.json(body)).send().await.unwrap();
-        let (status, body) = (response.status(), response.text().await.unwrap());
+        let status = response.status();
+        let body = response.text().await.unwrap();
         assert!(status.is_success(), "Gitea answered {path} with {status}: {body}");
         serde_json::from_str(&body).unwrap_or_default()
     }
@@ -90,7 +94,8 @@ fn prepare(home: &Path, port: u16, more: &str) {
     );
     fs::write(home.join("app.ini"), ini).unwrap();
     // Gitea refuses to run as root, and another user may not be let into the peers' folder.
-    let (program, here) = (peer("gitea/bin/gitea"), home.join("gitea"));
+    let program = peer("gitea/bin/gitea");
+    let here = home.join("gitea");
     fs::hard_link(&program, &here).or_else(|_| fs::copy(&program, &here).map(drop)).unwrap();
     if rustix::process::geteuid().is_root() {
         for path in [home, &home.join("app.ini")] {

@@ -79,7 +79,8 @@ impl Driver {
         command.arg("-B").arg(script("harness").join(self.program)).args([&self.agent.mcp_url, &self.agent.token]);
         command.args(self.first_call).args(self.press).args(self.rest).env("HARNESS_DIR", peer(self.installed_in));
         let output = command.stdin(Stdio::null()).output().await.unwrap();
-        let (report, log) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
+        let report = String::from_utf8_lossy(&output.stdout);
+        let log = String::from_utf8_lossy(&output.stderr);
         assert!(output.status.success(), "{} failed:\n{report}\n{log}", self.program);
         self.agent.secrets.assert_absent("what the harness saw", report.as_bytes());
         let json: Value = serde_json::from_str(&report).unwrap();

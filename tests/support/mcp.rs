@@ -62,7 +62,9 @@ pub struct Awaiting {
 impl Mcp {
     /// Initializes a session.
     pub async fn connect(agent: &Agent, revision: &str, capabilities: Value) -> Self {
-        let (url, agent, revision) = (agent.mcp_url.clone(), agent.clone(), revision.to_owned());
+        let url = agent.mcp_url.clone();
+        let agent = agent.clone();
+        let revision = revision.to_owned();
         let mut mcp =
             Self { url, session: None, server: Value::Null, agent, revision, http: http(), ids: Arc::default() };
         let client = json!({ "name": "test", "version": "1" });

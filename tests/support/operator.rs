@@ -99,7 +99,8 @@ impl Operator {
             request = request.json(&body);
         }
         let response = request.send().await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         let body = response.text().await.unwrap();
         self.secrets.assert_absent(&format!("the reply to {path}"), body.as_bytes());
         let json = serde_json::from_str(&body).unwrap_or_else(|_| json!(Some(body).filter(|body| !body.is_empty())));
@@ -114,7 +115,8 @@ impl Operator {
 
     /// Every page of a list, whose path has a query.
     pub async fn whole_list(&self, query: &str) -> Vec<Value> {
-        let (mut items, mut cursor) = (Vec::new(), String::new());
+        let mut items = Vec::new();
+        let mut cursor = String::new();
         loop {
             let page = self.get(&format!("{query}&limit=1000{cursor}")).await.ok();
             items.extend_from_slice(page["items"].as_array().unwrap());
@@ -131,7 +133,8 @@ impl Operator {
     /// An agent from a body of `POST /agents`.
     pub async fn agent_with(&self, body: Value) -> Agent {
         let made = self.post("/agents", body).await.ok();
-        let (mcp_url, secrets) = (format!("{}/mcp", self.url), self.secrets.clone());
+        let mcp_url = format!("{}/mcp", self.url);
+        let secrets = self.secrets.clone();
         Agent { id: text(&made["id"]), token: text(&made["token"]), mcp_url, secrets }
     }
 

@@ -24,7 +24,8 @@ impl Secrets {
 
     #[track_caller]
     pub(super) fn assert_absent(&self, place: &str, bytes: &[u8]) {
-        let (secrets, text) = (self.0.lock().unwrap_or_else(PoisonError::into_inner), String::from_utf8_lossy(bytes));
+        let secrets = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let text = String::from_utf8_lossy(bytes);
         if let Some(secret) = secrets.iter().find(|secret| text.contains(*secret)) {
             panic!("the secret {secret:?} is in {place}");
         }

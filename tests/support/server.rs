@@ -217,7 +217,8 @@ impl Drop for Server {
         if std::thread::panicking() {
             return;
         }
-        let (secrets, log) = (&self.builder.secrets, self.log());
+        let secrets = &self.builder.secrets;
+        let log = self.log();
         assert!(!log.contains("panicked at"), "the server panicked:\n{log}");
         secrets.assert_absent("the log", log.as_bytes());
         secrets.assert_absent_under(&self.data_dir());

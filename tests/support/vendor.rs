@@ -43,7 +43,8 @@ type Handler = Arc<dyn Fn(Recorded) -> BoxFuture<'static, Response> + Send + Syn
 impl Vendor {
     pub async fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (url, shared) = (format!("http://{}", listener.local_addr().unwrap()), Arc::default());
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let shared = Arc::default();
         let router = Router::new().fallback(handle).layer(DefaultBodyLimit::disable()).with_state(Arc::clone(&shared));
         let mut task = JoinSet::new();
         task.spawn(async { axum::serve(listener, router).await.unwrap() });
@@ -108,7 +109,8 @@ async fn handle(
     headers: HeaderMap,
     body: Bytes,
 ) -> Response {
-    let (path, query) = (uri.path().to_owned(), uri.query().unwrap_or_default().to_owned());
+    let path = uri.path().to_owned();
+    let query = uri.query().unwrap_or_default().to_owned();
     let request = Recorded { method: method.to_string(), path, query, headers, body };
     let fits =
         |pattern: &str, text: &str| pattern.strip_suffix('*').map_or(pattern == text, |start| text.starts_with(start));

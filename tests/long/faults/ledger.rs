@@ -97,8 +97,10 @@ impl Ledger {
 
     /// Serves `/<order>/<anything>` on bare sockets, so that it can reset one. Gives its URL.
     pub(super) async fn open_vendor(self: &Arc<Self>) -> (String, JoinSet<()>) {
-        let (listener, ledger) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), Arc::clone(self));
-        let (url, mut task) = (format!("http://{}", listener.local_addr().unwrap()), JoinSet::new());
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let ledger = Arc::clone(self);
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let mut task = JoinSet::new();
         task.spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((socket, _)) = listener.accept().await {

@@ -56,7 +56,8 @@ pub(super) struct Database {
 
 impl Database {
     pub(super) async fn create(data: PathBuf) -> Self {
-        let (port, logs) = (free_port(), TempDir::new().unwrap());
+        let port = free_port();
+        let logs = TempDir::new().unwrap();
         fs::set_permissions(logs.path(), fs::Permissions::from_mode(0o1777)).unwrap();
         let database = Self { url: format!("postgres://postgres@127.0.0.1:{port}/postgres"), port, data, logs };
         let options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--no-locale", "--wal-segsize=1"];

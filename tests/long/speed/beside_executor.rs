@@ -24,7 +24,8 @@ struct Side {
 #[tokio::test]
 #[ignore = "a benchmark, which needs Executor"]
 async fn reads_starts_and_memory() {
-    let (mut setup, home) = (Setup::start().await, tempfile::tempdir().unwrap());
+    let mut setup = Setup::start().await;
+    let home = tempfile::tempdir().unwrap();
     setup.approve("stub__create").await;
     let mut subjects = [setup.subject().await, executor::set_up(home.path(), &setup.vendor).await];
     let ([ours, theirs], writes) = take_turns(&mut subjects, &setup.vendor);
@@ -36,7 +37,8 @@ async fn reads_starts_and_memory() {
         http().get(format!("{}/api/health", setup.server.url)).send().await.unwrap().json().await.unwrap();
     assert!(health["confinement"].as_array().unwrap().contains(&json!("seccomp")), "{health}");
 
-    let (mut ours, mut theirs) = (ours.figures(), theirs.figures());
+    let mut ours = ours.figures();
+    let mut theirs = theirs.figures();
     ours.push(("an approved write beside Executor's read, p50, ms", writes.percentile(50)));
     ours.push(("an approved write beside Executor's read, p99, ms", writes.percentile(99)));
     theirs.extend_from_within(..2);
@@ -64,7 +66,8 @@ fn take_turns(subjects: &mut [Subject; 2], vendor: &KeyedVendor) -> ([Side; 2], 
         sides[at].idle = memory(process.id());
         process
     });
-    let (before, mut writes) = (vendor.served(), Vec::new());
+    let before = vendor.served();
+    let mut writes = Vec::new();
     for _ in 0..ROUNDS {
         for ((subject, side), process) in subjects.iter().zip(&mut sides).zip(&processes) {
             side.reads.extend(Times::of_calls(&mut subject.client(), &subject.read, READS_EACH).0);
@@ -84,7 +87,8 @@ fn take_turns(subjects: &mut [Subject; 2], vendor: &KeyedVendor) -> ([Side; 2], 
 
 impl Side {
     fn figures(self) -> Vec<(&'static str, f64)> {
-        let (median, reads) = (|samples| Times::from_iter(samples).percentile(50), Times::from_iter(self.reads));
+        let median = |samples| Times::from_iter(samples).percentile(50);
+        let reads = Times::from_iter(self.reads);
         vec![
             ("a read call, p50, ms", reads.percentile(50)),
             ("a read call, p99, ms", reads.percentile(99)),

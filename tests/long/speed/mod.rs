@@ -22,10 +22,12 @@ struct Setup {
 
 impl Setup {
     async fn start() -> Self {
-        let (server, vendor) = (Server::builder().release().start().await, KeyedVendor::start());
+        let server = Server::builder().release().start().await;
+        let vendor = KeyedVendor::start();
         let secrets = json!({ "token": KeyedVendor::KEY });
         let connection = json!({ "vendor": "stub", "primaryHost": vendor.url, "scheme": "bearer", "secrets": secrets });
-        let (connection, agent) = (server.connection_with(connection).await, server.agent("other").await);
+        let connection = server.connection_with(connection).await;
+        let agent = server.agent("other").await;
         let list = "export default async (_: Input, ctx: Context) => (await ctx.fetch('/items')).json();";
         server.tool(&connection, "list", list, &[&agent]).await;
         server.tool(&connection, "create", &module("POST", "/items"), &[&agent]).await;
@@ -35,7 +37,8 @@ impl Setup {
     /// Stops the server, for the measures to start it themselves.
     async fn subject(&mut self) -> Subject {
         self.server.stop().await;
-        let (url, token) = (self.server.url.clone(), self.agent.token.clone());
+        let url = self.server.url.clone();
+        let token = self.agent.token.clone();
         Subject { command: self.server.command(), url, token, read: params("stub__list", json!({})) }
     }
 
@@ -58,7 +61,8 @@ impl Setup {
     /// Answers 500 waiting calls under Ask every time. Gives the times to their release, and to their result.
     async fn answers(&self, mut client: Client) -> (Times, Times) {
         let mut owner = Answerer::connect(&self.server.url, &self.server.token).unwrap();
-        let (mut releases, mut results) = (Vec::new(), Vec::new());
+        let mut releases = Vec::new();
+        let mut results = Vec::new();
         for _ in 0..500 {
             // Right after a kill, a call that is identical to the last would be taken for its resending.
             let write = params("stub__create", json!({ "name": graft_storage::random_token("Cups ") }));

@@ -71,7 +71,8 @@ async fn after_restart(setup: &mut Setup, asks: usize) {
     client.call(&params("stub__create", json!({ "beside": asks })), "awaiting_approval");
     let asking = millis(start);
     pause(Duration::from_secs(5));
-    let (memory, reads) = (memory(process.id()), Times::of_calls(&mut client, &subject.read, READS));
+    let memory = memory(process.id());
+    let reads = Times::of_calls(&mut client, &subject.read, READS);
     setup.server.answer(&setup.open_ask().await, false).await;
     drop(process);
 
@@ -89,8 +90,8 @@ async fn after_restart(setup: &mut Setup, asks: usize) {
 
 /// Gives more agents copies of a real ask, which is quicker than calling.
 async fn copy_asks(server: &Server, agents: &[Agent]) {
-    let (database, keyring) =
-        (Database::Sqlite(server.data_dir().join("graft.db")), Keyring::File(server.data_dir().join("keyring.key")));
+    let database = Database::Sqlite(server.data_dir().join("graft.db"));
+    let keyring = Keyring::File(server.data_dir().join("keyring.key"));
     let store = Store::open(&database, &keyring).await.unwrap();
     let person = store.read().people().await.unwrap()[0].id;
     let real = store.read().asks(person, AskFilter::open(), 1).await.unwrap().items.remove(0);

@@ -68,7 +68,8 @@ impl Answerer {
 
     /// Says yes to an ask that a call is waiting on.
     pub fn approve(&mut self, ask: &str) {
-        let (body, headers) = (r#"{"allow":true}"#, &self.1);
+        let body = r#"{"allow":true}"#;
+        let headers = &self.1;
         let head = format!("POST /api/v1/asks/{ask}/answer HTTP/1.1\r\n{headers}\r\ncontent-length: {}", body.len());
         self.0.get_mut().write_all(format!("{head}\r\n\r\n{body}").as_bytes()).unwrap();
         let reply = read(&mut self.0).unwrap().body;
@@ -132,7 +133,10 @@ struct Message {
 
 /// One HTTP/1.1 request or response.
 fn read(stream: &mut BufReader<TcpStream>) -> io::Result<Message> {
-    let (mut message, mut length, mut chunked, mut body) = (Message::default(), 0, false, Vec::new());
+    let mut message = Message::default();
+    let mut length = 0;
+    let mut chunked = false;
+    let mut body = Vec::new();
     line(stream)?;
     while let Some((name, value)) = line(stream)?.split_once(": ") {
         match name.to_ascii_lowercase().as_str() {

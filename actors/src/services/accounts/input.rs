@@ -21,5 +21,5 @@ pub fn check_email(email: &str) -> Result<String, AccountError> {
 
 /// Lowers the case, and trims the white space and invisible characters that pasting can add.
 pub(super) fn normalize_email(email: &str) -> String {
-    email.trim_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\u{200b}')).to_lowercase()
+    email.trim_matches(|c: char| c.is_whitespace() || graft_domain::text::is_invisible(c)).to_lowercase()
 }
