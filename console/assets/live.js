@@ -64,6 +64,7 @@ export function follow(prepare) {
   }
 
   addEventListener("online", connect);
+  document.addEventListener("graft:changed", refresh);
   addEventListener("pagehide", () => (leaving = true));
   addEventListener("pageshow", ({ persisted }) => {
     leaving = false;
@@ -226,12 +227,7 @@ async function newestForm(card, fresh, load) {
 /** @param {Element} card @param {HTMLElement} fresh */
 function updateCard(card, fresh) {
   if (isOpen(card) && !isOpen(fresh)) {
-    const hadFocus = card.contains(document.activeElement);
-    if (card.nextElementSibling) fresh.style.height = `${card.getBoundingClientRect().height}px`;
-    fresh.classList.add("just-settled");
-    card.replaceWith(fresh);
-    fresh.tabIndex = -1;
-    if (hadFocus) fresh.focus({ preventScroll: true });
+    settleCard(card, fresh);
     return;
   }
   updateCalls(card, fresh);
@@ -240,6 +236,20 @@ function updateCard(card, fresh) {
     const shown = parts.get(part.id);
     if (shown && shown.innerHTML !== part.innerHTML) shown.replaceChildren(...part.childNodes);
   }
+}
+
+/**
+ * Puts a settled card in the place of the one that is shown. The cards below it stay where they are.
+ * @param {Element} card
+ * @param {HTMLElement} fresh
+ */
+export function settleCard(card, fresh) {
+  const hadFocus = card.contains(document.activeElement);
+  if (card.nextElementSibling) fresh.style.height = `${card.getBoundingClientRect().height}px`;
+  fresh.classList.add("just-settled");
+  card.replaceWith(fresh);
+  fresh.tabIndex = -1;
+  if (hadFocus) fresh.focus({ preventScroll: true });
 }
 
 /** @param {Element} card */

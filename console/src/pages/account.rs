@@ -26,24 +26,28 @@ pub(super) fn routes() -> Router<App> {
 struct AccountPage<'a> {
     email: &'a str,
     tokens: Vec<Token>,
+    token_name: String,
     outcome: AccountFormResult,
 }
 
 /// The result of the form that was just sent.
 enum AccountFormResult {
     None,
-    Refused(String),
+    Refused { problem: String, token_name: String },
     Token(TokenWithSecret),
 }
 
 async fn show(viewer: &Viewer, outcome: AccountFormResult) -> Result<Response, PageError> {
     let tokens = viewer.app.accounts.tokens(&viewer.caller).await?;
-    viewer.page(Section::Account, "Account", &AccountPage { email: &viewer.caller.person.email, tokens, outcome }).await
+    let token_name = if let AccountFormResult::Refused { token_name, .. } = &outcome { token_name } else { "" };
+    let page = AccountPage { email: &viewer.caller.person.email, tokens, token_name: token_name.to_owned(), outcome };
+    viewer.page(Section::Account, "Account", &page).await
 }
 
-async fn refuse(viewer: &Viewer, error: AccountError) -> Result<Response, PageError> {
+async fn refuse(viewer: &Viewer, form: &Fields, error: AccountError) -> Result<Response, PageError> {
     let (status, problem) = PageError::from(error).into_problem()?;
-    Ok((status, show(viewer, AccountFormResult::Refused(problem)).await?).into_response())
+    let token_name = form.text("name").to_owned();
+    Ok((status, show(viewer, AccountFormResult::Refused { problem, token_name }).await?).into_response())
 }
 
 async fn change_password(viewer: Viewer, from: ClientAddress, form: Fields) -> Result<Response, PageError> {
@@ -51,14 +55,14 @@ async fn change_password(viewer: Viewer, from: ClientAddress, form: Fields) -> R
     let new = form.raw("new").into();
     match viewer.app.accounts.change_password(&viewer.caller, &current, &new, from.0).await {
         Ok(()) => Ok(done("/account", "Password changed. Your other sign-ins have ended.")),
-        Err(error) => refuse(&viewer, error).await,
+        Err(error) => refuse(&viewer, &form, error).await,
     }
 }
 
 async fn create_token(viewer: Viewer, form: Fields) -> Result<Response, PageError> {
     match viewer.app.accounts.create_token(&viewer.caller, form.text("name")).await {
         Ok(issued) => Ok((StatusCode::CREATED, show(&viewer, AccountFormResult::Token(issued)).await?).into_response()),
-        Err(error) => refuse(&viewer, error).await,
+        Err(error) => refuse(&viewer, &form, error).await,
     }
 }
 

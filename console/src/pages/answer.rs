@@ -5,9 +5,11 @@ use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::post;
 use graft_actors::{Answer, Choices, Error};
 use graft_storage::{Ask, AskId};
+use http::HeaderMap;
 
-use super::pending::{find, refuse_answer};
-use super::{At, CHANNEL, Fields, PageError, Viewer, cards, done, ui};
+use super::pending::{find, page_after_answer, refuse_answer, second_press};
+use super::viewer::is_from_script;
+use super::{At, CHANNEL, Fields, PageError, Viewer, cards, done, sign_in, ui};
 use crate::App;
 
 pub(super) fn routes() -> Router<App> {
@@ -17,7 +19,19 @@ pub(super) fn routes() -> Router<App> {
         .route("/pending/{id}/cancel", post(cancel))
 }
 
-async fn answer(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Response, PageError> {
+async fn answer(
+    viewer: Result<Viewer, PageError>,
+    At(id): At<AskId>,
+    headers: HeaderMap,
+    form: Fields,
+) -> Result<Response, PageError> {
+    let has_choices = form.checked("showsTicks") || form.optional("note").is_some();
+    let viewer = match viewer {
+        Err(PageError::SignedOut { .. }) if has_choices && !is_from_script(&headers) => {
+            return sign_in::before_answer(id, &form);
+        }
+        viewer => viewer?,
+    };
     let allow = match form.parsed("allowOnce")? {
         Some(allow) => allow,
         None => form.required("allow")?,
@@ -29,10 +43,14 @@ async fn answer(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Respo
     }
     let first = find(&viewer, ticked.first().copied().filter(|_| !ticked.contains(&id)).unwrap_or(id)).await?;
     match record(&viewer, &first, &ticked, allow, &form).await {
-        Ok(_) => Ok(Redirect::to(&format!("/pending/{}", first.id)).into_response()),
+        Ok(_) => Ok(Redirect::to(&page_after_answer(first.id, &headers)).into_response()),
         Err(error) => {
             // While any ticked call is open, its card is shown again with what was typed.
             let open = viewer.read().open_calls_like(&first, viewer.now()).await?;
+            let is_any_open = open.iter().any(|ask| ticked.contains(&ask.id));
+            if let Some(repeated) = second_press(&viewer, &error, allow, &headers).filter(|_| !is_any_open) {
+                return Ok(repeated);
+            }
             let (shown, error) = match (open.iter().find(|ask| ticked.contains(&ask.id)), error) {
                 (Some(ask), Error::Settled(_) | Error::Expired | Error::Conflict(_)) => {
                     (ask.id, Error::Conflict(NO_LONGER_OPEN.to_owned()))

@@ -12,8 +12,18 @@ macro_rules! assets {
 }
 
 /// Every page loads each script here, as a module.
-const ASSETS: &[(&str, &str)] =
-    assets!["console.css", "icon.svg", "console.js", "live.js", "calls.js", "connections.js", "import.js"];
+const ASSETS: &[(&str, &str)] = assets![
+    "console.css",
+    "icon.svg",
+    "console.js",
+    "times.js",
+    "forms.js",
+    "drafts.js",
+    "live.js",
+    "calls.js",
+    "connections.js",
+    "import.js"
+];
 
 /// The hash is part of every asset's URL, so a browser can cache an asset forever.
 static ASSETS_HASH: LazyLock<String> =

@@ -39,6 +39,8 @@ struct ChannelRow {
     channel: Channel,
     /// The names of the agents that it serves, or words saying that it serves all of them.
     agents: String,
+    /// Whether it is only for agents that have been revoked or deleted.
+    is_idle: bool,
     last: Option<Delivery>,
 }
 
@@ -76,11 +78,14 @@ async fn show(viewer: &Viewer, outcome: ChannelFormResult<'_>) -> Result<Respons
     let mut rows = Vec::new();
     for channel in viewer.read().channels(viewer.id).await? {
         let covered = agents.iter().filter(|agent| channel.covers(viewer.id, agent.id));
+        let is_idle = channel.agents != ChosenAgents::All && covered.clone().all(|agent| agent.revoked_at.is_some());
+        let name =
+            |agent: &Agent| format!("{}{}", agent.name, if agent.revoked_at.is_some() { " (revoked)" } else { "" });
         let agents = match channel.agents {
             ChosenAgents::All => "All agents".to_owned(),
-            ChosenAgents::Only(_) => covered.map(|agent| agent.name.as_str()).collect::<Vec<_>>().join(", "),
+            ChosenAgents::Only(_) => covered.map(name).collect::<Vec<_>>().join(", "),
         };
-        rows.push(ChannelRow { last: viewer.read().last_delivery(channel.id).await?, channel, agents });
+        rows.push(ChannelRow { last: viewer.read().last_delivery(channel.id).await?, channel, agents, is_idle });
     }
     agents.retain(|agent| agent.revoked_at.is_none());
     let (remotes, webhooks) = rows.into_iter().partition(|row| row.channel.kind == ChannelKind::Remote);

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use askama::Template;
+use axum::Extension;
 use axum::response::{IntoResponse, Redirect, Response};
 use graft_actors::Error;
 use graft_actors::accounts::AccountError;
@@ -40,11 +41,6 @@ impl PageError {
         Self::Refused(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string())
     }
 
-    /// For an address that only takes a form, or takes none.
-    pub(super) fn form_address() -> Self {
-        Self::Refused(StatusCode::METHOD_NOT_ALLOWED, "This address cannot be used that way.".to_owned())
-    }
-
     /// The status and words to show beside a form. Any other error is passed on.
     pub fn into_problem(self) -> Result<(StatusCode, String), Self> {
         match self {
@@ -57,17 +53,20 @@ impl PageError {
 impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         match self {
-            Self::SignedOut { next } if next.len() <= 1 => Redirect::to("/login").into_response(),
             Self::SignedOut { next } => {
                 let query = Serializer::new(String::new()).append_pair("next", &next).finish();
-                Redirect::to(&format!("/login?{query}")).into_response()
+                let sign_in = if next.len() <= 1 { "/login".to_owned() } else { format!("/login?{query}") };
+                (Extension(WasSignedOut), Redirect::to(&sign_in)).into_response()
             }
-            Self::NotFound => message(StatusCode::NOT_FOUND, "Not found", "Your account has nothing at this address."),
-            Self::Refused(status, words) => message(status, "That did not work", &words),
+            Self::NotFound => {
+                let message = Message::new("Not found", "Your account has nothing at this address.");
+                Message { may_be_anothers: true, ..message }.with_status(StatusCode::NOT_FOUND)
+            }
+            Self::Refused(status, words) => Message::new("That did not work", &words).with_status(status),
             Self::Internal(cause) => {
                 tracing::error!(%cause, "a page failed");
                 let words = "Graft could not complete this request. Its log has the cause.";
-                message(StatusCode::INTERNAL_SERVER_ERROR, "Something went wrong", words)
+                Message::new("Something went wrong", words).with_status(StatusCode::INTERNAL_SERVER_ERROR)
             }
         }
     }
@@ -110,17 +109,54 @@ impl From<AccountError> for PageError {
     }
 }
 
-/// A page that says one thing, and links to the pending asks.
-pub(super) fn message(status: StatusCode, title: &str, message: &str) -> Response {
-    match bare_page(title, &Message { title, message }) {
-        Ok(page) => (status, page).into_response(),
-        Err(_) => (status, message.to_owned()).into_response(),
+/// Marks the redirect that leads to sign-in.
+#[derive(Clone)]
+pub(super) struct WasSignedOut;
+
+/// A page that says one thing, and where to go from there.
+#[derive(Clone, Template)]
+#[template(path = "message.html")]
+pub(super) struct Message {
+    pub title: String,
+    words: String,
+    pub way_on: Option<WayOn>,
+    pub offers_pending: bool,
+    /// Whether the address may be that of something in another account.
+    pub may_be_anothers: bool,
+    /// The email of the person who is signed in, and the path that another account would return to.
+    pub signed_in: Option<(String, String)>,
+}
+
+/// The link that an error page offers first.
+#[derive(Clone)]
+pub(super) struct WayOn {
+    words: String,
+    path: String,
+}
+
+impl Message {
+    pub fn new(title: &str, words: &str) -> Self {
+        Self {
+            title: title.to_owned(),
+            words: words.to_owned(),
+            way_on: None,
+            offers_pending: true,
+            may_be_anothers: false,
+            signed_in: None,
+        }
+    }
+
+    /// The page without the menu. The message goes along, so that it can be drawn again for whoever is signed in.
+    pub fn with_status(self, status: StatusCode) -> Response {
+        match bare_page(&self.title, &self) {
+            Ok(page) => (status, Extension(self), page).into_response(),
+            Err(_) => (status, self.words).into_response(),
+        }
     }
 }
 
-#[derive(Template)]
-#[template(path = "message.html")]
-struct Message<'a> {
-    title: &'a str,
-    message: &'a str,
+impl WayOn {
+    pub fn new(words: &str, path: &str) -> Self {
+        Self { words: words.to_owned(), path: path.to_owned() }
+    }
 }

@@ -5,6 +5,7 @@ use std::str::FromStr;
 use axum::extract::{Form, FromRequest, FromRequestParts, Path, Request};
 use http::request::Parts;
 use serde::de::DeserializeOwned;
+use url::form_urlencoded;
 
 use super::PageError;
 
@@ -20,10 +21,30 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for At<T> {
 }
 
 /// A form's fields: the query of a GET, or the body of a POST. It has no `Debug`, since it may hold secrets.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Fields(Vec<(String, String)>);
 
 impl Fields {
+    /// Reads what [`Self::encoded`] wrote.
+    pub fn decode(encoded: &str) -> Self {
+        form_urlencoded::parse(encoded.as_bytes()).into_owned().collect()
+    }
+
+    /// All the fields as one text, which a hidden input can carry through another form.
+    pub fn encoded(&self) -> String {
+        form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish()
+    }
+
+    /// Every name and value, exactly as sent.
+    pub fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    /// Whether no form was sent.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// A field exactly as sent, or `""`.
     pub fn raw(&self, name: &str) -> &str {
         self.0.iter().find(|(field, _)| field == name).map_or("", |(_, value)| value)
@@ -67,6 +88,12 @@ impl Fields {
     /// A field as one of an enum's names in the API, unless it is absent or blank.
     pub fn choice<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>, PageError> {
         self.optional(name).map(|value| serde_json::from_value(value.into()).map_err(|_| invalid(name))).transpose()
+    }
+}
+
+impl<N: Into<String>, V: Into<String>> FromIterator<(N, V)> for Fields {
+    fn from_iter<I: IntoIterator<Item = (N, V)>>(pairs: I) -> Self {
+        Self(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
 }
 

@@ -31,6 +31,8 @@ struct JobsPage {
 #[template(path = "jobs/job.html")]
 struct JobPage {
     job: Job,
+    /// How many attempts have begun. The job itself counts those that have ended.
+    attempts: u32,
     tool: Option<Tool>,
     progress: Vec<TranscriptEntry>,
     conversation: Vec<TranscriptEntry>,
@@ -53,18 +55,25 @@ async fn list(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
 async fn show(viewer: Viewer, At(id): At<JobId>) -> Result<Response, PageError> {
     let job = viewer.read().job(viewer.id, id).await?.ok_or(PageError::NotFound)?;
     let transcript = viewer.read().transcript(&job, 0).await?;
-    let (progress, conversation) = transcript.into_iter().partition(|entry| entry.step.kind == StepKind::Progress);
+    let (progress, conversation): (Vec<_>, _) =
+        transcript.into_iter().partition(|entry| entry.step.kind == StepKind::Progress);
     let tool = match &job.tool {
         Some(name) => viewer.read().tool_named(viewer.id, name).await?,
         None => None,
     };
-    let page = JobPage { job, tool, progress, conversation, names: Names::of(&viewer).await? };
+    let attempts = progress.iter().filter_map(attempt_named).fold(job.attempts, u32::max);
+    let page = JobPage { job, attempts, tool, progress, conversation, names: Names::of(&viewer).await? };
     viewer.page(Section::Jobs, "Job", &page).await
 }
 
 async fn cancel(viewer: Viewer, At(id): At<JobId>) -> Result<Response, PageError> {
     viewer.app.graft.cancel_job(viewer.id, id).await?;
     Ok(done(&format!("/jobs/{id}"), "The job is cancelled."))
+}
+
+/// The number in a line of progress such as "Attempt 2 of 4: the model is writing".
+fn attempt_named(entry: &TranscriptEntry) -> Option<u32> {
+    entry.step.text.strip_prefix("Attempt ")?.split(' ').next()?.parse().ok()
 }
 
 /// Returns the text and the CSS class of a job's badge.

@@ -22,7 +22,18 @@ pub enum Section {
 }
 
 impl Section {
-    fn name(self) -> &'static str {
+    const ALL: [Self; 9] = {
+        use Section::*;
+        [Pending, Agents, Connections, Tools, Jobs, Activity, Channels, People, Account]
+    };
+
+    /// The section that a path lies in.
+    pub(super) fn of_path(path: &str) -> Option<Self> {
+        let first = path.split('/').nth(1)?;
+        Self::ALL.into_iter().find(|section| section.name().eq_ignore_ascii_case(first))
+    }
+
+    pub(super) fn name(self) -> &'static str {
         match self {
             Self::Pending => "Pending",
             Self::Agents => "Agents",
@@ -36,7 +47,7 @@ impl Section {
         }
     }
 
-    fn path(self) -> String {
+    pub(super) fn path(self) -> String {
         format!("/{}", self.name().to_ascii_lowercase())
     }
 }
@@ -51,10 +62,7 @@ pub(super) struct Nav<'a> {
 
 impl Nav<'_> {
     fn sections(&self) -> impl Iterator<Item = Section> {
-        use Section::*;
-        [Pending, Agents, Connections, Tools, Jobs, Activity, Channels, People, Account]
-            .into_iter()
-            .filter(|section| *section != People || self.person.admin)
+        Section::ALL.into_iter().filter(|section| *section != Section::People || self.person.admin)
     }
 
     fn count(&self) -> Html {

@@ -14,6 +14,7 @@ mod connections;
 mod cookies;
 mod error;
 mod extract;
+mod finish;
 mod guard;
 mod held;
 mod import;
@@ -22,6 +23,7 @@ mod layout;
 mod limits;
 mod loopback;
 mod names;
+mod paths;
 mod pending;
 mod people;
 mod push;
@@ -35,6 +37,7 @@ mod viewer;
 use axum::response::Redirect;
 use axum::routing::get;
 use axum::{Router, middleware};
+use http::{Method, StatusCode, Uri};
 
 pub use self::error::PageError;
 pub use self::extract::{At, Fields};
@@ -61,7 +64,16 @@ pub fn router(app: &App) -> Router<App> {
         .merge(channels::routes())
         .merge(account::routes())
         .merge(people::routes())
-        .method_not_allowed_fallback(async || PageError::form_address())
+        .method_not_allowed_fallback(wrong_method)
         .fallback(async || PageError::NotFound)
+        .layer(middleware::from_fn_with_state(app.clone(), finish::finish))
         .layer(middleware::from_fn_with_state(app.clone(), guard::guard))
+}
+
+/// A browser asks for a form's address when its reply is reloaded or restored, and is led to the form's page.
+async fn wrong_method(method: Method, uri: Uri) -> Result<Redirect, PageError> {
+    if method != Method::GET {
+        return Err(PageError::Refused(StatusCode::METHOD_NOT_ALLOWED, "This address cannot be used that way.".into()));
+    }
+    Ok(Redirect::to(&paths::page_of_form(uri.path())))
 }

@@ -3,15 +3,18 @@
 use askama::Template;
 use axum::Router;
 use axum::extract::State;
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{AppendHeaders, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
-use graft_actors::accounts::{Invitation, JOIN_PATH, SHORTEST_PASSWORD};
+use graft_actors::Error;
+use graft_actors::accounts::{AccountError, Invitation, JOIN_PATH, SHORTEST_PASSWORD};
+use graft_storage::AskId;
 use http::header::SET_COOKIE;
 use http::{HeaderMap, StatusCode};
-use secrecy::SecretString;
-use url::{Position, Url};
+use secrecy::{ExposeSecret, SecretString};
 
-use super::{Fields, PageError, Viewer, bare_page, cookies};
+use super::finish::NOTHING_SAVED;
+use super::paths::{HOME, safe_return};
+use super::{Fields, PageError, Viewer, bare_page, cookies, pending, ui};
 use crate::{App, ClientAddress};
 
 pub(super) fn routes() -> Router<App> {
@@ -27,6 +30,10 @@ struct SignInPage<'a> {
     email: &'a str,
     next: String,
     has_people: bool,
+    /// Whether a form led here, and so was not recorded.
+    is_after_form: bool,
+    /// The encoded fields of a card that was answered while signed out, or nothing.
+    unsent: &'a str,
     problem: Option<String>,
 }
 
@@ -42,6 +49,7 @@ struct JoinPage<'a> {
 async fn show_sign_in(
     State(app): State<App>,
     viewer: Result<Viewer, PageError>,
+    headers: HeaderMap,
     query: Fields,
 ) -> Result<Response, PageError> {
     let next = safe_return(query.text("next"));
@@ -49,7 +57,21 @@ async fn show_sign_in(
         return Ok(Redirect::to(&next).into_response());
     }
     let has_people = app.graft.read().has_people().await?;
-    Ok(bare_page("Sign in", &SignInPage { email: "", next, has_people, problem: None })?)
+    let is_after_form = cookies::read_notice(&headers).is_some_and(|notice| notice == NOTHING_SAVED);
+    Ok(bare_page("Sign in", &SignInPage { email: "", next, has_people, is_after_form, unsent: "", problem: None })?)
+}
+
+/// The sign-in page in reply to a card's answer. It carries what was typed, and the card is shown with that afterwards.
+pub(super) fn before_answer(ask: AskId, typed: &Fields) -> Result<Response, PageError> {
+    let page = SignInPage {
+        email: "",
+        next: format!("/pending/{ask}"),
+        has_people: true,
+        is_after_form: true,
+        unsent: &typed.encoded(),
+        problem: None,
+    };
+    Ok((StatusCode::UNAUTHORIZED, bare_page("Sign in", &page)?).into_response())
 }
 
 async fn sign_in(
@@ -60,27 +82,69 @@ async fn sign_in(
 ) -> Result<Response, PageError> {
     let email = form.text("email");
     let next = safe_return(form.text("next"));
+    let is_after_form = form.checked("afterForm");
+    let unsent = form.raw("unsent");
     match app.accounts.sign_in(email, &form.raw("password").into(), from.0).await {
-        Ok(issued) => Ok(with_sign_in(&app, &headers, Some(&issued.secret), &next)),
+        Ok(issued) => {
+            if let Some(card) = unanswered_card(&app, &issued.secret, &next, &Fields::decode(unsent)).await {
+                return Ok(
+                    ([(SET_COOKIE, cookies::sign_in(&app, &headers, Some(&issued.secret)))], card).into_response()
+                );
+            }
+            let notice = is_after_form.then(|| AppendHeaders([(SET_COOKIE, cookies::notice(NOTHING_SAVED))]));
+            Ok((notice, with_sign_in(&app, &headers, Some(&issued.secret), &next)).into_response())
+        }
         Err(error) => {
             let (status, problem) = PageError::from(error).into_problem()?;
-            let page = SignInPage { email, next, has_people: true, problem: Some(problem) };
+            let page = SignInPage { email, next, has_people: true, is_after_form, unsent, problem: Some(problem) };
             Ok((status, bare_page("Sign in", &page)?).into_response())
         }
     }
 }
 
-async fn sign_out(viewer: Viewer, headers: HeaderMap) -> Result<Response, PageError> {
-    viewer.app.accounts.sign_out(&viewer.caller).await?;
-    Ok(with_sign_in(&viewer.app, &headers, None, "/login"))
+/// The card at `path` with what was typed into it. The answer is not given, since the card may have changed meanwhile.
+async fn unanswered_card(app: &App, secret: &SecretString, path: &str, typed: &Fields) -> Option<Response> {
+    let ask = path.strip_prefix("/pending/").filter(|_| !typed.is_empty())?.parse().ok()?;
+    let viewer = Viewer::of_secret(app, secret.expose_secret()).await.ok()??;
+    let mut card = pending::refuse_answer(&viewer, ask, typed, Error::Conflict(NOTHING_SAVED.to_owned())).await.ok()?;
+    *card.status_mut() = StatusCode::OK;
+    Some(card)
+}
+
+/// With `next`, the person goes there after signing in again.
+async fn sign_out(
+    State(app): State<App>,
+    headers: HeaderMap,
+    form: Result<Fields, PageError>,
+) -> Result<Response, PageError> {
+    if let Some(viewer) = Viewer::of_request(&app, &headers).await? {
+        app.accounts.sign_out(&viewer.caller).await?;
+    }
+    let next = form.unwrap_or_default().optional("next").map(safe_return);
+    let query = next.map(|next| format!("?{}", Fields::from_iter([("next", next)]).encoded()));
+    Ok(with_sign_in(&app, &headers, None, &format!("/login{}", query.unwrap_or_default())))
 }
 
 async fn show_join(State(app): State<App>, query: Fields) -> Result<Response, PageError> {
     join_page(&app, &query, StatusCode::OK, None).await
 }
 
-async fn join(State(app): State<App>, headers: HeaderMap, form: Fields) -> Result<Response, PageError> {
-    match app.accounts.join(form.text("t"), form.text("email"), &form.raw("password").into()).await {
+async fn join(
+    State(app): State<App>,
+    from: ClientAddress,
+    headers: HeaderMap,
+    form: Fields,
+) -> Result<Response, PageError> {
+    let email = form.text("email");
+    let password = form.raw("password").into();
+    let joined = match app.accounts.join(form.text("t"), email, &password).await {
+        // A second press finds the link used by the first, whose account these fields sign in to.
+        Err(AccountError::BadLink) if !email.is_empty() => {
+            app.accounts.sign_in(email, &password, from.0).await.map_err(|_| AccountError::BadLink)
+        }
+        joined => joined,
+    };
+    match joined {
         Ok(issued) => Ok(with_sign_in(&app, &headers, Some(&issued.secret), HOME)),
         Err(error) => {
             let (status, problem) = PageError::from(error).into_problem()?;
@@ -106,36 +170,4 @@ async fn join_page(
 /// Redirects to `path`, and sets the sign-in cookie or removes it.
 pub(super) fn with_sign_in(app: &App, request: &HeaderMap, secret: Option<&SecretString>, path: &str) -> Response {
     ([(SET_COOKIE, cookies::sign_in(app, request, secret))], Redirect::to(path)).into_response()
-}
-
-/// Reads `next` as a browser would. Anything but a path on this server gives the start page.
-fn safe_return(next: &str) -> String {
-    let path = Url::parse("http://console.invalid").ok().filter(|_| next.starts_with('/')).and_then(|here| {
-        let there = here.join(next).ok().filter(|there| there.origin() == here.origin())?;
-        Some(there[Position::BeforePath..].to_owned())
-    });
-    // `/.//host` stays on this origin, but its normal form would not.
-    path.filter(|path| !path.starts_with("//")).unwrap_or_else(|| HOME.to_owned())
-}
-
-const HOME: &str = "/pending";
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_of_this_server_is_kept_with_its_query() {
-        assert_eq!(safe_return("/pending/0a?t=ff"), "/pending/0a?t=ff");
-        assert_eq!(safe_return("/tools/é\r\n"), "/tools/%C3%A9");
-    }
-
-    #[test]
-    fn no_spelling_of_another_site_is_kept() {
-        let others = ["", "https://other.example", "//other.example", "/\\other.example", "/\t/other.example"];
-        let dotted = ["/.//other.example", "/a/..//other.example", "/%2e/\\other.example", "javascript:1", "other"];
-        for next in others.into_iter().chain(dotted) {
-            assert_eq!(safe_return(next), HOME, "{next}");
-        }
-    }
 }

@@ -13,8 +13,9 @@
 //! | names and values | `<dl class="facts">`, or `.facts.boxed` |
 //! | status | `.badge` and `.notice`, with `.good`, `.warn`, `.bad`; `.empty` with a heading, a line and a button |
 //!
-//! The scripts read `data-confirm="question"` on a form or button, and `data-live="url"` on an element with an id,
-//! which is then kept as that URL renders it, at each push.
+//! The scripts read `data-confirm="question"` on a form or button, `data-wait="words"` on a form that may take long,
+//! and `data-live="url"` on an element with an id, which is then kept as that URL renders it, at each push. They send
+//! a form that has fields in the background, and show the [`problem`] of the page that comes back.
 
 use std::borrow::Cow;
 use std::fmt;
@@ -110,6 +111,15 @@ pub fn text(text: impl AsRef<str>) -> Html {
     html.markup("<bdi>");
     html.text(text.as_ref());
     html.markup("</bdi>");
+    html
+}
+
+/// Why a form was refused. It takes the focus, which brings it into view with no script.
+pub fn problem(words: impl AsRef<str>) -> Html {
+    let mut html = Html::default();
+    html.markup(r#"<p class="notice bad" role="alert" tabindex="-1" autofocus>"#);
+    html.append(&text(words));
+    html.markup("</p>");
     html
 }
 

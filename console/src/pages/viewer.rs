@@ -5,13 +5,13 @@ use axum::extract::FromRequestParts;
 use axum::response::{IntoResponse, Redirect, Response};
 use graft_actors::accounts::AuthenticatedPerson;
 use graft_storage::{PersonId, Reader, Timestamp};
-use http::header::{REFERER, SET_COOKIE};
+use http::header::SET_COOKIE;
 use http::request::Parts;
-use http::{Method, Uri};
+use http::{HeaderMap, Method};
 
 use super::layout::{self, Nav};
 use super::ui::Html;
-use super::{PageError, Section, cookies};
+use super::{PageError, Section, cookies, paths};
 use crate::App;
 
 /// The signed-in person. Without one, the request leads to sign-in and then back.
@@ -24,6 +24,20 @@ pub struct Viewer {
 }
 
 impl Viewer {
+    /// Whoever a request's cookie signs in.
+    pub(super) async fn of_request(app: &App, headers: &HeaderMap) -> Result<Option<Self>, PageError> {
+        let Some(secret) = cookies::read_sign_in(app, headers) else { return Ok(None) };
+        // A notice is shown once, so a background fetch must not consume it.
+        let notice = cookies::read_notice(headers).filter(|_| !is_from_script(headers));
+        Ok(Self::of_secret(app, secret).await?.map(|viewer| Self { notice, ..viewer }))
+    }
+
+    /// Whoever has this sign-in.
+    pub(super) async fn of_secret(app: &App, secret: &str) -> Result<Option<Self>, PageError> {
+        let caller = app.accounts.signed_in(secret).await?;
+        Ok(caller.map(|caller| Self { app: app.clone(), id: caller.person.id, caller, notice: None }))
+    }
+
     /// One read of the store.
     pub fn read(&self) -> Reader<'_> {
         self.app.graft.read()
@@ -49,14 +63,7 @@ impl FromRequestParts<App> for Viewer {
     type Rejection = PageError;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self, PageError> {
-        let caller = match cookies::read_sign_in(app, &parts.headers) {
-            Some(secret) => app.accounts.signed_in(secret).await?,
-            None => None,
-        };
-        let caller = caller.ok_or_else(|| PageError::SignedOut { next: return_path(parts) })?;
-        // A notice is shown once, so a background fetch must not consume it.
-        let notice = cookies::read_notice(&parts.headers).filter(|_| !parts.headers.contains_key("x-graft-live"));
-        Ok(Self { app: app.clone(), id: caller.person.id, caller, notice })
+        Self::of_request(app, &parts.headers).await?.ok_or_else(|| PageError::SignedOut { next: return_path(parts) })
     }
 }
 
@@ -65,13 +72,18 @@ pub fn done(path: &str, notice: &str) -> Response {
     ([(SET_COOKIE, cookies::notice(notice))], Redirect::to(path)).into_response()
 }
 
+/// Whether a page's script made the request in the background.
+pub(super) fn is_from_script(headers: &HeaderMap) -> bool {
+    headers.contains_key("x-graft-live")
+}
+
 /// The page that was asked for, or the one that a form was on.
 fn return_path(parts: &Parts) -> String {
     let page = match parts.method {
-        Method::GET | Method::HEAD => Some(parts.uri.clone()),
-        _ => parts.headers.get(REFERER).and_then(|referer| Uri::try_from(referer.as_bytes()).ok()),
+        Method::GET | Method::HEAD => parts.uri.path_and_query().map(ToString::to_string),
+        _ => paths::referring_page(&parts.headers),
     };
-    page.as_ref().and_then(Uri::path_and_query).map(ToString::to_string).unwrap_or_default()
+    page.unwrap_or_default()
 }
 
 /// The channel that is recorded for an answer given on these pages.

@@ -42,6 +42,8 @@ struct AccessPage<'a> {
     reads: Vec<ApprovalRow<'a>>,
     now: Timestamp,
     working_set: Vec<(&'a Tool, Promotion)>,
+    /// How many promoted tools its list leaves out, since it has no connection for them.
+    unlisted: usize,
     promotable: Vec<&'a Tool>,
     scope: ScopeForm,
     builds: Vec<(&'a Connection, bool)>,
@@ -53,6 +55,8 @@ struct ApprovalRow<'a> {
     approvals: Approvals,
     /// What a call would do on each connection that the agent can use for this tool.
     next_calls: Vec<(ConnectionId, NextCall)>,
+    /// Why a call fails whatever the approvals say, if that is known.
+    failure: Option<&'static str>,
 }
 
 impl<'a> ApprovalRow<'a> {
@@ -64,7 +68,17 @@ impl<'a> ApprovalRow<'a> {
         now: Timestamp,
     ) -> Self {
         let next_calls = connections.iter().map(|it| (it.id, next_call(agent, tool, it, &approvals, now)));
-        Self { tool, next_calls: next_calls.filter(|(_, call)| call.can_use_connection()).collect(), approvals }
+        let next_calls: Vec<_> = next_calls.filter(|(_, call)| call.can_use_connection()).collect();
+        let usable: Vec<_> = connections.iter().filter(|it| next_calls.iter().any(|(id, _)| *id == it.id)).collect();
+        let used =
+            usable.iter().find(|it| it.id == tool.connection_id).or(usable.first().filter(|_| usable.len() == 1));
+        let failure = match used.map(|connection| connection.health) {
+            Some(Health::NeedsReconnect) => Some("Fails until its connection has a credential again"),
+            Some(Health::Rejected) => Some("May fail, since the vendor last refused its credential"),
+            None if !usable.is_empty() => Some("Fails unless it names an account, since its own is out of reach"),
+            _ => None,
+        };
+        Self { tool, approvals, next_calls, failure }
     }
 
     fn has_connection(&self) -> bool {
@@ -86,6 +100,11 @@ impl<'a> ApprovalRow<'a> {
     /// The connections that a yes can be given ahead for.
     fn approvable(&self) -> Vec<ConnectionId> {
         self.next_calls.iter().filter(|(_, call)| matches!(call, NextCall::Asks { .. })).map(|(id, _)| *id).collect()
+    }
+
+    /// The failure that comes first, unless a no refuses the call anyway.
+    fn failure(&self) -> Option<&'static str> {
+        self.failure.filter(|_| self.next_calls.iter().all(|(_, call)| *call != NextCall::Declined))
     }
 
     /// Sums up the next call over all usable connections. They can differ only in whether they have a yes.
@@ -120,7 +139,15 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
         let approvals = approvals_by_tool.remove(&tool.id).unwrap_or_default();
         ApprovalRow::new(&agent, tool, approvals, &names.connections, viewer.now())
     });
-    let rows: Vec<_> = rows.collect();
+    let mut rows: Vec<_> = rows.collect();
+    for row in rows.iter_mut().filter(|row| !row.approvals.yeses.is_empty()) {
+        if viewer.app.graft.toolbox().load(row.tool).await.is_err() {
+            row.failure = Some("Fails, since its files are not the ones that were published");
+        }
+    }
+    let is_listed =
+        |promotion: &&Promotion| rows.iter().any(|row| row.tool.id == promotion.tool_id && row.has_connection());
+    let listed: Vec<_> = promotions.iter().filter(is_listed).collect();
     let promotable =
         rows.iter().filter(|row| row.has_connection() && !is_promoted(row.tool)).map(|row| row.tool).collect();
     let (approvals, others): (Vec<_>, Vec<_>) = rows
@@ -139,7 +166,8 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
         other_writes,
         reads,
         now: viewer.now(),
-        working_set: promotions.iter().filter_map(promoted).collect(),
+        unlisted: promotions.len() - listed.len(),
+        working_set: listed.into_iter().filter_map(promoted).collect(),
         promotable,
         scope: ScopeForm::of(&agent.scope, &names.connections),
         builds: buildable.map(|connection| (connection, has_build(connection))).collect(),

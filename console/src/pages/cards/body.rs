@@ -18,6 +18,10 @@ pub struct CardBody {
     pub popup: bool,
     /// Why the form was not accepted.
     pub problem: Option<String>,
+    /// The name of the input that the problem is about, or nothing.
+    pub refused_field: String,
+    /// Whether the card has its page to itself, so that it may take the focus.
+    pub is_alone: bool,
     /// The note that came with a form that was not accepted.
     pub note: String,
     pub calls: Option<CardCalls>,
@@ -44,6 +48,8 @@ impl CardBody {
             action: None,
             popup: false,
             problem: None,
+            refused_field: String::new(),
+            is_alone: false,
             note: String::new(),
             calls: None,
         })

@@ -40,6 +40,7 @@ struct Frame<'a> {
 #[template(path = "cards/title.html")]
 struct Title<'a> {
     ask: &'a Ask,
+    agent_name: &'a str,
     links_agent: bool,
 }
 
@@ -68,6 +69,9 @@ pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) 
     let state = shown_state(ask, now);
     let open = state == AskState::Open;
     let outcome = if open { Html::default() } else { outcome::render(app, ask, state, &body, now).await? };
+    // The agent may have been renamed since it asked.
+    let agent = app.graft.read().agent(ask.person_id, ask.agent_id).await?;
+    let agent_name = agent.as_ref().map_or(&ask.agent_name, |agent| &agent.name);
     Ok(Html::of(&Frame {
         ask,
         state,
@@ -79,7 +83,7 @@ pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) 
             Some((run, connection)) => format!("{}-{}-{connection}", ask.agent_id, run.tool_id),
             None => ask.id.to_string(),
         },
-        title: Html::of(&Title { ask, links_agent: true })?,
+        title: Html::of(&Title { ask, agent_name, links_agent: agent.is_some() })?,
         body,
         outcome,
     })?)
@@ -87,7 +91,7 @@ pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) 
 
 /// The words of an ask's title.
 pub(super) fn title(ask: &Ask) -> Result<Html, PageError> {
-    Ok(Html::of(&Title { ask, links_agent: false })?)
+    Ok(Html::of(&Title { ask, agent_name: &ask.agent_name, links_agent: false })?)
 }
 
 /// For a list of asks: the start of a call's input, and a badge for what became of it if it was to be sent.

@@ -8,7 +8,7 @@ use graft_storage::{AskId, Question};
 
 use super::card::form_body;
 use super::form;
-use super::submit::{SubmittedBy, with_form_labels};
+use super::submit::with_form_labels;
 use crate::App;
 use crate::pages::{At, CHANNEL, Fields, PageError, Viewer, pending};
 
@@ -25,17 +25,10 @@ async fn own_credential(viewer: Viewer, At(id): At<AskId>) -> Result<Response, P
     pending::card_page(&viewer, &ask, form_body(&viewer.app, &ask)?).await
 }
 
-async fn accept(
-    viewer: Viewer,
-    submitted_by: SubmittedBy,
-    At(id): At<AskId>,
-    form: Fields,
-) -> Result<Response, PageError> {
+async fn accept(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Response, PageError> {
     match accepted(&viewer, id, &form).await {
-        Err(error) if submitted_by == SubmittedBy::Browser => {
-            pending::refuse_answer(&viewer, id, &form, with_form_labels(error)).await
-        }
-        outcome => submitted_by.answer(outcome),
+        Err(error) => pending::refuse_answer(&viewer, id, &form, with_form_labels(error)).await,
+        Ok(next) => Ok(next),
     }
 }
 

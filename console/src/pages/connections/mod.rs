@@ -14,7 +14,7 @@ use graft_actors::{ConnectionChange, Error, Tested};
 use graft_storage::{Agent, Connection, ConnectionId, Health, Scheme, Secrets, Tool};
 
 use self::form::{HostList, SetupForm, credential_button, secret_fields};
-use self::submit::SubmittedBy;
+use self::submit::with_form_labels;
 use super::ui::{self, Html};
 use super::{At, Fields, PageError, Section, Viewer, done};
 use crate::App;
@@ -132,7 +132,7 @@ async fn preview_hosts(viewer: Viewer, form: Fields) -> Result<Response, PageErr
     Ok(axum::response::Html(form::preview(&viewer.app, &form)?.to_string()).into_response())
 }
 
-async fn add(viewer: Viewer, submitted_by: SubmittedBy, form: Fields) -> Result<Response, PageError> {
+async fn add(viewer: Viewer, form: Fields) -> Result<Response, PageError> {
     let added = async {
         let made = viewer.app.graft.create_connection(viewer.id, &form::proposal(&form)?, form::secrets(&form)).await?;
         if made.setup.scheme.signs_in() {
@@ -140,15 +140,10 @@ async fn add(viewer: Viewer, submitted_by: SubmittedBy, form: Fields) -> Result<
         }
         Ok(done(&format!("/connections/{}", made.id), "Connection added."))
     };
-    submitted_by.answer(added.await)
+    Ok(added.await.map_err(with_form_labels)?)
 }
 
-async fn edit(
-    viewer: Viewer,
-    submitted_by: SubmittedBy,
-    At(id): At<ConnectionId>,
-    form: Fields,
-) -> Result<Response, PageError> {
+async fn edit(viewer: Viewer, At(id): At<ConnectionId>, form: Fields) -> Result<Response, PageError> {
     let edited = async {
         let secrets = Some(form::secrets(&form)).filter(|secrets| !secrets.is_empty());
         let change = match form.optional("scheme") {
@@ -157,21 +152,17 @@ async fn edit(
         };
         changed(&viewer, id, change, "Saved.").await
     };
-    submitted_by.answer(edited.await)
+    Ok(edited.await.map_err(with_form_labels)?)
 }
 
-async fn rotate(
-    viewer: Viewer,
-    submitted_by: SubmittedBy,
-    At(id): At<ConnectionId>,
-    form: Fields,
-) -> Result<Response, PageError> {
+async fn rotate(viewer: Viewer, At(id): At<ConnectionId>, form: Fields) -> Result<Response, PageError> {
     let secrets = form::secrets(&form);
-    submitted_by.answer(match &find(&viewer, id).await?.setup.scheme {
+    let outcome = match &find(&viewer, id).await?.setup.scheme {
         scheme if scheme.signs_in() => to_sign_in(&viewer, id, secrets).await,
         Scheme::None => changed(&viewer, id, ConnectionChange::Secrets(secrets), "Restored.").await,
         _ => changed(&viewer, id, ConnectionChange::Secrets(secrets), "Credential saved.").await,
-    })
+    };
+    Ok(outcome.map_err(with_form_labels)?)
 }
 
 async fn revoke(viewer: Viewer, At(id): At<ConnectionId>) -> Result<Response, PageError> {
