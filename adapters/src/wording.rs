@@ -19,6 +19,9 @@ pub fn headline(ask: &Ask) -> String {
         Question::Widen { .. } => format!("{agent} asks to widen \"{connection}\" to more hosts"),
         Question::Credential { .. } => format!("{agent} asks to re-enter the credential for \"{connection}\""),
         Question::Scope => format!("{agent} asks to use \"{connection}\""),
+        Question::Replace(new) => {
+            format!("{agent} asks to replace {}, on which another agent has your yes", one_line(&new.tool, 53))
+        }
     }
 }
 

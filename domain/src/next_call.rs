@@ -8,6 +8,7 @@ use crate::records::{Agent, Approvals, Connection, Health, StandingYes, Tool};
 use crate::rule;
 use crate::rule::{DecisionInputs, Ruling};
 use crate::time::Timestamp;
+use crate::tool_connection::default_connection;
 
 /// What a call of one tool on one connection would do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,6 +18,7 @@ pub enum NextCall {
     OutOfScope,
     /// The connection is to another vendor than the tool's.
     WrongVendor,
+    /// The connection is revoked or deleted.
     ConnectionRevoked,
     /// A standing no refuses the call.
     Declined,
@@ -40,6 +42,22 @@ impl NextCall {
     /// Whether the agent may use the connection for this tool, so that the approvals decide the call.
     pub fn can_use_connection(self) -> bool {
         !matches!(self, Self::AgentRevoked | Self::OutOfScope | Self::WrongVendor | Self::ConnectionRevoked)
+    }
+}
+
+/// Says what the agent's next call would do if it named no connection. `connections` are all of its owner's.
+pub fn next_default_call(
+    agent: &Agent,
+    tool: &Arc<Tool>,
+    connections: &[Connection],
+    approvals: &Approvals,
+    now: Timestamp,
+) -> NextCall {
+    let own = || connections.iter().find(|connection| connection.id == tool.connection_id);
+    match default_connection(agent, tool, connections).or_else(own) {
+        Some(connection) => next_call(agent, tool, connection, approvals, now),
+        None if agent.revoked_at.is_some() => NextCall::AgentRevoked,
+        None => NextCall::ConnectionRevoked,
     }
 }
 

@@ -68,14 +68,11 @@ pub async fn run(wanted: Activity) -> Result {
         ("since", &since),
         ("until", &until),
     ];
-    let agents = client.list(&["agents"]).await?;
-    let name =
-        |row: &Value| agents.iter().find(|agent| agent["id"] == row["agentId"]).map(|agent| cell(&agent["name"]));
     client.show_list(
         &client.pages(&["activity"], &filters, wanted.limit).await?,
         &[
             ("TIME", &|row| time(&row["at"])),
-            ("AGENT", &|row| name(row).unwrap_or_else(|| "-".to_owned())),
+            ("AGENT", &|row| cell(&row["agentName"])),
             ("KIND", &|row| if row["dryRun"] == true { "dry run".to_owned() } else { cell(&row["kind"]) }),
             ("TOOL", &|row| cell(&row["tool"])),
             ("OUTCOME", &|row| cell(&row["outcome"])),
@@ -91,6 +88,8 @@ fn described(row: &Value) -> Result<String> {
     let mut rows = vec![
         ("Time", time(&row["at"])),
         ("Kind", if row["dryRun"] == true { "dry run".to_owned() } else { cell(&row["kind"]) }),
+        ("Agent", cell(&row["agentName"])),
+        ("Connection", cell(&row["connectionName"])),
         ("Tool", cell(&row["tool"])),
         ("Version", cell(&row["version"])),
         ("Outcome", cell(&row["outcome"])),

@@ -37,6 +37,9 @@ pub enum Command {
     Rotate { agent: String },
     /// End an agent's token and close its asks, for good
     Revoke { agent: String },
+    /// Revoke an agent and take it out of every list; Activity keeps its name
+    #[command(alias = "rm")]
+    Delete { agent: String },
     /// List what you have said about its use of each tool
     Approvals { agent: String },
     /// List its standing yeses, with their ids and limits
@@ -135,6 +138,9 @@ pub async fn run(command: Command, client: &Client) -> Result {
         Command::Revoke { agent } => {
             let path = ["agents", &client.agent_id(&agent).await?, "revoke"];
             (client.post(&path, json!({})).await?, format!("Revoked {agent}."))
+        }
+        Command::Delete { agent } => {
+            (client.delete(&["agents", &client.agent_id(&agent).await?]).await?, format!("Deleted {agent}."))
         }
         Command::Approve { of: AgentTool { agent, tool }, connection, limits } => {
             let mut body = limits.for_schema(&client.get(&["tools", &tool]).await?["inputSchema"])?;
@@ -261,12 +267,13 @@ fn with_token(agent: Value) -> (Value, String) {
     (agent, words + "\n\nThe token is shown only this once. The harness sends it as `Authorization: Bearer TOKEN`.")
 }
 
-/// A list of connection ids as names.
+/// A scope, or a list of connection ids, in names.
 fn named(ids: &Value, connections: &[Value]) -> Value {
     let name = |id: &Value| connections.iter().find(|it| it["id"] == *id).map_or(id, |it| &it["displayName"]).clone();
     match ids.as_array() {
         Some(ids) if ids.is_empty() => json!("none"),
         Some(ids) => ids.iter().map(name).collect(),
+        None if ids["allBut"].is_array() => json!(format!("all but {}", cell(&named(&ids["allBut"], connections)))),
         None => ids.clone(),
     }
 }

@@ -50,6 +50,12 @@ pub enum ApiCommand {
         /// Also let the agent build tools against the connection
         #[arg(long)]
         build: bool,
+        /// The other agents that get a new connection too, between commas
+        #[arg(long, value_delimiter = ',', value_name = "AGENTS")]
+        share_with: Vec<String>,
+        /// Give the agent this connection of yours, instead of a new one
+        #[arg(long)]
+        connection: Option<String>,
     },
     /// Say no
     #[command(alias = "deny")]
@@ -92,14 +98,24 @@ async fn run(command: ApiCommand, client: &Client) -> Result {
             let reply = client.get(&["asks", &id]).await?;
             client.show(&reply, &card(&reply)?);
         }
-        ApiCommand::Approve { ids, once, limits, ask_every_time, build } => {
+        ApiCommand::Approve { ids, once, limits, ask_every_time, build, share_with, connection } => {
+            let mut agents = Vec::new();
+            for agent in &share_with {
+                agents.push(client.agent_id(agent).await?);
+            }
+            let connection = match connection {
+                Some(name) => Some(client.connection_id(&name).await?),
+                None => None,
+            };
             let body_for = |ask: &Value| -> Result<Value> {
                 let mut body = limits.for_call(&ask["input"])?;
                 body["allow"] = true.into();
                 body["once"] = once.into();
                 body["askEveryTime"] = json!(ask_every_time.then_some(true));
                 body["approveBuild"] = build.into();
-                body["secrets"] = secrets_for(ask)?;
+                body["shareWith"] = json!(agents);
+                body["connectionId"] = json!(connection);
+                body["secrets"] = if connection.is_some() { Value::Null } else { secrets_for(ask)? };
                 Ok(body)
             };
             answer(client, &ids, body_for).await?;
@@ -172,7 +188,8 @@ async fn fetch(client: &Client, ids: &[String]) -> Result<Vec<Value>> {
 
 /// Puts the calls of each agent and tool together, each once, in the order in which they were made.
 fn grouped(asks: Vec<Value>) -> Vec<Vec<Value>> {
-    let subject = |ask: &Value| (ask["agentId"].clone(), ask.get("toolId").unwrap_or(&ask["id"]).clone());
+    let subject =
+        |ask: &Value| (ask["agentId"].clone(), ask[if ask["kind"] == "run" { "toolId" } else { "id" }].clone());
     let mut groups: Vec<Vec<Value>> = Vec::new();
     for ask in asks {
         match groups.iter_mut().find(|group| group.first().map(subject) == Some(subject(&ask))) {

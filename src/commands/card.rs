@@ -1,7 +1,7 @@
 //! An ask's card for the terminal, with what has become of its call.
 
 use graft_adapters::headline;
-use graft_storage::{Ask, Label, PlannedWrite, Preview, RunFacts};
+use graft_storage::{Ask, Label, PlannedWrite, Preview, Question, RunFacts};
 use serde_json::{Value, json};
 
 use super::connection::setup_facts;
@@ -25,6 +25,18 @@ pub(super) fn card(reply: &Value) -> Result<String> {
         rows.extend(run_facts(run, answered.map_or(run.ask_every_time, |settlement| settlement.one_call)));
         rows.extend(preview_facts(&run.preview));
     }
+    if let Question::Replace(new) = &ask.question {
+        rows.extend([
+            ("Replaces", format!("version {} ({})", new.version, new.current_label)),
+            ("Whose yes it voids", cell(&json!(new.approved_for))),
+            ("Risk of the new code", new.label.to_string()),
+            ("Description", format!("({}) {}", new.author.mark(), cell(&json!(new.description)))),
+        ]);
+    }
+    let like = reply["likeConnections"].as_array().into_iter().flatten();
+    rows.extend(like.map(|it| {
+        ("You already have", format!("{}: approve with --connection {}", cell(&it["displayName"]), cell(&it["id"])))
+    }));
     rows.extend([
         ("Goal, in the agent's words", cell(&reply["goal"])),
         ("Reason, in the agent's words", cell(&reply["reason"])),

@@ -28,6 +28,12 @@ pub enum Command {
     Versions { tool: String },
     /// Make another version the current one
     Use { tool: String, version: u32 },
+    /// Give a tool another default connection
+    #[command(alias = "mv")]
+    Move { tool: String, connection: String },
+    /// Delete a tool and every answer about it; its versions stay on disk
+    #[command(alias = "rm")]
+    Delete { tool: String },
     /// Check a module without publishing it
     Check(Module),
     /// Publish a module as a tool's next version
@@ -65,6 +71,16 @@ pub async fn run(command: Command, client: &Client) -> Result {
         Command::Import(import) => return import.run(client).await,
         Command::Show { tool } => client.get(&["tools", &tool]).await?,
         Command::Use { tool, version } => client.patch(&["tools", &tool], json!({ "version": version })).await?,
+        Command::Move { tool, connection } => {
+            let body = json!({ "connectionId": client.connection_id(&connection).await? });
+            let words = format!("{tool} now runs on {connection}, unless a call names another connection.");
+            client.show(&client.patch(&["tools", &tool], body).await?, &words);
+            return Ok(());
+        }
+        Command::Delete { tool } => {
+            client.show(&client.delete(&["tools", &tool]).await?, &format!("Deleted {tool}."));
+            return Ok(());
+        }
         Command::Publish(publish) => client.post(&["tools"], publish.body(client).await?).await?,
     };
     diagnostics(&reply["advice"]).for_each(|line| remark(&line));
@@ -91,7 +107,10 @@ impl Publish {
         let mut tools = client.list(&["tools"]).await?.into_iter();
         let old = tools.find(|old| tool_key(&cell(&old["tool"])) == tool_key(&self.tool)).unwrap_or_default();
         let description = self.description.as_deref().or(old["description"].as_str());
-        let connection = self.connection.as_deref().or(old["connectionId"].as_str()).unwrap_or(vendor);
+        let connections = client.list(&["connections"]).await?;
+        let has_own = connections.iter().any(|it| it["id"] == old["connectionId"] && it["health"] != "revoked");
+        let connection =
+            self.connection.as_deref().or(old["connectionId"].as_str().filter(|_| has_own)).unwrap_or(vendor);
         let mut agents = Vec::new();
         for agent in &self.promote_for {
             agents.push(client.agent_id(agent).await?);

@@ -182,7 +182,7 @@ async fn records_come_back_whole_after_reopening(place: TestDatabase) {
     let person = ours.person;
     assert_eq!(store.read().agents(person).await.unwrap(), [ours.agent]);
     assert_eq!(store.read().tool_named(person, "Acme__create_order").await.unwrap(), Some(ours.tool.clone()));
-    assert_eq!(store.read().next_version(ours.tool.id).await.unwrap(), 2);
+    assert_eq!(store.read().next_version(&ours.tool).await.unwrap(), 2);
     assert_eq!(store.read().asks(person, AskFilter::open(), usize::MAX).await.unwrap().items, [ask]);
     let (connection, credential) =
         store.read().connection_with_credential(person, ours.connection.id).await.unwrap().unwrap();

@@ -40,8 +40,11 @@ async fn no_route_gives_a_second_person_an_agent_or_nobody_anything_of_the_first
     let mut second = Visitor::person(&server).await;
     let mut faults = Vec::new();
     for route in &routes {
-        // Their own agent is tried too, with the first person's records in the body. It must not be revoked meanwhile.
-        let own = Some(&own_agent).filter(|_| route.path.contains("/agents/") && !route.path.ends_with("/revoke"));
+        // Their own agent is tried too, with the first person's records in the body. It must stay usable meanwhile.
+        let ends_it = route.path.ends_with("/revoke")
+            || route.path.ends_with("/delete")
+            || (route.method == Method::DELETE && route.path.ends_with("/agents/{id}"));
+        let own = Some(&own_agent).filter(|_| route.path.contains("/agents/") && !ends_it);
         for path in route.paths(&theirs, own) {
             let seen = second.visit(route, &path, &theirs).await;
             let is_theirs = route.is_about_a_record() && !path.contains(&own_agent);

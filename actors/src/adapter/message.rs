@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_domain::{Agent, Ask, AskId, Connection, PersonId};
+use graft_domain::{Agent, Ask, AskId, Connection, ConnectionId, PersonId};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -96,6 +96,9 @@ pub trait ReplyHandle: Any + Send + Sync {
     fn was_cancelled_by_client(&self) -> bool {
         false
     }
+
+    /// Notes the account that the call goes to, which its result must name. The first note stands.
+    fn name_account(&self, _connection: ConnectionId, _display_name: &str) {}
 }
 
 /// `()` is the handle of a call whose client can be sent nothing but the call's result.

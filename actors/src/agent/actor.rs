@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::change::store_change;
 use super::in_flight::{Admission, CallsInFlight};
-use super::lookup::decision_inputs;
+use super::lookup::find_rows;
 use super::message::{AgentMessage, Resolved, Target};
 use super::raise::raise;
 use super::working_set::{sweep, working_set};
@@ -90,10 +90,10 @@ impl AgentActor {
             return Ok(Arc::clone(inputs));
         }
         let mut store = self.system.store.clone();
-        let inputs = decision_inputs(&mut store, self.person, self.id, &target).await?;
+        let (inputs, names_account) = find_rows(&mut store, self.person, self.id, &target).await?;
         let has_pending_calls = inputs.tool.current.methods.label() != Label::ReadOnly
             && store.read().has_pending_calls(self.id, inputs.tool.id, self.system.now()).await?;
-        let resolved = Arc::new(Resolved { inputs, has_pending_calls });
+        let resolved = Arc::new(Resolved { inputs, has_pending_calls, names_account });
         self.inputs.insert(target, Arc::clone(&resolved));
         Ok(resolved)
     }

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use graft_domain::{
     Activity, ActivityKind, Agent, AgentId, Approvals, Ask, Cards, ConnectionId, Digest, Given, Harness, Health, Label,
-    PersonId, Scope, StandingNo, StandingYes, Timestamp, Tool, ToolId, YesLimits, call_life, random_token, rule,
+    PersonId, Scope, StandingNo, StandingYes, Timestamp, Tool, ToolId, YesLimits, call_life, default_connection,
+    random_token, rule,
 };
 use graft_storage::{AskFilter, Tx};
 
@@ -61,10 +62,19 @@ impl OwnerHandle {
         Ok(token)
     }
 
+    /// Revokes an agent, and takes it out of every list. Activity keeps its name.
+    pub async fn delete_agent(&self, person: PersonId, agent: AgentId) -> Result<(), Error> {
+        self.change_agent(person, agent, AgentChange::Delete).await.map(drop)
+    }
+
     /// Disables an account, revokes its agents and closes their asks, all or nothing.
     pub async fn disable_person(&self, person: PersonId) -> Result<(), Error> {
         let mut tx = self.system.store.begin(person).await?;
         let mut account = tx.read().person(person).await?.ok_or(Error::NotFound("person"))?;
+        // A new account may hold the email by now, so the row is not stored again.
+        if account.disabled {
+            return Ok(());
+        }
         account.disabled = true;
         tx.update_person(&account).await?;
         for mut agent in tx.read().agents(person).await?.into_iter().filter(|agent| agent.revoked_at.is_none()) {
@@ -98,7 +108,7 @@ pub(super) async fn store_change(
     let mut tx = system.store.begin(person).await?;
     let mut agent = tx.read().agent(person, id).await?.ok_or(Error::NotFound("agent"))?;
     match (agent.revoked_at, &change) {
-        (None, _) => apply(&mut tx, &mut agent, change, system.now()).await?,
+        (None, _) | (_, AgentChange::Delete) => apply(&mut tx, &mut agent, change, system.now()).await?,
         (Some(_), AgentChange::Revoke) => {}
         (Some(_), _) => return Err(Error::Conflict("This agent is revoked.".to_owned())),
     }
@@ -172,6 +182,12 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
             tx.set_agent_token(agent, None).await?;
             withdraw_calls(tx, agent, None, |ask| may_yet_send(ask, now), "The agent was revoked.", now).await?;
         }
+        AgentChange::Delete => {
+            agent.revoked_at.get_or_insert(now);
+            tx.set_agent_token(agent, None).await?;
+            withdraw_calls(tx, agent, None, |ask| may_yet_send(ask, now), "The agent was deleted.", now).await?;
+            tx.delete_agent(agent, now).await?;
+        }
     }
     if *agent != before {
         tx.put_agent(agent).await?;
@@ -190,7 +206,9 @@ async fn yes_ahead(
 ) -> Result<(), Error> {
     let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
     let version = &tool.current;
-    let connection_id = connection.unwrap_or(tool.connection_id);
+    let owned = tx.read().connections(agent.person_id).await?;
+    let default = default_connection(agent, &tool, &owned).map_or(tool.connection_id, |connection| connection.id);
+    let connection_id = connection.unwrap_or(default);
     let now = given.at;
     check_usable(tx, agent, connection_id, Some(&tool.vendor)).await?;
     let conflict = if shown.is_some_and(|shown| shown != version.digest) {
@@ -250,9 +268,8 @@ async fn check_usable(tx: &mut Tx, agent: &Agent, id: ConnectionId, vendor: Opti
 }
 
 async fn check_scope(tx: &mut Tx, agent: &Agent) -> Result<(), Error> {
-    let Scope::Only(listed) = &agent.scope else { return Ok(()) };
     let owned = tx.read().connections(agent.person_id).await?;
-    match listed.iter().find(|id| !owned.iter().any(|connection| connection.id == **id)) {
+    match agent.scope.listed().find(|id| !owned.iter().any(|connection| connection.id == *id)) {
         Some(id) => Err(Error::invalid("scope", format!("There is no connection {id}."))),
         None => Ok(()),
     }

@@ -56,6 +56,8 @@ pub(crate) struct Resolved {
     pub(crate) inputs: DecisionInputs,
     /// Earlier calls of the tool may affect this one, so it must be decided in a transaction.
     pub(crate) has_pending_calls: bool,
+    /// The agent could take the call's account for another, so the result names it.
+    pub(crate) names_account: bool,
 }
 
 pub(crate) enum Decided {
@@ -101,7 +103,7 @@ pub enum AgentChange {
     /// Gives a standing yes for the tool's current version, before any call asks.
     YesAhead {
         tool: ToolId,
-        /// If this is absent, the yes is for the tool's default connection.
+        /// If this is absent, the yes is for the connection that a call goes to if it names none.
         connection: Option<ConnectionId>,
         /// The version that the owner was shown. If the tool has changed since, the yes is refused.
         digest: Option<Digest>,
@@ -125,4 +127,6 @@ pub enum AgentChange {
     Token(Digest),
     /// Ends the agent's token and closes its asks, for good.
     Revoke,
+    /// Revokes the agent and deletes it. `delete_agent` sends this.
+    Delete,
 }

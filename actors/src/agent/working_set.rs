@@ -1,6 +1,6 @@
 //! The tools that an agent can reach, and those of them that its tool list holds.
 
-use graft_domain::{Agent, AgentId, Connection, Failure, PersonId, Tool};
+use graft_domain::{Agent, AgentId, Ask, Connection, ConnectionId, Failure, PersonId, Tool, usable_connections};
 
 use super::change::change_agent;
 use super::lookup::{live_agent, tool_not_found};
@@ -21,6 +21,15 @@ impl AgentHandle {
         let mut connections = self.system.store.read().connections(self.agent.person_id).await?;
         connections.retain(|connection| self.agent.scope.covers(connection.id));
         Ok(connections)
+    }
+
+    /// Returns the account of a call that asked, if the agent has others at that vendor.
+    pub async fn account_among_several(&self, ask: &Ask) -> Result<Option<(ConnectionId, String)>, Failure> {
+        let Some(id) = ask.connection_id else { return Ok(None) };
+        let connections = self.connections_in_scope().await?;
+        let usable = usable_connections(&self.agent, &ask.connection.vendor, &connections);
+        let setup = connections.iter().find(|it| it.id == id).map_or(&ask.connection, |it| &it.setup);
+        Ok(usable.iter().any(|other| other.id != id).then(|| (id, setup.display_name.clone())))
     }
 
     /// The tools of every vendor that the agent has a connection to, since a call may name any of those.

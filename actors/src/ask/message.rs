@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
-use graft_domain::{Ask, AskId, Timestamp, YesLimits};
+use graft_domain::{AgentId, Ask, AskId, ConnectionId, Timestamp, YesLimits};
 
 use crate::adapter::message::{Answer, WaitingCall};
-use crate::connection::grant::Grant;
+use crate::connection::grant::TriedGrant;
 use crate::supervisor::Reply;
 
 pub(crate) enum AskMessage {
@@ -33,8 +33,18 @@ pub(crate) struct Prepared {
     pub(super) limits: YesLimits,
     pub(super) also: Vec<AskId>,
     pub(super) approve_build: bool,
-    pub(super) grant: Option<Grant>,
+    pub(super) connection: ConnectionAnswer,
     pub(super) call_follows: bool,
+}
+
+/// What a yes to a `connect` or `credential` ask gives. It is empty for any other answer.
+#[derive(Default)]
+pub(crate) struct ConnectionAnswer {
+    pub(super) grant: Option<TriedGrant>,
+    /// The agent gets this connection, and no new one is made.
+    pub(super) existing: Option<ConnectionId>,
+    /// These agents get the connection too.
+    pub(super) share_with: Vec<AgentId>,
 }
 
 /// A waiting call. It outlives a failure of the ask's actor, so a restart keeps its deadline and does not offer it

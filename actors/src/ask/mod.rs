@@ -3,6 +3,7 @@
 pub(crate) mod actor;
 pub(crate) mod answer;
 pub(crate) mod checks;
+mod connection_answer;
 pub(crate) mod link;
 pub(crate) mod message;
 pub(crate) mod rows;

@@ -97,13 +97,17 @@ pub(crate) async fn close_outdated(
     filter: AskFilter,
     now: Timestamp,
 ) -> Result<(), Error> {
-    let asks = match filter {
+    let mut asks = match filter {
         // This query uses the agent's index, so that an answer need not scan all of the owner's open asks.
         AskFilter { agent: Some(agent), connection: None, tool, .. } => {
             tx.read().open_asks_of_agent(agent, tool).await?
         }
         _ => tx.read().asks(person, AskFilter { state: Some(AskState::Open), ..filter }, usize::MAX).await?.items,
     };
+    // A `replace` ask is about a tool too, but only a call's row is found by its tool.
+    if filter.tool.is_some() && filter.agent.is_none() {
+        asks.extend(tx.read().open_requests(person).await?);
+    }
     let mut checked = HashMap::new();
     for ask in asks {
         if let Some(ending) = outdated_once(tx, &ask, &mut checked, now).await? {
@@ -135,9 +139,15 @@ pub(crate) async fn outdated_once(
 
 /// Returns how the ask must end, if its card is no longer true or no longer needs an answer.
 pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<Option<Ending>, Error> {
-    let why = match (changed_access(tx, ask).await?, ask.run()) {
-        (None, Some(run)) => {
-            let tool = tx.read().tool(ask.person_id, run.tool_id).await?.ok_or(Error::NotFound("tool"))?;
+    let why = match (changed_access(tx, ask).await?, &ask.question) {
+        (None, Question::Replace(replacement)) => match tx.read().tool(ask.person_id, replacement.tool_id).await? {
+            Some(tool) => (tool.current.digest != replacement.current_digest).then_some("The tool's code changed."),
+            None => Some(TOOL_DELETED),
+        },
+        (None, Question::Run(run)) => {
+            let Some(tool) = tx.read().tool(ask.person_id, run.tool_id).await? else {
+                return Ok(Some(Ending::Closed { why: TOOL_DELETED }));
+            };
             let approvals = tx.read().approvals(ask.agent_id, tool.id).await?;
             if approvals.no_at(now).is_some() {
                 return Ok(Some(Ending::ToolDeclined));
@@ -153,12 +163,16 @@ pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<O
 
 /// Says what has changed about the ask's agent or connection, if the change makes the ask pointless.
 pub(crate) async fn changed_access(tx: &mut Tx, ask: &Ask) -> Result<Option<&'static str>, Error> {
-    let agent = tx.read().agent(ask.person_id, ask.agent_id).await?;
-    let Some(agent) = agent.filter(|agent| agent.revoked_at.is_none()) else {
-        return Ok(Some("The agent was revoked."));
+    let Some(agent) = tx.read().agent(ask.person_id, ask.agent_id).await? else {
+        return Ok(Some("The agent was deleted."));
     };
+    if agent.revoked_at.is_some() {
+        return Ok(Some("The agent was revoked."));
+    }
     let Some(id) = ask.connection_id else { return Ok(None) };
-    let connection = tx.read().connection(ask.person_id, id).await?.ok_or(Error::NotFound("connection"))?;
+    let Some(connection) = tx.read().connection(ask.person_id, id).await? else {
+        return Ok(Some(CONNECTION_DELETED));
+    };
     if connection.revision != ask.connection_revision {
         return Ok(Some(match connection.health {
             Health::Revoked => "The connection was revoked.",
@@ -169,21 +183,28 @@ pub(crate) async fn changed_access(tx: &mut Tx, ask: &Ask) -> Result<Option<&'st
         Question::Connect { .. } | Question::Credential { .. } => None,
         Question::Scope => agent.scope.covers(id).then_some("The connection was put in the agent's scope."),
         _ if !agent.scope.covers(id) => Some("The connection left the agent's scope."),
-        Question::Widen { .. } => None,
+        Question::Widen { .. } | Question::Replace(_) => None,
         Question::Acquire { .. } => agent.build_approvals.contains(&id).then_some("The build approval was given."),
         Question::Run(_) => None,
     })
 }
 
 fn activity(ask: &Ask, kind: ActivityKind, outcome: &str, at: Timestamp) -> Activity {
+    let tool = match &ask.question {
+        Question::Run(run) => Some((&run.tool, run.version)),
+        Question::Replace(replacement) => Some((&replacement.tool, replacement.version)),
+        _ => None,
+    };
     Activity {
         agent_id: Some(ask.agent_id),
         connection_id: ask.connection_id,
-        tool: ask.run().map(|run| run.tool.clone()),
-        version: ask.run().map(|run| run.version),
+        tool: tool.map(|(name, _)| name.clone()),
+        version: tool.map(|(_, version)| version),
         ask_id: Some(ask.id),
         ..Activity::new(ask.person_id, kind, outcome, at)
     }
 }
 
+pub(crate) const TOOL_DELETED: &str = "The tool was deleted.";
+pub(crate) const CONNECTION_DELETED: &str = "The connection was deleted.";
 const OPEN_ASKS: usize = 1000;

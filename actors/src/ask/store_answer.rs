@@ -4,10 +4,11 @@ use graft_domain::ask_life::Ending;
 use graft_domain::{Agent, Ask, AskState, Question, Timestamp};
 use graft_storage::{AskFilter, Tx};
 
-use super::message::Prepared;
+use super::message::{ConnectionAnswer, Prepared};
 use super::rows;
 use super::run_answer::answer_calls;
 use crate::adapter::message::Answer;
+use crate::connection::route::is_like;
 use crate::connection::rows::{create_connection, edit_connection, replace_credential};
 use crate::error::Error;
 use crate::system::System;
@@ -35,10 +36,8 @@ pub(super) async fn store_answer(system: &System, prepared: &Prepared, call_wait
         settled.iter().for_each(|_| system.metrics.count_answer(&channel, allow));
         return settled.into_iter().next().ok_or_else(|| too_late(ask));
     }
-    if let (Question::Connect { .. }, Some(grant)) = (&ask.question, &prepared.grant) {
-        let made = create_connection(&mut tx, person, grant, now).await?;
-        ask.connection_id = Some(made.id);
-        ask.connection = made.setup;
+    if allow && matches!(ask.question, Question::Connect { .. }) {
+        connect(&mut tx, &mut ask, &prepared.connection, now).await?;
     }
 
     let ending = Ending::Answered { allow, channel, note, one_call: false, call_waiting, yes: None };
@@ -54,11 +53,46 @@ pub(super) async fn store_answer(system: &System, prepared: &Prepared, call_wait
     Ok(settled)
 }
 
+/// Makes or finds the connection that answers a `connect` ask, and settles which of the other agents get it.
+async fn connect(tx: &mut Tx, ask: &mut Ask, answer: &ConnectionAnswer, now: Timestamp) -> Result<(), Error> {
+    let person = ask.person_id;
+    let connection = match (&answer.grant, answer.existing) {
+        (Some(grant), _) => create_connection(tx, person, grant, now).await?,
+        (None, existing) => {
+            let mut offered =
+                tx.read().connections(person).await?.into_iter().filter(|it| is_like(it, &ask.connection));
+            let message = "That connection cannot answer this ask: it is revoked, deleted or for another vendor.";
+            offered.find(|it| Some(it.id) == existing).ok_or_else(|| Error::invalid("connectionId", message))?
+        }
+    };
+    let is_new = answer.grant.is_some();
+    for mut other in tx.read().agents(person).await? {
+        let before = other.scope.clone();
+        if answer.share_with.contains(&other.id) {
+            other.scope.add(connection.id);
+        } else if is_new && other.id != ask.agent_id {
+            other.scope.withhold(connection.id);
+        }
+        if other.scope != before && other.revoked_at.is_none() {
+            tx.put_agent(&other).await?;
+        }
+    }
+    rows::close_outdated(tx, person, AskFilter { connection: Some(connection.id), ..AskFilter::default() }, now)
+        .await?;
+    if let Question::Connect { reused, .. } = &mut ask.question {
+        *reused = !is_new;
+    }
+    ask.connection_id = Some(connection.id);
+    ask.connection_revision = connection.revision;
+    ask.connection = connection.setup;
+    Ok(())
+}
+
 /// Stores what a yes to any kind but `run` grants.
 async fn grant(tx: &mut Tx, ask: &Ask, mut agent: Agent, prepared: &Prepared, now: Timestamp) -> Result<(), Error> {
     let id = ask.connection_id.ok_or(Error::NotFound("connection"))?;
     let mut connection = tx.read().connection(ask.person_id, id).await?.ok_or(Error::NotFound("connection"))?;
-    match (&ask.question, &prepared.grant) {
+    match (&ask.question, &prepared.connection.grant) {
         (Question::Credential { .. }, Some(grant)) => {
             return replace_credential(tx, &mut connection, grant, &prepared.answer.channel, now).await;
         }
@@ -69,6 +103,7 @@ async fn grant(tx: &mut Tx, ask: &Ask, mut agent: Agent, prepared: &Prepared, no
             edit_connection(tx, &mut connection, setup, now).await?;
         }
         (Question::Connect { .. } | Question::Scope, _) => agent.scope.add(id),
+        (Question::Replace(_), _) => return Ok(()),
         _ => {}
     }
     if prepared.approve_build || matches!(ask.question, Question::Acquire { .. }) {

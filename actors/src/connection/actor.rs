@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::change::store_change;
 use super::message::{Access, ConnectionMessage};
 use super::renew;
-use super::unusable::{needs_credential, revoked};
+use super::unusable::{deleted, needs_credential, revoked};
 use crate::error::Error;
 use crate::supervisor::{Child, Reply};
 use crate::system::System;
@@ -61,10 +61,11 @@ impl ConnectionActor {
             return Ok(Arc::clone(access));
         }
         let found = self.system.store.read().connection_with_credential(self.person, self.id).await?;
-        let (connection, credential) = found.ok_or(Error::NotFound("connection"))?;
-        if connection.health == Health::Revoked {
+        if found.as_ref().is_none_or(|(connection, _)| connection.health == Health::Revoked) {
+            self.known = None;
             std::mem::take(&mut self.runs).cancel();
         }
+        let (connection, credential) = found.ok_or_else(deleted)?;
         let mask = graft_proxy::Mask::of(&connection.setup.scheme, &credential);
         let access = Arc::new(Access { connection, credential, mask });
         self.known = generation.map(|generation| (generation, Arc::clone(&access)));
@@ -118,8 +119,10 @@ impl ConnectionActor {
         let mut connection = tx.read().connection(self.person, self.id).await?.ok_or(Error::NotFound("connection"))?;
         (connection.health, connection.health_note) = match (connection.health, rejected) {
             _ if connection.credential_revision != credential_revision => return Ok(()),
-            (Health::Working, true) => (Health::Rejected, Some("The vendor answered 401.".to_owned())),
-            (Health::Rejected, false) => (Health::Working, None),
+            (Health::Working | Health::NotTried, true) => {
+                (Health::Rejected, Some("The vendor answered 401.".to_owned()))
+            }
+            (Health::Rejected | Health::NotTried, false) => (Health::Working, None),
             _ => return Ok(()),
         };
         tx.put_connection(&connection).await?;

@@ -1,11 +1,14 @@
 //! What an owner does to a connection.
 
-use graft_domain::{Connection, ConnectionId, Credential, Health, PersonId, Scheme, Secrets, Setup};
+use graft_domain::{Connection, ConnectionId, Credential, Digest, Health, PersonId, Scheme, Secrets, Setup};
 use graft_proxy::Proposal;
+use serde_json::Map;
 
-use super::grant::Grant;
+use super::grant::{Grant, TriedGrant};
 use super::message::{CheckedChange, ConnectionMessage};
-use super::rows::{create_connection, edit_connection, replace_credential, revoke_connection};
+use super::rows::{create_connection, delete_connection, edit_connection, replace_credential, revoke_connection};
+use super::secrets::{grant_for_edit, grant_for_secrets};
+use super::trial::try_grant;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
@@ -13,13 +16,14 @@ use crate::system::System;
 #[derive(Clone)]
 pub enum ConnectionChange {
     Rename(String),
-    /// Replaces the settings. The credential stays unless secrets are given, and a new scheme or token endpoint needs
-    /// them.
+    /// Replaces the settings. A secret that is left out keeps its value, unless the scheme or the token endpoint is new.
     Edit {
         proposal: Box<Proposal>,
         secrets: Option<Secrets>,
+        /// The [`Setup::digest`] of the settings that the edit started from. If they have changed, it is refused.
+        seen: Option<Digest>,
     },
-    /// Replaces the credential, and restores a revoked connection.
+    /// Replaces the secrets that are given, and restores a revoked connection.
     Secrets(Secrets),
     /// Stores the credential from a sign-in at the vendor, which began when the connection had this revision.
     Granted {
@@ -30,7 +34,7 @@ pub enum ConnectionChange {
 }
 
 impl OwnerHandle {
-    /// Makes a connection. One that needs an OAuth consent starts as needing Reconnect.
+    /// Makes a connection, after trying its credential. One that needs an OAuth consent starts as needing Reconnect.
     pub async fn create_connection(
         &self,
         person: PersonId,
@@ -38,6 +42,7 @@ impl OwnerHandle {
         secrets: Secrets,
     ) -> Result<Connection, Error> {
         let grant = Grant::of_secrets(check_proposal(&self.system, proposal).await?, secrets)?;
+        let grant = try_grant(&self.system, person, grant).await;
         let mut tx = self.system.store.begin(person).await?;
         let connection = create_connection(&mut tx, person, &grant, self.system.now()).await?;
         tx.commit().await?;
@@ -51,20 +56,79 @@ impl OwnerHandle {
         change: ConnectionChange,
     ) -> Result<Connection, Error> {
         // An actor starts with its first message, so an unknown id is refused before it is sent one.
-        self.system.store.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
+        let found = self.system.store.read().connection_with_credential(person, id).await?;
+        let (connection, stored) = found.ok_or(Error::NotFound("connection"))?;
         let checked = match change {
             ConnectionChange::Rename(name) => CheckedChange::Rename(checked_name(&name)?),
-            ConnectionChange::Edit { proposal, secrets } => {
-                CheckedChange::Edit(check_proposal(&self.system, &proposal).await?, secrets)
+            ConnectionChange::Edit { seen: Some(seen), .. } if seen != connection.setup.digest() => {
+                return Err(stale_edit());
             }
-            ConnectionChange::Secrets(secrets) => CheckedChange::Secrets(secrets),
-            ConnectionChange::Granted { revision, grant } => CheckedChange::Granted(revision, *grant),
+            ConnectionChange::Edit { proposal, secrets, .. } => {
+                self.check_edit(connection, &stored, *proposal, secrets.unwrap_or_default()).await?
+            }
+            ConnectionChange::Secrets(_) if matches!(connection.setup.scheme, Scheme::Pipedream { .. }) => {
+                return Err(Error::Conflict("This connection signs in through Pipedream: use Reconnect.".to_owned()));
+            }
+            ConnectionChange::Secrets(typed) => {
+                let grant = grant_for_secrets(&connection, &stored, connection.setup.clone(), typed)?;
+                let Some(grant) = self.tried_if_any(person, grant).await else { return Ok(connection) };
+                CheckedChange::Credential(connection.revision, grant)
+            }
+            ConnectionChange::Granted { revision, grant } => {
+                CheckedChange::Credential(revision, try_grant(&self.system, person, *grant).await)
+            }
             ConnectionChange::Revoke => CheckedChange::Revoke,
         };
-        self.system
-            .connections
-            .call((person, id), |reply| ConnectionMessage::Change(Box::new(checked.clone()), reply))
-            .await
+        self.send_change(person, id, checked).await
+    }
+
+    /// Revokes a connection, and takes it out of every list. Its tools stay, and Activity keeps its name.
+    pub async fn delete_connection(&self, person: PersonId, id: ConnectionId) -> Result<(), Error> {
+        self.system.store.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
+        self.send_change(person, id, CheckedChange::Delete).await.map(drop)
+    }
+
+    async fn check_edit(
+        &self,
+        connection: Connection,
+        stored: &Credential,
+        proposal: Proposal,
+        typed: Secrets,
+    ) -> Result<CheckedChange, Error> {
+        let old = &connection.setup;
+        // Nobody can propose Pipedream's scheme, so the other settings of such a connection are checked without it.
+        let setup = if matches!(old.scheme, Scheme::Pipedream { .. }) && proposal.scheme == old.scheme.name() {
+            let keyless =
+                Proposal { scheme: Scheme::None.name().to_owned(), scheme_config: Map::new(), ..proposal.clone() };
+            let setup = Setup { scheme: old.scheme.clone(), ..check_proposal(&self.system, &keyless).await? };
+            if !setup.origins().eq(old.origins()) || proposal.scheme_config != Proposal::of(old).scheme_config {
+                return Err(Error::Conflict("Pipedream decides this connection's hosts and its app.".to_owned()));
+            }
+            setup
+        } else {
+            check_proposal(&self.system, &proposal).await?
+        };
+        if setup.vendor != old.vendor {
+            let message = "A connection's vendor cannot change, since its tools are named after it.";
+            return Err(Error::invalid("vendor", message));
+        }
+        let grant = grant_for_edit(&connection, stored, setup.clone(), typed)?;
+        let grant = self.tried_if_any(connection.person_id, grant).await;
+        Ok(CheckedChange::Edit { from: Box::new(connection), setup: Box::new(setup), grant })
+    }
+
+    async fn tried_if_any(&self, person: PersonId, grant: Option<Grant>) -> Option<TriedGrant> {
+        Some(try_grant(&self.system, person, grant?).await)
+    }
+
+    async fn send_change(
+        &self,
+        person: PersonId,
+        id: ConnectionId,
+        change: CheckedChange,
+    ) -> Result<Connection, Error> {
+        let message = |reply| ConnectionMessage::Change(Box::new(change.clone()), reply);
+        self.system.connections.call((person, id), message).await
     }
 }
 
@@ -79,38 +143,40 @@ pub(super) async fn store_change(
     let found = tx.read().connection_with_credential(person, id).await?;
     let (mut connection, credential) = found.ok_or(Error::NotFound("connection"))?;
     let old = Grant { setup: connection.setup.clone(), credential };
-    let (setup, grant) = match change {
-        CheckedChange::Rename(display_name) => (Some(Setup { display_name, ..old.setup.clone() }), None),
-        CheckedChange::Edit(setup, secrets) => {
-            let grant = edited_grant(&connection, &old, setup.clone(), secrets)?;
-            (Some(setup), grant)
+    match change {
+        CheckedChange::Rename(display_name) => {
+            edit_connection(&mut tx, &mut connection, Setup { display_name, ..old.setup.clone() }, now).await?;
         }
-        CheckedChange::Secrets(_) if matches!(old.setup.scheme, Scheme::Pipedream { .. }) => {
-            return Err(Error::Conflict("This connection signs in through Pipedream: use Reconnect.".to_owned()));
+        CheckedChange::Edit { from, .. } if from.setup != old.setup || from.revision != connection.revision => {
+            return Err(stale_edit());
         }
-        CheckedChange::Secrets(secrets) => (None, Some(Grant::of_secrets(old.setup.clone(), secrets)?)),
-        CheckedChange::Granted(revision, _) if revision != connection.revision => {
-            return Err(Error::Conflict("The connection was changed or revoked during the sign-in.".to_owned()));
+        CheckedChange::Edit { setup, grant, .. } => {
+            edit_connection(&mut tx, &mut connection, *setup, now).await?;
+            if let Some(grant) = grant {
+                replace_credential(&mut tx, &mut connection, &grant, "console", now).await?;
+            }
         }
-        CheckedChange::Granted(_, grant) => (None, Some(grant)),
-        CheckedChange::Revoke => {
-            revoke_connection(&mut tx, &mut connection, now).await?;
-            tx.commit().await?;
-            release(system, person, id, old);
-            return Ok(connection);
+        CheckedChange::Credential(revision, _) if revision != connection.revision => {
+            let message = "The connection was changed or revoked during the sign-in, so nothing was saved.";
+            return Err(Error::Conflict(message.to_owned()));
         }
-    };
-    if let Some(setup) = setup {
-        edit_connection(&mut tx, &mut connection, setup, now).await?;
-    }
-    if let Some(grant) = grant {
-        replace_credential(&mut tx, &mut connection, &grant, "console", now).await?;
+        CheckedChange::Credential(_, grant) => {
+            replace_credential(&mut tx, &mut connection, &grant, "console", now).await?;
+        }
+        CheckedChange::Revoke => revoke_connection(&mut tx, &mut connection, now).await?,
+        CheckedChange::Delete => delete_connection(&mut tx, &mut connection, now).await?,
     }
     tx.commit().await?;
-    if connection.setup.scheme.name() != old.setup.scheme.name() {
+    if connection.health == Health::Revoked || connection.setup.scheme.name() != old.setup.scheme.name() {
         release(system, person, id, old);
     }
     Ok(connection)
+}
+
+fn stale_edit() -> Error {
+    let message = "This connection's settings were changed elsewhere after this edit began, so nothing was saved. \
+                   Open it again to see them.";
+    Error::Conflict(message.to_owned())
 }
 
 /// Asks the outside service to forget a credential that Graft has wiped. The wipe holds even if that fails.
@@ -130,34 +196,6 @@ pub(crate) async fn check_proposal(system: &System, proposal: &Proposal) -> Resu
     let setup = proposal.check(system.proxy.rules())?;
     system.proxy.check_addresses(&setup).await?;
     Ok(setup)
-}
-
-/// Returns the credential to store with edited settings, or `None` if the old one stays as it is.
-fn edited_grant(
-    connection: &Connection,
-    old: &Grant,
-    setup: Setup,
-    secrets: Option<Secrets>,
-) -> Result<Option<Grant>, Error> {
-    if setup.vendor != old.setup.vendor {
-        return Err(Error::invalid(
-            "vendor",
-            "A connection's vendor cannot change, since its tools are named after it.",
-        ));
-    }
-    let destination =
-        |scheme: &Scheme| (scheme.name(), scheme.token_endpoint().map(|endpoint| endpoint.token_url.clone()));
-    match secrets {
-        Some(secrets) => Grant::of_secrets(setup, secrets).map(Some),
-        None if connection.health == Health::Revoked || setup.scheme == old.setup.scheme => Ok(None),
-        None if destination(&setup.scheme) != destination(&old.setup.scheme) => {
-            Grant::of_secrets(setup, Secrets::new()).map(Some)
-        }
-        // Tokens were granted for the old scopes.
-        None => {
-            Ok(Some(Grant { setup, credential: Credential { secrets: old.credential.secrets.clone(), tokens: None } }))
-        }
-    }
 }
 
 fn checked_name(name: &str) -> Result<String, Error> {

@@ -1,6 +1,6 @@
 //! A credential together with the settings that it was given for.
 
-use graft_domain::{Credential, Secrets, Setup};
+use graft_domain::{Credential, Health, Secrets, Setup};
 use graft_proxy::check_secrets;
 
 use crate::error::Error;
@@ -18,4 +18,12 @@ impl Grant {
         let secrets = check_secrets(&setup.scheme, secrets)?;
         Ok(Self { setup, credential: Credential { secrets, tokens: None } })
     }
+}
+
+/// A grant with what trying it showed. Only this can be stored, so that a connection's health says only what was seen.
+#[derive(Clone, Debug)]
+pub(crate) struct TriedGrant {
+    pub(super) grant: Grant,
+    pub(super) health: Health,
+    pub(super) note: Option<String>,
 }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_domain::{Connection, Credential, Failure, Scheme, Secrets, Setup, Timestamp};
+use graft_domain::{Connection, Credential, Failure, Scheme, Setup, Timestamp};
 use graft_proxy::Mask;
 use tokio_util::sync::CancellationToken;
 
-use super::grant::Grant;
+use super::grant::TriedGrant;
 use crate::supervisor::Reply;
 
 pub(crate) enum ConnectionMessage {
@@ -34,10 +34,16 @@ pub(crate) enum ConnectionMessage {
 #[derive(Clone)]
 pub(crate) enum CheckedChange {
     Rename(String),
-    Edit(Setup, Option<Secrets>),
-    Secrets(Secrets),
-    Granted(u32, Grant),
+    /// `from` is the connection that the edit started from. Without a grant, the credential stays.
+    Edit {
+        from: Box<Connection>,
+        setup: Box<Setup>,
+        grant: Option<TriedGrant>,
+    },
+    /// The credential is for this revision of the connection.
+    Credential(u32, TriedGrant),
     Revoke,
+    Delete,
 }
 
 /// A connection with the credential that belongs to it.

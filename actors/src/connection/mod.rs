@@ -10,4 +10,6 @@ mod renew;
 mod request;
 pub(crate) mod route;
 pub(crate) mod rows;
+pub(crate) mod secrets;
+pub(crate) mod trial;
 pub(crate) mod unusable;

@@ -7,7 +7,7 @@ use graft_proxy::Proposal;
 use serde_json::json;
 
 use super::change::check_proposal;
-use super::route::{Route, route};
+use super::route::{Account, Route, route};
 use crate::agent::lookup::{connection_in_scope, live_agent};
 use crate::agent::message::{AgentMessage, Raised};
 use crate::ask::rows::{About, NewAsk};
@@ -16,7 +16,7 @@ use crate::handles::agent::{AgentHandle, ROUNDS, unsettled};
 
 /// What an agent asks for.
 enum Wanted {
-    Connection { setup: Box<Setup>, new_account: bool },
+    Connection { setup: Box<Setup>, account: Account },
     Credential { connection: ConnectionId, reason: Option<String> },
 }
 
@@ -33,12 +33,8 @@ impl AgentHandle {
             // The docs link is left out of the ask's key, since a model's retry often changes it.
             let key =
                 Digest::of_json(&json!(["connect", Setup { docs_url: None, ..setup.clone() }, proposal.new_account]));
-            caller
-                .obtain_connection(
-                    key,
-                    &Wanted::Connection { setup: Box::new(setup), new_account: proposal.new_account },
-                )
-                .await
+            let account = Account::meant_by(&proposal, &setup);
+            caller.obtain_connection(key, &Wanted::Connection { setup: Box::new(setup), account }).await
         })
         .await
     }
@@ -73,7 +69,7 @@ impl AgentHandle {
             {
                 return Ok(connection);
             }
-            let new = match self.next_step(&agent, wanted).await? {
+            let new = match self.next_step(&agent, &key, wanted).await? {
                 NextStep::Connected(connection) => return Ok(connection),
                 NextStep::Ask(about, question) => NewAsk { key: key.clone(), about, question },
             };
@@ -96,20 +92,29 @@ impl AgentHandle {
             }
             (AskState::Approved, Some(id)) if agent.scope.covers(id) => {
                 let connection = self.system.store.read().connection(agent.person_id, id).await?;
-                Ok(connection.filter(|connection| connection.health == Health::Working))
+                Ok(connection.filter(|connection| connection.health.may_work()))
             }
             _ => Ok(None),
         }
     }
 
-    async fn next_step(&self, agent: &Agent, wanted: &Wanted) -> Result<NextStep, Stop> {
+    /// Finds the connection that the owner gave for this very proposal. They may have edited it, so that it no longer
+    /// looks like what the agent proposes.
+    async fn given_before<'a>(&self, key: &Digest, owned: &'a [Connection]) -> Result<Option<&'a Connection>, Stop> {
+        let approved = self.system.store.read().approved_requests(self.agent.id, key).await?;
+        let given = approved.iter().find(|ask| matches!(ask.question, Question::Connect { .. }));
+        let given = given.and_then(|ask| ask.connection_id);
+        Ok(owned.iter().find(|connection| Some(connection.id) == given && connection.health != Health::Revoked))
+    }
+
+    async fn next_step(&self, agent: &Agent, key: &Digest, wanted: &Wanted) -> Result<NextStep, Stop> {
         let about = |connection: &Connection| About::Connection(connection.clone());
         match wanted {
             Wanted::Credential { connection, reason } => {
                 let connection = connection_in_scope(&mut self.system.store.clone(), agent, *connection).await?;
                 if connection.setup.scheme == Scheme::None && connection.health != Health::Revoked {
                     let message = "This connection is keyless, so it has no credential to enter again. If the vendor needs one, \
-                                   call request_connection with its scheme, newAccount and a new displayName.";
+                                   call request_connection with its scheme.";
                     return Err(Failure::new(Reason::InputInvalid, message).into());
                 }
                 Ok(NextStep::Ask(
@@ -117,9 +122,13 @@ impl AgentHandle {
                     Question::Credential { reason: reason.clone(), added_scopes: Vec::new() },
                 ))
             }
-            Wanted::Connection { setup, new_account } => {
+            Wanted::Connection { setup, account } => {
                 let owned = self.system.store.read().connections(agent.person_id).await?;
-                Ok(match route(setup, *new_account, &agent.scope, &owned) {
+                let route = match self.given_before(key, &owned).await? {
+                    Some(given) => route(&given.setup, Account::Any, &agent.scope, std::slice::from_ref(given)),
+                    None => route(setup, *account, &agent.scope, &owned),
+                };
+                Ok(match route {
                     Route::Connected(connection) => NextStep::Connected(connection.clone()),
                     Route::Scope(connection) => NextStep::Ask(about(connection), Question::Scope),
                     Route::Credential { connection, added_scopes } => {
@@ -130,7 +139,8 @@ impl AgentHandle {
                     }
                     Route::Connect => {
                         let pipedream_app = self.system.proxy.pipedream_app(setup).await;
-                        NextStep::Ask(About::Proposal(Setup::clone(setup)), Question::Connect { pipedream_app })
+                        let question = Question::Connect { pipedream_app, reused: false };
+                        NextStep::Ask(About::Proposal(Setup::clone(setup)), question)
                     }
                 })
             }

@@ -1,7 +1,7 @@
 //! Decides whether a proposal is met by one of the owner's connections, or which ask it needs.
 
 use graft_domain::{CodeFlow, Connection, Health, Scheme, Scope, Setup};
-use graft_proxy::MAX_HOSTS;
+use graft_proxy::{MAX_HOSTS, Proposal};
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Route<'a> {
@@ -12,18 +12,40 @@ pub(super) enum Route<'a> {
     Connect,
 }
 
-pub(super) fn route<'a>(proposed: &Setup, new_account: bool, scope: &Scope, owned: &'a [Connection]) -> Route<'a> {
-    let is_named =
-        |connection: &Connection| connection.setup.display_name.to_lowercase() == proposed.display_name.to_lowercase();
-    let mut candidates: Vec<_> = owned.iter().filter(|connection| connection.setup.vendor == proposed.vendor).collect();
-    // Where a proposal names one of several accounts, it means that one.
-    if new_account
-        || (candidates.iter().any(|c| is_named(c)) && !proposed.display_name.eq_ignore_ascii_case(&proposed.vendor))
-    {
-        candidates.retain(|connection| is_named(connection));
+/// Which of the owner's accounts at a vendor a proposal means.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Account {
+    Any,
+    /// The one with the proposal's `displayName`, and no other.
+    Named,
+}
+
+impl Account {
+    /// A name that only spells the vendor's, such as "GitHub", names no account.
+    pub(super) fn meant_by(proposal: &Proposal, setup: &Setup) -> Self {
+        let name = folded(proposal.display_name.as_deref().unwrap_or_default());
+        let is_given = proposal.display_name.as_deref().is_some_and(|given| !given.trim().is_empty());
+        if proposal.new_account || (is_given && name != folded(&setup.vendor)) { Self::Named } else { Self::Any }
     }
-    let routes =
-        candidates.into_iter().filter_map(|connection| through(connection, proposed, scope.covers(connection.id)));
+}
+
+fn folded(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether a `connect` card offers this connection instead of the proposed one.
+pub(crate) fn is_like(connection: &Connection, proposed: &Setup) -> bool {
+    let own = &connection.setup;
+    connection.health != Health::Revoked && (own.vendor == proposed.vendor || own.primary_host == proposed.primary_host)
+}
+
+pub(super) fn route<'a>(proposed: &Setup, account: Account, scope: &Scope, owned: &'a [Connection]) -> Route<'a> {
+    let is_meant = |connection: &&Connection| {
+        let is_named = connection.setup.display_name.to_lowercase() == proposed.display_name.to_lowercase();
+        connection.setup.vendor == proposed.vendor && (account == Account::Any || is_named)
+    };
+    let candidates = owned.iter().filter(is_meant);
+    let routes = candidates.filter_map(|connection| through(connection, proposed, scope.covers(connection.id)));
     let rank = |route: &Route| match route {
         Route::Connected(_) => 0,
         Route::Scope(_) => 1,
@@ -37,10 +59,13 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
     let lacks = |origin: &&str| !connection.setup.origins().any(|own| own == *origin);
     let added_hosts: Vec<_> = proposed.origins().filter(lacks).map(str::to_owned).collect();
     let keyless = connection.setup.scheme == Scheme::None;
-    let wants_a_key = proposed.scheme != Scheme::None;
+    // No credential can be entered for a keyless connection, so a proposal with a key must make a new one.
+    if keyless && proposed.scheme != Scheme::None {
+        return None;
+    }
     if !added_hosts.is_empty() {
         let has_room = connection.setup.hosts.len() + added_hosts.len() <= MAX_HOSTS;
-        let widens = keyless && !wants_a_key && in_scope && has_room && connection.health != Health::Revoked;
+        let widens = keyless && in_scope && has_room && connection.health != Health::Revoked;
         return widens.then_some(Route::Widen { connection, added_hosts });
     }
     let added_scopes = match (connection.setup.scheme.token_endpoint(), proposed.scheme.token_endpoint()) {
@@ -50,8 +75,6 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
         _ => Vec::new(),
     };
     let works = match connection.health {
-        // No credential can be entered for a keyless connection, so the proposal must make a new one.
-        Health::Rejected if keyless && wants_a_key => return None,
         Health::Rejected => keyless,
         Health::Working | Health::NotTried => true,
         Health::NeedsReconnect | Health::Revoked => false,
@@ -129,16 +152,16 @@ mod tests {
         let bearer = setup(Scheme::Bearer, &[]);
         let nothing = Scope::Only([].into());
         let working = owned(setup(Scheme::Bearer, &[FILES]), Health::Working);
-        assert_eq!(route(&bearer, false, &Scope::All, &working), Route::Connected(&working[0]));
-        assert_eq!(route(&bearer, false, &nothing, &working), Route::Scope(&working[0]));
+        assert_eq!(route(&bearer, Account::Any, &Scope::All, &working), Route::Connected(&working[0]));
+        assert_eq!(route(&bearer, Account::Any, &nothing, &working), Route::Scope(&working[0]));
         assert_eq!(
-            route(&Setup { vendor: "other".into(), ..bearer.clone() }, false, &Scope::All, &working),
+            route(&Setup { vendor: "other".into(), ..bearer.clone() }, Account::Any, &Scope::All, &working),
             Route::Connect
         );
         for health in [Health::Rejected, Health::NeedsReconnect, Health::Revoked] {
             let broken = owned(bearer.clone(), health);
             let expected = Route::Credential { connection: &broken[0], added_scopes: vec![] };
-            assert_eq!(route(&bearer, false, &Scope::All, &broken), expected);
+            assert_eq!(route(&bearer, Account::Any, &Scope::All, &broken), expected);
         }
     }
 
@@ -146,7 +169,7 @@ mod tests {
     fn a_missing_oauth_scope_asks_for_the_credential() {
         let narrow = owned(oauth(&["read"]), Health::Working);
         let expected = Route::Credential { connection: &narrow[0], added_scopes: vec!["write".into()] };
-        assert_eq!(route(&oauth(&["read", "write"]), false, &Scope::All, &narrow), expected);
+        assert_eq!(route(&oauth(&["read", "write"]), Account::Any, &Scope::All, &narrow), expected);
     }
 
     #[test]
@@ -155,10 +178,10 @@ mod tests {
         let keyed = owned(setup(Scheme::Bearer, &[]), Health::Working);
         let wider = setup(Scheme::None, &[FILES]);
         let expected = Route::Widen { connection: &keyless[0], added_hosts: vec![FILES.into()] };
-        assert_eq!(route(&wider, false, &Scope::All, &keyless), expected);
-        assert_eq!(route(&wider, false, &Scope::Only([].into()), &keyless), Route::Connect);
-        assert_eq!(route(&wider, false, &Scope::All, &keyed), Route::Connect);
-        assert_eq!(route(&setup(Scheme::Bearer, &[FILES]), false, &Scope::All, &keyless), Route::Connect);
+        assert_eq!(route(&wider, Account::Any, &Scope::All, &keyless), expected);
+        assert_eq!(route(&wider, Account::Any, &Scope::Only([].into()), &keyless), Route::Connect);
+        assert_eq!(route(&wider, Account::Any, &Scope::All, &keyed), Route::Connect);
+        assert_eq!(route(&setup(Scheme::Bearer, &[FILES]), Account::Any, &Scope::All, &keyless), Route::Connect);
     }
 
     #[test]
@@ -168,16 +191,33 @@ mod tests {
         let wider = setup(Scheme::None, &[FILES]);
         let roomy = owned(with(MAX_HOSTS - 1), Health::Working);
         let full = owned(with(MAX_HOSTS), Health::Working);
-        assert!(matches!(route(&wider, false, &Scope::All, &roomy), Route::Widen { .. }));
-        assert_eq!(route(&wider, false, &Scope::All, &full), Route::Connect);
+        assert!(matches!(route(&wider, Account::Any, &Scope::All, &roomy), Route::Widen { .. }));
+        assert_eq!(route(&wider, Account::Any, &Scope::All, &full), Route::Connect);
     }
 
     #[test]
-    fn a_second_account_needs_a_new_name() {
+    fn a_keyless_connection_never_answers_a_proposal_with_a_key() {
+        for health in [Health::NotTried, Health::Working, Health::Rejected, Health::Revoked] {
+            let keyless = owned(setup(Scheme::None, &[]), health);
+            assert_eq!(route(&setup(Scheme::Bearer, &[]), Account::Any, &Scope::All, &keyless), Route::Connect);
+        }
+    }
+
+    #[test]
+    fn a_new_name_never_gets_another_account() {
         let first = owned(setup(Scheme::Bearer, &[]), Health::Working);
         let second = Setup { display_name: "Acme at work".into(), ..first[0].setup.clone() };
-        assert_eq!(route(&second, true, &Scope::All, &first), Route::Connect);
-        assert_eq!(route(&second, false, &Scope::All, &first), Route::Connected(&first[0]));
-        assert_eq!(route(&first[0].setup, true, &Scope::All, &first), Route::Connected(&first[0]));
+        assert_eq!(route(&second, Account::Named, &Scope::All, &first), Route::Connect);
+        assert_eq!(route(&first[0].setup, Account::Named, &Scope::All, &first), Route::Connected(&first[0]));
+
+        let meant = |name: Option<&str>, new_account| {
+            let proposal = Proposal { display_name: name.map(str::to_owned), new_account, ..Proposal::default() };
+            Account::meant_by(&proposal, &second)
+        };
+        assert_eq!([meant(None, false), meant(Some(" ACME"), false)], [Account::Any; 2]);
+        assert_eq!(
+            [meant(None, true), meant(Some("Acme at work"), false), meant(Some("🏠"), false)],
+            [Account::Named; 3]
+        );
     }
 }

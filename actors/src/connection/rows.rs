@@ -1,35 +1,41 @@
 //! Changes to a connection's rows, inside the transaction of whatever causes them.
 
 use graft_domain::ask_life::Ending;
-use graft_domain::{Connection, ConnectionId, Health, PersonId, Question, Scheme, Setup, Timestamp, rule};
+use graft_domain::{Agent, Ask, Connection, ConnectionId, Health, PersonId, Question, Setup, Timestamp, rule};
 use graft_storage::{AskFilter, Tx};
 
-use super::grant::Grant;
-use crate::ask::rows::{close_outdated, settle};
+use super::grant::TriedGrant;
+use crate::ask::rows::{CONNECTION_DELETED, close_outdated, settle};
+use crate::call::rows::{may_yet_send, withdraw_calls};
 use crate::error::Error;
 
 pub(crate) async fn create_connection(
     tx: &mut Tx,
     person: PersonId,
-    grant: &Grant,
+    tried: &TriedGrant,
     now: Timestamp,
 ) -> Result<Connection, Error> {
-    let mut connection = Connection {
+    let mut connection = new_connection(person, tried.grant.setup.clone(), now);
+    put_credential(tx, &mut connection, tried).await?;
+    Ok(connection)
+}
+
+/// Makes the record of a connection that is not stored yet.
+pub(super) fn new_connection(person: PersonId, setup: Setup, now: Timestamp) -> Connection {
+    Connection {
         id: ConnectionId::generate(),
         person_id: person,
-        setup: grant.setup.clone(),
-        health: Health::Working,
+        setup,
+        health: Health::NotTried,
         health_note: None,
         oauth_client_id: None,
         revision: 0,
         credential_revision: 0,
         created_at: now,
-    };
-    put_credential(tx, &mut connection, grant).await?;
-    Ok(connection)
+    }
 }
 
-/// Stores new settings. Asks that showed the old hosts or scheme are closed.
+/// Stores new settings. Asks that showed the old hosts or scheme are closed, and a new host voids the yeses.
 pub(crate) async fn edit_connection(
     tx: &mut Tx,
     connection: &mut Connection,
@@ -37,40 +43,83 @@ pub(crate) async fn edit_connection(
     now: Timestamp,
 ) -> Result<(), Error> {
     let old = std::mem::replace(&mut connection.setup, setup);
-    let new = &connection.setup;
-    if (old.primary_host, old.hosts, old.scheme) != (new.primary_host.clone(), new.hosts.clone(), new.scheme.clone()) {
+    if !sends_alike(&old, &connection.setup) {
         connection.revision += 1;
+    }
+    if old.is_moved_by(&connection.setup) {
+        for agent in tx.read().agents(connection.person_id).await? {
+            drop_yeses(tx, &agent, connection.id).await?;
+        }
+    }
+    // What the old host said of the credential says nothing of the new one.
+    let was_seen = matches!(connection.health, Health::Working | Health::Rejected);
+    if was_seen && old.primary_host != connection.setup.primary_host {
+        connection.health = Health::NotTried;
+        connection.health_note = None;
     }
     tx.put_connection(connection).await?;
     close_outdated(tx, connection.person_id, asks_of(connection), now).await
+}
+
+/// Whether requests go to the same places under both settings, with the credential in the same form.
+fn sends_alike(old: &Setup, new: &Setup) -> bool {
+    old.primary_host == new.primary_host
+        && old.hosts == new.hosts
+        && old.scheme == new.scheme
+        && old.download_hosts == new.download_hosts
+        && old.private_hosts == new.private_hosts
+        && old.pinned_certificates == new.pinned_certificates
 }
 
 /// Replaces the credential and leaves all approvals as they are. This settles the open asks for a new credential.
 pub(crate) async fn replace_credential(
     tx: &mut Tx,
     connection: &mut Connection,
-    grant: &Grant,
+    tried: &TriedGrant,
     channel: &str,
     now: Timestamp,
 ) -> Result<(), Error> {
-    put_credential(tx, connection, grant).await?;
-    let scopes = grant.setup.scheme.token_endpoint().map_or(&[][..], |endpoint| &endpoint.scopes);
+    put_credential(tx, connection, tried).await?;
+    let scheme = &tried.grant.setup.scheme;
+    let scopes = scheme.token_endpoint().map_or(&[][..], |endpoint| &endpoint.scopes);
     for ask in tx.read().asks(connection.person_id, asks_of(connection), usize::MAX).await?.items {
         let Question::Credential { added_scopes, .. } = &ask.question else { continue };
-        if connection.health == Health::Working && added_scopes.iter().all(|scope| scopes.contains(scope)) {
+        if connection.health.may_work() && added_scopes.iter().all(|scope| scopes.contains(scope)) {
             let channel = channel.to_owned();
             let ending =
                 Ending::Answered { allow: true, channel, note: None, one_call: false, call_waiting: false, yes: None };
             settle(tx, &ask, ending, now).await?;
         }
     }
-    // A rename does not close an ask, so the name that the ask recorded may be an old one.
-    let setup = Setup { display_name: connection.setup.display_name.clone(), ..grant.setup.clone() };
+    // The grant's settings may be an ask's older copy, so only its scheme, which may have more scopes, is taken.
+    let setup = Setup { scheme: scheme.clone(), ..connection.setup.clone() };
     edit_connection(tx, connection, setup, now).await
 }
 
 /// Wipes the credential, drops the yeses and build approvals, and closes the asks. All else stays.
 pub(super) async fn revoke_connection(tx: &mut Tx, connection: &mut Connection, now: Timestamp) -> Result<(), Error> {
+    wipe(tx, connection).await?;
+    close_outdated(tx, connection.person_id, asks_of(connection), now).await
+}
+
+/// Does what a revoke does, cancels the approved calls, and takes the connection out of every scope and list.
+pub(super) async fn delete_connection(tx: &mut Tx, connection: &mut Connection, now: Timestamp) -> Result<(), Error> {
+    wipe(tx, connection).await?;
+    tx.delete_connection(connection, now).await?;
+    let id = connection.id;
+    for mut agent in tx.read().agents(connection.person_id).await? {
+        let is_bound = |ask: &Ask| ask.connection_id == Some(id) && may_yet_send(ask, now);
+        withdraw_calls(tx, &agent, None, is_bound, CONNECTION_DELETED, now).await?;
+        if agent.scope.listed().any(|listed| listed == id) {
+            agent.scope.forget(id);
+            tx.put_agent(&agent).await?;
+        }
+    }
+    close_outdated(tx, connection.person_id, asks_of(connection), now).await
+}
+
+/// Wipes the credential, and drops the yeses and the build approvals.
+async fn wipe(tx: &mut Tx, connection: &mut Connection) -> Result<(), Error> {
     connection.health = Health::Revoked;
     connection.health_note = None;
     connection.revision += 1;
@@ -85,27 +134,30 @@ pub(super) async fn revoke_connection(tx: &mut Tx, connection: &mut Connection, 
         if agent.build_approvals.remove(&connection.id) {
             tx.put_agent(&agent).await?;
         }
-        for (tool, before) in tx.read().all_approvals(agent.id).await? {
-            let mut approvals = before.clone();
-            rule::forget_connection(&mut approvals, connection.id);
-            if approvals != before {
-                tx.put_approvals(&agent, tool, &approvals).await?;
-            }
-        }
+        drop_yeses(tx, &agent, connection.id).await?;
     }
-    close_outdated(tx, connection.person_id, asks_of(connection), now).await
+    Ok(())
 }
 
-async fn put_credential(
-    tx: &mut Tx,
-    connection: &mut Connection,
-    Grant { setup, credential }: &Grant,
-) -> Result<(), Error> {
-    let lacks_consent = matches!(setup.scheme, Scheme::AuthorizationCode(_)) && credential.tokens.is_none();
-    connection.health = if lacks_consent { Health::NeedsReconnect } else { Health::Working };
-    connection.health_note = None;
-    connection.oauth_client_id = credential.secret("clientId").map(str::to_owned);
-    Ok(tx.put_credential(connection, Some(credential)).await?)
+async fn drop_yeses(tx: &mut Tx, agent: &Agent, connection: ConnectionId) -> Result<(), Error> {
+    for (tool, before) in tx.read().all_approvals(agent.id).await? {
+        let mut approvals = before.clone();
+        rule::forget_connection(&mut approvals, connection);
+        if approvals != before {
+            tx.put_approvals(agent, tool, &approvals).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn put_credential(tx: &mut Tx, connection: &mut Connection, tried: &TriedGrant) -> Result<(), Error> {
+    let TriedGrant { grant, health, note } = tried;
+    connection.health = *health;
+    connection.health_note.clone_from(note);
+    // Another scheme's key may be named `clientId` too, and that one is a secret.
+    let client_id = grant.setup.scheme.token_endpoint().and(grant.credential.secret("clientId"));
+    connection.oauth_client_id = client_id.map(str::to_owned);
+    Ok(tx.put_credential(connection, Some(&grant.credential)).await?)
 }
 
 fn asks_of(connection: &Connection) -> AskFilter {

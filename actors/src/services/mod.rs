@@ -5,3 +5,4 @@ pub(crate) mod channels;
 pub(crate) mod consent;
 pub(crate) mod import;
 pub(crate) mod publish;
+mod tools;

@@ -1,12 +1,12 @@
 //! Sends cards and progress to a client while its call waits.
 
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use axum::response::sse::Event;
 use graft_actors::{ReplyHandle, WaitingCall};
-use graft_domain::{Ask, AskId};
+use graft_domain::{Ask, AskId, ConnectionId};
 use graft_storage::StoreError;
 use serde_json::{Value, json};
 
@@ -22,6 +22,7 @@ pub struct CallStream {
     request: Value,
     progress: Option<(Value, AtomicU32)>,
     shown: Mutex<Vec<ShownCard>>,
+    account: OnceLock<(ConnectionId, String)>,
 }
 
 /// How an ask reaches this call's client.
@@ -46,7 +47,7 @@ impl CallStream {
         progress_token: Option<Value>,
     ) -> Self {
         let progress = progress_token.map(|token| (token, AtomicU32::new(1)));
-        Self { context, route, client_name, request, progress, shown: Mutex::default() }
+        Self { context, route, client_name, request, progress, shown: Mutex::default(), account: OnceLock::new() }
     }
 
     /// Returns the name that the client gives itself, which is empty if it gave none.
@@ -105,6 +106,11 @@ impl CallStream {
         }
     }
 
+    /// The account that the call went to, if its result must name it.
+    pub(super) fn account(&self) -> Option<&(ConnectionId, String)> {
+        self.account.get()
+    }
+
     pub(super) fn take_shown(&self) -> Vec<ShownCard> {
         std::mem::take(&mut self.shown.lock().unwrap_or_else(PoisonError::into_inner))
     }
@@ -127,5 +133,9 @@ impl ReplyHandle for CallStream {
 
     fn was_cancelled_by_client(&self) -> bool {
         self.context.cancelled.is_cancelled()
+    }
+
+    fn name_account(&self, connection: ConnectionId, display_name: &str) {
+        self.account.get_or_init(|| (connection, display_name.to_owned()));
     }
 }

@@ -47,6 +47,7 @@ pub(super) async fn resume(client: &Client, last_event: &str) -> Result<Option<E
         client.endpoint.signals.send(session.drop_signal(&call)).await;
     }
     let Some(ask) = client.handle.ask(ask).await? else { return Ok(None) };
+    let account = client.handle.account_among_several(&ask).await.ok().flatten().filter(|_| ask.run().is_some());
     let outcome = match ask.state {
         AskState::Open => Err(client.handle.awaiting(Arc::new(ask)).await),
         _ if ask.run().is_some() => client.handle.collect(ask.id).await.map(Output::from),
@@ -55,7 +56,7 @@ pub(super) async fn resume(client: &Client, last_event: &str) -> Result<Option<E
             Err(Failure::new(Reason::Cancelled, INTERRUPTED).into())
         }
     };
-    let mut result = results::result(outcome);
+    let mut result = results::result_on(outcome, account.as_ref());
     result.result_type = None;
     Ok(Some(sse::message(json!({"jsonrpc": "2.0", "id": call, "result": result}).to_string())))
 }

@@ -1,7 +1,7 @@
 //! The one place that turns an outcome into a tool's result.
 
 use graft_actors::{Ran, Stop};
-use graft_domain::Failure;
+use graft_domain::{ConnectionId, Failure};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Value, json};
 
@@ -40,10 +40,29 @@ impl From<Ran> for Output {
 }
 
 pub(super) fn result(outcome: Result<Output, Stop>) -> CallToolResult {
+    result_on(outcome, None)
+}
+
+/// Makes a result that names the account of its call, if one is given. A tool's own value is never changed, so there
+/// the account starts the note.
+pub(super) fn result_on(outcome: Result<Output, Stop>, account: Option<&(ConnectionId, String)>) -> CallToolResult {
     let Output { json, note } = match outcome {
-        Ok(output) => output,
-        Err(stop @ Stop::Failed(_)) => return CallToolResult::error(vec![ContentBlock::text(stopped(stop))]),
-        Err(stop) => Output { json: stopped(stop), note: None },
+        Ok(Output { json, note }) => {
+            let named = account.map(|(id, name)| format!("Account: {} (connectionId {id}).", json!(name)));
+            let notes: Vec<_> = named.into_iter().chain(note).collect();
+            Output { json, note: (!notes.is_empty()).then(|| notes.join(" ")) }
+        }
+        Err(stop) => {
+            let is_error = matches!(stop, Stop::Failed(_));
+            let mut status = status(stop);
+            if let Some((id, name)) = account {
+                status["account"] = json!({"connectionId": id, "displayName": name});
+            }
+            if is_error {
+                return CallToolResult::error(vec![ContentBlock::text(status.to_string())]);
+            }
+            status.into()
+        }
     };
     let json = within_limit(json);
     let note = note.map(|note| head(&note, MOST_CHARS + NOTE_ROOM - json.len().min(MOST_CHARS)).to_owned());
@@ -52,6 +71,10 @@ pub(super) fn result(outcome: Result<Output, Stop>) -> CallToolResult {
 
 /// Returns the JSON for a call that ended without a value.
 pub(super) fn stopped(stop: Stop) -> String {
+    status(stop).to_string()
+}
+
+fn status(stop: Stop) -> Value {
     match stop {
         Stop::Failed(failure) => failed(failure),
         Stop::Awaiting { ask, url, message } => json!({
@@ -61,27 +84,26 @@ pub(super) fn stopped(stop: Stop) -> String {
             "url": url,
             "expiresAt": ask.expires_at,
             "message": message,
-        })
-        .to_string(),
+        }),
         Stop::Unfinished { ask, state, message } => {
-            json!({"status": state, "pendingActionId": ask, "message": message}).to_string()
+            json!({"status": state, "pendingActionId": ask, "message": message})
         }
-        Stop::Declined { message, note, url } => declined(message, note, url).json,
+        Stop::Declined { message, note, url } => declined(message, note, url),
     }
 }
 
-fn declined(message: String, note: Option<String>, url: Option<String>) -> Output {
+fn declined(message: String, note: Option<String>, url: Option<String>) -> Value {
     let mut declined = json!({"status": "declined", "message": message});
     for (field, text) in [("note", note), ("url", url)] {
         if let Some(text) = text {
             declined[field] = text.into();
         }
     }
-    declined.into()
+    declined
 }
 
 /// Returns a failure's JSON. Help that does not fit is left out, so that the JSON is never cut.
-fn failed(failure: Failure) -> String {
+fn failed(failure: Failure) -> Value {
     let message = head(&failure.message, MOST_CHARS / 4);
     let mut failed = json!({"status": "failed", "reason": failure.reason, "message": message});
     let mut room = MOST_CHARS * 3 / 4 - FRAME;
@@ -92,7 +114,7 @@ fn failed(failure: Failure) -> String {
             None => failed["truncated"] = true.into(),
         }
     }
-    failed.to_string()
+    failed
 }
 
 fn within_limit(json: String) -> String {
@@ -154,7 +176,7 @@ mod tests {
     fn a_huge_failure_keeps_its_reason_and_the_help_that_fits() {
         let huge = "\u{1}".repeat(MOST_CHARS);
         let failure = Failure::new(Reason::ToolThrew, &huge).with("body", huge).with("status", 500).with("line", 3);
-        let text = failed(failure);
+        let text = failed(failure).to_string();
         assert!(fits(&text));
         let failed: Value = serde_json::from_str(&text).unwrap();
         assert_eq!((&failed["status"], &failed["reason"]), (&json!("failed"), &json!("tool_threw")));

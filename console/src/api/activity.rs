@@ -1,5 +1,7 @@
 //! Every run, ask and answer.
 
+use std::collections::HashMap;
+
 use axum::Json;
 use graft_storage::{ActivityFilter, ActivityId, ActivityKind, AgentId, ConnectionId, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -36,8 +38,8 @@ struct Filter {
 
 /// List your activity, newest first
 #[utoipa::path(get, path = "/activity", tag = "activity", params(Filter),
-    responses((status = 200, body = List<Activity>)))]
-async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<Activity>> {
+    responses((status = 200, body = List<NamedActivity>)))]
+async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<NamedActivity>> {
     let tool = match query.tool {
         Some(name) => Some(me.read().tool_named(me.person(), &name).await?.map_or(name, |tool| tool.wire_name())),
         None => None,
@@ -52,13 +54,51 @@ async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<
         until: query.until,
         before: query.cursor,
     };
-    Ok(Json(me.app.graft.activity(me.person(), &filter, page_size(query.limit)?).await?.into()))
+    let page = me.app.graft.activity(me.person(), &filter, page_size(query.limit)?).await?;
+    let names = Names::of(&me).await?;
+    let items = page.items.into_iter().map(|row| names.added_to(row)).collect();
+    Ok(Json(List { items, next: page.next.map(|id| id.to_string()) }))
+}
+
+/// A row of activity, with the names of its agent and its connection, even if those are deleted.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+struct NamedActivity {
+    #[serde(flatten)]
+    row: Activity,
+    agent_name: Option<String>,
+    connection_name: Option<String>,
+}
+
+struct Names {
+    agents: HashMap<AgentId, String>,
+    connections: HashMap<ConnectionId, String>,
+}
+
+impl Names {
+    async fn of(me: &Operator) -> Result<Self, Problem> {
+        let person = me.person();
+        let agents = [me.read().agents(person).await?, me.read().deleted_agents(person).await?];
+        let connections = [me.read().connections(person).await?, me.read().deleted_connections(person).await?];
+        Ok(Self {
+            agents: agents.into_iter().flatten().map(|agent| (agent.id, agent.name)).collect(),
+            connections: connections.into_iter().flatten().map(|it| (it.id, it.setup.display_name)).collect(),
+        })
+    }
+
+    fn added_to(&self, row: graft_storage::Activity) -> NamedActivity {
+        NamedActivity {
+            agent_name: row.agent_id.and_then(|id| self.agents.get(&id).cloned()),
+            connection_name: row.connection_id.and_then(|id| self.connections.get(&id).cloned()),
+            row: row.into(),
+        }
+    }
 }
 
 #[derive(Serialize, ToSchema)]
 struct ActivityWithOutcome {
     #[serde(flatten)]
-    row: Activity,
+    row: NamedActivity,
     #[serde(flatten)]
     outcome: RunOutcome,
 }
@@ -67,5 +107,8 @@ struct ActivityWithOutcome {
 #[utoipa::path(get, path = "/activity/{id}", tag = "activity", responses((status = 200, body = ActivityWithOutcome)))]
 async fn get_activity(me: Operator, PathParams(id): PathParams<ActivityId>) -> Reply<ActivityWithOutcome> {
     let row = me.read().activity_row(me.person(), id).await?.ok_or_else(|| Problem::not_found("row of activity"))?;
-    Ok(Json(ActivityWithOutcome { row: row.into(), outcome: me.read().run_result(me.person(), id).await?.into() }))
+    Ok(Json(ActivityWithOutcome {
+        row: Names::of(&me).await?.added_to(row),
+        outcome: me.read().run_result(me.person(), id).await?.into(),
+    }))
 }

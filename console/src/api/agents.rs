@@ -1,6 +1,7 @@
 //! Agents, their scope and their tokens.
 
 use axum::Json;
+use axum::response::NoContent;
 use graft_actors::AgentChange;
 use graft_storage::{AgentId, Cards, Harness, Scope};
 use serde::{Deserialize, Serialize};
@@ -8,12 +9,12 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::views::Agent;
-use super::{Created, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
+use super::{Created, EmptyReply, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_agents, create_agent))
-        .routes(routes!(get_agent, change_agent))
+        .routes(routes!(get_agent, change_agent, delete_agent))
         .routes(routes!(rotate_agent_token))
         .routes(routes!(revoke_agent))
 }
@@ -31,7 +32,7 @@ struct NewAgent {
     harness: Option<Harness>,
     /// `all` for Hermes and otherwise `off`, unless given.
     cards: Option<Cards>,
-    /// `"all"`, the default, or a list of connection ids.
+    /// `"all"`, the default; a list of connection ids; or `{"allBut": [ids]}`.
     #[schema(value_type = Option<Value>)]
     scope: Option<Scope>,
 }
@@ -70,7 +71,7 @@ async fn get_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<A
 struct AgentEdit {
     name: Option<String>,
     cards: Option<Cards>,
-    /// `"all"`, or a list of connection ids.
+    /// `"all"`, a list of connection ids, or `{"allBut": [ids]}`.
     #[schema(value_type = Option<Value>)]
     scope: Option<Scope>,
 }
@@ -86,9 +87,9 @@ async fn change_agent(
     let mut agent = me.agent(id).await?;
     // Only the scope and the name can be refused. The scope is checked here and the name is the first change, so a
     // refused request changes nothing.
-    if let Some(Scope::Only(listed)) = &edit.scope {
+    if let Some(scope) = &edit.scope {
         let owned = me.read().connections(me.person()).await?;
-        if let Some(id) = listed.iter().find(|id| !owned.iter().any(|connection| connection.id == **id)) {
+        if let Some(id) = scope.listed().find(|id| !owned.iter().any(|connection| connection.id == *id)) {
             return Err(Problem::invalid(format!("There is no connection {id}.")).with("field", "scope"));
         }
     }
@@ -116,4 +117,24 @@ async fn rotate_agent_token(me: Operator, PathParams(id): PathParams<AgentId>) -
 #[utoipa::path(post, path = "/agents/{id}/revoke", tag = "agents", responses((status = 200, body = Agent)))]
 async fn revoke_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<Agent> {
     Ok(Json(me.change_agent(id, AgentChange::Revoke).await?.into()))
+}
+
+/// Delete an agent
+///
+/// It is revoked, and leaves every list. Activity keeps its name.
+#[utoipa::path(delete, path = "/agents/{id}", tag = "agents", responses((status = 204)))]
+async fn delete_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> EmptyReply {
+    me.app.graft.delete_agent(me.person(), id).await?;
+    Ok(NoContent)
+}
+
+/// Checks that each id of a `shareWith` names one of the caller's agents that is not revoked.
+pub(super) async fn live_agents(me: &Operator, ids: Option<Vec<AgentId>>) -> Result<Vec<AgentId>, Problem> {
+    let ids = ids.unwrap_or_default();
+    for &id in &ids {
+        if me.read().agent(me.person(), id).await?.is_none_or(|agent| agent.revoked_at.is_some()) {
+            return Err(Problem::invalid(format!("There is no agent {id}.")).with("field", "shareWith"));
+        }
+    }
+    Ok(ids)
 }

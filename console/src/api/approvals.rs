@@ -6,7 +6,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::response::NoContent;
 use graft_actors::AgentChange;
-use graft_storage::{Agent, AgentId, Connection, ConnectionId, Digest, Timestamp, Tool, ToolId, YesLimits, next_call};
+use graft_storage::{
+    Agent, AgentId, Connection, ConnectionId, Digest, Timestamp, Tool, ToolId, YesLimits, next_default_call,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -39,11 +41,11 @@ struct ToolApprovals {
 }
 
 impl ToolApprovals {
-    /// `connection` is the tool's default connection.
+    /// `connections` are all of the owner's.
     fn new(
         agent: &Agent,
         tool: &Tool,
-        connection: &Connection,
+        connections: &[Connection],
         approvals: graft_storage::Approvals,
         now: Timestamp,
     ) -> Self {
@@ -51,7 +53,7 @@ impl ToolApprovals {
             tool: tool.wire_name(),
             tool_id: tool.id,
             digest: tool.current.digest.clone(),
-            next_call: next_call(agent, &Arc::new(tool.clone()), connection, &approvals, now).into(),
+            next_call: next_default_call(agent, &Arc::new(tool.clone()), connections, &approvals, now).into(),
             approvals: approvals.into(),
         }
     }
@@ -59,10 +61,10 @@ impl ToolApprovals {
 
 /// Applies a change to an agent, and replies with its approvals for `tool` as they then stand.
 async fn change_approvals(me: &Operator, agent: AgentId, tool: &Tool, change: AgentChange) -> Reply<ToolApprovals> {
-    let connection = me.connection(tool.connection_id).await?;
+    let connections = me.read().connections(me.person()).await?;
     let agent = me.change_agent(agent, change).await?;
     let approvals = me.read().approvals(agent.id, tool.id).await?;
-    Ok(Json(ToolApprovals::new(&agent, tool, &connection, approvals, me.app.graft.now())))
+    Ok(Json(ToolApprovals::new(&agent, tool, &connections, approvals, me.app.graft.now())))
 }
 
 /// List what you have said about an agent's use of each tool
@@ -75,8 +77,7 @@ async fn list_approvals(me: Operator, PathParams(id): PathParams<AgentId>) -> Re
     let connections = me.read().connections(me.person()).await?;
     let with_tool = |(id, approvals)| {
         let tool = tools.iter().find(|tool| tool.id == id)?;
-        let connection = connections.iter().find(|connection| connection.id == tool.connection_id)?;
-        Some(ToolApprovals::new(&agent, tool, connection, approvals, me.app.graft.now()))
+        Some(ToolApprovals::new(&agent, tool, &connections, approvals, me.app.graft.now()))
     };
     Ok(Json(approvals.into_iter().filter_map(with_tool).collect()))
 }
@@ -84,7 +85,7 @@ async fn list_approvals(me: Operator, PathParams(id): PathParams<AgentId>) -> Re
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct YesAhead {
-    /// The tool's default connection, unless given.
+    /// Unless given, the connection that a call goes to if it names none.
     connection_id: Option<ConnectionId>,
     /// The digest of the version that you read. If the tool has changed since, the yes is refused.
     digest: Option<Digest>,

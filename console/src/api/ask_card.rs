@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use graft_storage::{
-    AgentId, Annotations, Approvals, AskId, AskState, CallQueue, CallState, Hold, Label, RunResult, ToolId,
+    AgentId, Annotations, Approvals, AskId, AskState, CallQueue, CallState, Hold, Label, Question, RunResult, ToolId,
 };
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::views::{Ask, Call};
+use super::views::{Ask, Call, Connection, each};
 use super::{Operator, Problem};
 
 /// An ask with the facts of its card.
@@ -18,11 +18,13 @@ use super::{Operator, Problem};
 pub(super) struct AskCard {
     #[serde(flatten)]
     ask: Ask,
-    /// For a `run` ask.
+    /// For a `run` ask, and for the new code of a `replace` ask.
     label: Option<Label>,
     annotations: Option<Annotations>,
     /// For a `run` ask.
     call: Option<Call>,
+    /// For an open `connect` ask: your connections that could answer it, as its answer's `connectionId`.
+    like_connections: Vec<Connection>,
     /// The secrets that the connection's scheme takes.
     secret_names: Vec<&'static str>,
     /// Its page in the console.
@@ -49,10 +51,24 @@ impl<'a> CardReader<'a> {
         let hold = self.hold_of(&ask).await?;
         let answer_stands = self.answer_stands(&ask).await?;
         let call = ask.call().map(|call| Call::new(call, hold, answer_stands, result));
-        let label = ask.run().map(|run| run.methods.label());
+        let label = match &ask.question {
+            Question::Replace(replacement) => Some(replacement.label),
+            _ => ask.run().map(|run| run.methods.label()),
+        };
+        let like =
+            if ask.state == AskState::Open { self.me.app.graft.like_connections(&ask).await? } else { Vec::new() };
+        let like_connections = each(like);
         let url = self.me.app.graft.url(&format!("/pending/{}", ask.id));
         let secret_names = ask.connection.scheme.secret_names().to_vec();
-        Ok(AskCard { ask: ask.into(), label, annotations: label.map(Label::annotations), call, secret_names, url })
+        Ok(AskCard {
+            ask: ask.into(),
+            label,
+            annotations: label.map(Label::annotations),
+            call,
+            like_connections,
+            secret_names,
+            url,
+        })
     }
 
     /// Whether the standing yes or no that came with the ask's answer still holds, if one came with it.

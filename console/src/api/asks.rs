@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
+use super::agents::live_agents;
 use super::ask_card::{AskCard, CardReader};
 use super::connections::{ProposalFields, edited_proposal, non_null_secrets};
 use super::{API_CHANNEL, JsonBody, List, Operator, PathParams, Problem, Query, Reply, Routes, page_size};
@@ -91,7 +92,11 @@ struct NewAnswer {
     /// For a `connect` ask: the fields to change in the agent's proposal.
     #[schema(value_type = Option<ProposalFields>)]
     proposal: Option<Map<String, Value>>,
-    /// For a `connect` or `credential` ask.
+    /// For a `connect` ask: the other agents that get the connection too. A new one goes to no other.
+    share_with: Option<Vec<AgentId>>,
+    /// For a `connect` ask: gives the agent this one of its `likeConnections`, instead of a new one.
+    connection_id: Option<ConnectionId>,
+    /// For a `connect` or `credential` ask. One that is left out keeps its stored value.
     #[schema(value_type = Option<BTreeMap<String, String>>)]
     #[serde(default, deserialize_with = "non_null_secrets")]
     secrets: Option<Secrets>,
@@ -121,6 +126,8 @@ async fn answer_ask(
         limits: YesLimits { only: new.only.unwrap_or_default(), until: new.until, uses: new.uses },
         approve_build: new.approve_build.unwrap_or(false),
         proposal,
+        share_with: live_agents(&me, new.share_with).await?,
+        use_connection: new.connection_id,
         secrets: new.secrets.unwrap_or_default(),
         ..Choices::default()
     };

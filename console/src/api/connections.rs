@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use axum::Json;
+use axum::response::NoContent;
 use graft_actors::ConnectionChange;
 use graft_proxy::Proposal;
 use graft_storage::{ConnectionId, Secrets, Setup};
@@ -14,12 +15,12 @@ use utoipa_axum::routes;
 
 use super::extract::from_json;
 use super::views::Connection;
-use super::{Created, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
+use super::{Created, EmptyReply, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_connections, create_connection))
-        .routes(routes!(get_connection, change_connection))
+        .routes(routes!(get_connection, change_connection, delete_connection))
         .routes(routes!(revoke_connection))
 }
 
@@ -112,7 +113,8 @@ async fn get_connection(me: Operator, PathParams(id): PathParams<ConnectionId>) 
 
 /// Change a connection's settings or its credential
 ///
-/// What is left out stays as it is. New `secrets` also restore a revoked connection.
+/// What is left out stays as it is, and so does a secret that is empty. New `secrets` also restore a revoked connection.
+/// A host that takes the place of another voids the yeses on the connection.
 #[utoipa::path(patch, path = "/connections/{id}", tag = "connections", request_body = ConnectionFields,
     responses((status = 200, body = ConnectionView)))]
 async fn change_connection(
@@ -128,7 +130,8 @@ async fn change_connection(
         (_, None) if fields.is_empty() => return Ok(Json(connection.into())),
         (_, Some(secrets)) if fields.is_empty() => ConnectionChange::Secrets(secrets),
         (_, secrets) => {
-            ConnectionChange::Edit { proposal: Box::new(edited_proposal(&connection.setup, fields)?), secrets }
+            let proposal = Box::new(edited_proposal(&connection.setup, fields)?);
+            ConnectionChange::Edit { proposal, secrets, seen: Some(connection.setup.digest()) }
         }
     };
     Ok(Json(me.app.graft.change_connection(me.person(), id, change).await?.into()))
@@ -141,4 +144,13 @@ async fn change_connection(
     responses((status = 200, body = ConnectionView)))]
 async fn revoke_connection(me: Operator, PathParams(id): PathParams<ConnectionId>) -> Reply<ConnectionView> {
     Ok(Json(me.app.graft.change_connection(me.person(), id, ConnectionChange::Revoke).await?.into()))
+}
+
+/// Delete a connection
+///
+/// It is revoked, and leaves every list and scope. Its tools stay, and Activity keeps its name.
+#[utoipa::path(delete, path = "/connections/{id}", tag = "connections", responses((status = 204)))]
+async fn delete_connection(me: Operator, PathParams(id): PathParams<ConnectionId>) -> EmptyReply {
+    me.app.graft.delete_connection(me.person(), id).await?;
+    Ok(NoContent)
 }

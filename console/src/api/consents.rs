@@ -2,12 +2,13 @@
 
 use axum::Json;
 use graft_actors::Choices;
-use graft_storage::{AskId, ConnectionId, Consent, Secrets, Timestamp};
+use graft_storage::{AgentId, AskId, ConnectionId, Consent, Secrets, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
+use super::agents::live_agents;
 use super::connections::{ProposalFields, edited_proposal, non_null_secrets};
 use super::{Created, JsonBody, Operator, PathParams, Reply, Routes, created};
 
@@ -23,6 +24,8 @@ pub(super) fn routes() -> Routes {
 struct AskConsent {
     /// For a `connect` ask: also gives the build approval.
     approve_build: Option<bool>,
+    /// For a `connect` ask: the other agents that get the connection too.
+    share_with: Option<Vec<AgentId>>,
     /// For a `connect` ask: the fields to change in the agent's proposal. With it, even empty, Pipedream is not used.
     #[schema(value_type = Option<ProposalFields>)]
     proposal: Option<Map<String, Value>>,
@@ -71,6 +74,7 @@ async fn consent_for_ask(
     let ask = me.app.graft.answerable(me.person(), id).await?;
     let choices = Choices {
         approve_build: new.approve_build.unwrap_or(false),
+        share_with: live_agents(&me, new.share_with).await?,
         proposal: new.proposal.map(|fields| edited_proposal(&ask.connection, fields)).transpose()?,
         secrets: new.secrets.unwrap_or_default(),
         ..Choices::default()

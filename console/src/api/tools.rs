@@ -1,6 +1,7 @@
 //! The toolbox: publishing, versions and source.
 
 use axum::Json;
+use axum::response::NoContent;
 use graft_actors::{Publication, Published};
 use graft_storage::{AgentId, Annotations, ConnectionId, Label, Tool};
 use graft_toolbox::{Diagnostic, Draft, SourceFile, files_from};
@@ -10,13 +11,13 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::views::{PlannedWrite, ToolSummary, Version, each};
-use super::{Created, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
+use super::{Created, EmptyReply, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
     Routes::new()
         .routes(routes!(list_tools, publish_tool))
         .routes(routes!(check_tool))
-        .routes(routes!(get_tool, move_pointer))
+        .routes(routes!(get_tool, change_tool, delete_tool))
         .routes(routes!(list_versions))
         .routes(routes!(get_version))
 }
@@ -115,22 +116,45 @@ async fn get_tool(me: Operator, PathParams(tool): PathParams<String>) -> Reply<T
     Ok(Json((&me.tool(&tool).await?).into()))
 }
 
+/// What is left out stays as it is.
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Pointer {
-    version: u32,
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct ToolEdit {
+    /// The version that becomes the current one.
+    version: Option<u32>,
+    /// The new default connection, at the same vendor. Each yes stays with the connection that it was given for.
+    connection_id: Option<ConnectionId>,
 }
 
-/// Make another version the current one
-#[utoipa::path(patch, path = "/tools/{tool}", tag = "tools", request_body = Pointer,
+/// Make another version the current one, or move a tool to another connection
+#[utoipa::path(patch, path = "/tools/{tool}", tag = "tools", request_body = ToolEdit,
     responses((status = 200, body = ToolSummary)))]
-async fn move_pointer(
+async fn change_tool(
     me: Operator,
     PathParams(tool): PathParams<String>,
-    JsonBody(pointer): JsonBody<Pointer>,
+    JsonBody(edit): JsonBody<ToolEdit>,
 ) -> Reply<ToolSummary> {
-    let moved = me.app.graft.move_pointer(me.person(), me.tool(&tool).await?.id, pointer.version).await?;
-    Ok(Json((&moved).into()))
+    let mut tool = me.tool(&tool).await?;
+    // The version is checked before the move, so that a refused request changes nothing.
+    if let Some(version) = edit.version {
+        me.read().version(&tool, version).await?.ok_or_else(|| Problem::not_found("version"))?;
+    }
+    if let Some(connection) = edit.connection_id {
+        tool = me.app.graft.move_tool(me.person(), tool.id, connection).await?;
+    }
+    if let Some(version) = edit.version {
+        tool = me.app.graft.move_pointer(me.person(), tool.id, version).await?;
+    }
+    Ok(Json((&tool).into()))
+}
+
+/// Delete a tool
+///
+/// Its asks close, and its approved calls that have not been sent are cancelled. Its versions stay on disk.
+#[utoipa::path(delete, path = "/tools/{tool}", tag = "tools", responses((status = 204)))]
+async fn delete_tool(me: Operator, PathParams(tool): PathParams<String>) -> EmptyReply {
+    me.app.graft.delete_tool(me.person(), me.tool(&tool).await?.id).await?;
+    Ok(NoContent)
 }
 
 #[derive(Serialize, ToSchema)]

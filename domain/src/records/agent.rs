@@ -54,26 +54,60 @@ pub enum Cards {
 
 /// The connections that an agent may use.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", expecting = "scope must be \"all\" or a list of connection ids")]
+#[serde(
+    rename_all = "camelCase",
+    expecting = "scope must be \"all\", a list of connection ids, or {\"allBut\": [ids]}"
+)]
 pub enum Scope {
     #[default]
     All,
+    /// Every connection, present or future, except these. Another agent's card adds the connection that it makes.
+    AllBut(BTreeSet<ConnectionId>),
     #[serde(untagged)]
     Only(BTreeSet<ConnectionId>),
 }
 
 impl Scope {
+    /// Makes the scope of every connection except these, which is [`Self::All`] if there are none.
+    pub fn all_but(withheld: BTreeSet<ConnectionId>) -> Self {
+        if withheld.is_empty() { Self::All } else { Self::AllBut(withheld) }
+    }
+
     pub fn covers(&self, connection: ConnectionId) -> bool {
         match self {
             Self::All => true,
+            Self::AllBut(withheld) => !withheld.contains(&connection),
             Self::Only(connections) => connections.contains(&connection),
         }
     }
 
+    /// The connections that the scope names, whether it gives them or withholds them.
+    pub fn listed(&self) -> impl Iterator<Item = ConnectionId> {
+        let listed = match self {
+            Self::All => None,
+            Self::AllBut(listed) | Self::Only(listed) => Some(listed),
+        };
+        listed.into_iter().flatten().copied()
+    }
+
     pub fn add(&mut self, connection: ConnectionId) {
-        if let Self::Only(connections) = self {
-            connections.insert(connection);
+        match self {
+            Self::Only(connections) => drop(connections.insert(connection)),
+            Self::All | Self::AllBut(_) => self.forget(connection),
         }
+    }
+
+    pub fn withhold(&mut self, connection: ConnectionId) {
+        match self {
+            Self::Only(_) => self.forget(connection),
+            Self::All | Self::AllBut(_) => *self = Self::AllBut(self.listed().chain([connection]).collect()),
+        }
+    }
+
+    /// Stops naming a connection, such as one that was deleted.
+    pub fn forget(&mut self, connection: ConnectionId) {
+        let others = self.listed().filter(|id| *id != connection).collect();
+        *self = if matches!(self, Self::Only(_)) { Self::Only(others) } else { Self::all_but(others) };
     }
 }
 

@@ -9,7 +9,7 @@ use super::connection::Setup;
 use super::preview::Preview;
 use super::tool::Author;
 use crate::digest::Digest;
-use crate::effect::Methods;
+use crate::effect::{Label, Methods};
 use crate::id::{AgentId, AskId, ConnectionId, PersonId, ToolId};
 use crate::time::Timestamp;
 
@@ -76,6 +76,9 @@ pub enum Question {
     Connect {
         /// The Pipedream app that covers the proposal, if one does.
         pipedream_app: Option<String>,
+        /// The owner answered with a connection that they already had, so none was made.
+        #[serde(default)]
+        reused: bool,
     },
     #[serde(rename_all = "camelCase")]
     Widen {
@@ -88,6 +91,7 @@ pub enum Question {
         added_scopes: Vec<String>,
     },
     Scope,
+    Replace(Box<Replacement>),
 }
 
 impl Question {
@@ -100,6 +104,7 @@ impl Question {
             Self::Widen { .. } => "widen",
             Self::Credential { .. } => "credential",
             Self::Scope => "scope",
+            Self::Replace(_) => "replace",
         }
     }
 
@@ -136,6 +141,27 @@ pub struct RunFacts {
     pub needs_own_answer: bool,
     #[serde(default)]
     pub call: CallProgress,
+}
+
+/// New code for a tool, on whose current code other agents have a yes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Replacement {
+    pub tool_id: ToolId,
+    /// The tool's name as agents see it.
+    pub tool: String,
+    /// The version that would be replaced.
+    pub version: u32,
+    pub current_digest: Digest,
+    pub current_label: Label,
+    /// The digest of the new code. A yes lets the agent publish exactly this, once.
+    pub digest: Digest,
+    pub label: Label,
+    /// The new description.
+    pub description: String,
+    pub author: Author,
+    /// The names of the other agents that have a yes.
+    pub approved_for: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

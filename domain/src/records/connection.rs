@@ -1,9 +1,10 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use utoipa::ToSchema;
 
-use crate::{ConnectionId, EffectRule, PersonId, Scheme, Timestamp};
+use crate::{ConnectionId, Digest, EffectRule, PersonId, Scheme, Timestamp};
 
 /// One account at a vendor. Its credential is sealed in a column of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,6 +40,13 @@ pub enum Health {
     Revoked,
 }
 
+impl Health {
+    /// Whether calls are sent with the credential, and the vendor has not refused it.
+    pub fn may_work(self) -> bool {
+        matches!(self, Self::Working | Self::NotTried)
+    }
+}
+
 /// A connection's non-secret settings in their one normal spelling, as the proxy's host rules leave them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -71,6 +79,17 @@ pub struct Setup {
 }
 
 impl Setup {
+    /// A digest of every setting, by which an edit says which settings it started from.
+    pub fn digest(&self) -> Digest {
+        Digest::of_json(&json!(self))
+    }
+
+    /// Whether `new` takes the place of a host of these settings. Only adding a host, or only dropping one, does not.
+    pub fn is_moved_by(&self, new: &Self) -> bool {
+        let lacks_one_of = |a: &Self, b: &Self| b.hosts.iter().any(|host| !a.hosts.contains(host));
+        self.primary_host != new.primary_host || (lacks_one_of(self, new) && lacks_one_of(new, self))
+    }
+
     /// The origin of every host that a tool may reach, the primary one first.
     pub fn origins(&self) -> impl Iterator<Item = &str> {
         let after_scheme = self.primary_host.find("://").map_or(0, |at| at + 3);

@@ -1,6 +1,6 @@
 use serde::{Deserialize, Serialize};
 
-use crate::{AskId, ConnectionId, ConsentId, PersonId, Setup, Timestamp, TokenId};
+use crate::{AgentId, AskId, ConnectionId, ConsentId, PersonId, Setup, Timestamp, TokenId};
 
 /// A sign-in at a vendor or at Pipedream that has begun and not yet come back.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,11 +24,17 @@ pub struct Consent {
 }
 
 /// Where a consent's credential goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "for", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Purpose {
     /// The credential answers a `connect` or `credential` ask.
-    Ask { id: AskId, approve_build: bool },
+    Ask {
+        id: AskId,
+        approve_build: bool,
+        /// The other agents that get a new connection too.
+        #[serde(default)]
+        share_with: Vec<AgentId>,
+    },
     /// The credential is stored on a connection, if that has not been edited or revoked since.
     Connection { id: ConnectionId, revision: u32 },
 }

@@ -7,12 +7,19 @@ use crate::{
 
 impl Reader<'_> {
     pub async fn agent(self, person: PersonId, id: AgentId) -> Result<Option<Agent>, StoreError> {
-        self.record(sql!("SELECT record FROM agents WHERE person_id = $1 AND id = $2", person, id)).await
+        let select = "SELECT record FROM agents WHERE person_id = $1 AND id = $2 AND deleted_at IS NULL";
+        self.record(sql!(select, person, id)).await
     }
 
     /// A person's agents, revoked ones too, oldest first.
     pub async fn agents(self, person: PersonId) -> Result<Vec<Agent>, StoreError> {
-        self.records(sql!("SELECT record FROM agents WHERE person_id = $1 ORDER BY id", person)).await
+        self.records(sql!("SELECT record FROM agents WHERE person_id = $1 AND deleted_at IS NULL ORDER BY id", person))
+            .await
+    }
+
+    /// The agents that a person has deleted, which no other query finds.
+    pub async fn deleted_agents(self, person: PersonId) -> Result<Vec<Agent>, StoreError> {
+        self.records(sql!("SELECT record FROM agents WHERE person_id = $1 AND deleted_at IS NOT NULL", person)).await
     }
 
     /// The agent whose token has this digest. A revoked agent has none.
@@ -53,6 +60,14 @@ impl Tx {
         let put = "INSERT INTO agents (id, person_id, record) VALUES ($1, $2, $3)
             ON CONFLICT (id) DO UPDATE SET record = $3";
         self.execute(sql!(put, agent.id, agent.person_id, to_string(agent)?)).await.map(drop)
+    }
+
+    /// Deletes a revoked agent with its approvals and its working set. Its row stays, for its name.
+    pub async fn delete_agent(&mut self, agent: &Agent, now: Timestamp) -> Result<(), StoreError> {
+        self.changed(Change::Agent(agent.person_id, agent.id));
+        self.execute(sql!("DELETE FROM approvals WHERE agent_id = $1", agent.id)).await?;
+        self.execute(sql!("DELETE FROM working_sets WHERE agent_id = $1", agent.id)).await?;
+        self.execute(sql!("UPDATE agents SET deleted_at = $2 WHERE id = $1", agent.id, now)).await.map(drop)
     }
 
     /// Replaces an agent's token, or leaves it with none.

@@ -63,6 +63,12 @@ impl Reader<'_> {
         self.select_asks(select.then_if(" AND tool_id = ", tool)).await
     }
 
+    /// A person's open asks of any kind but `run`.
+    pub async fn open_requests(self, person: PersonId) -> Result<Vec<Ask>, StoreError> {
+        let select = "SELECT record, sealed FROM asks WHERE person_id = $1 AND state = 'open' AND tool_id IS NULL";
+        self.select_asks(sql!(select, person)).await
+    }
+
     pub async fn count_open_asks(self, person: PersonId) -> Result<usize, StoreError> {
         self.count(sql!("SELECT COUNT(*) FROM asks WHERE person_id = $1 AND state = 'open'", person)).await
     }
@@ -86,6 +92,13 @@ impl Reader<'_> {
     pub async fn open_ask(self, agent: AgentId, key: &Digest) -> Result<Option<Ask>, StoreError> {
         let select = "SELECT record, sealed FROM asks WHERE agent_id = $1 AND question_key = $2 AND state = 'open'";
         self.select_ask(sql!(select, agent, key)).await
+    }
+
+    /// The approved asks, of any kind but `run`, that raised this question. The newest is first.
+    pub async fn approved_requests(self, agent: AgentId, key: &Digest) -> Result<Vec<Ask>, StoreError> {
+        let select = "SELECT record, sealed FROM asks
+            WHERE agent_id = $1 AND question_key = $2 AND state = 'approved' AND tool_id IS NULL ORDER BY id DESC";
+        self.select_asks(sql!(select, agent, key)).await
     }
 
     /// The latest answer to this question that the agent has not been told, unless it has lapsed.

@@ -2,16 +2,24 @@ use secrecy::ExposeSecret;
 use serde_json::to_string;
 
 use crate::db::sql;
-use crate::{Change, Connection, ConnectionId, Credential, PersonId, Reader, StoreError, Tx};
+use crate::{Change, Connection, ConnectionId, Credential, PersonId, Reader, StoreError, Timestamp, Tx};
 
 impl Reader<'_> {
     pub async fn connection(self, person: PersonId, id: ConnectionId) -> Result<Option<Connection>, StoreError> {
-        self.record(sql!("SELECT record FROM connections WHERE person_id = $1 AND id = $2", person, id)).await
+        let select = "SELECT record FROM connections WHERE person_id = $1 AND id = $2 AND deleted_at IS NULL";
+        self.record(sql!(select, person, id)).await
     }
 
     /// A person's connections, revoked ones too, oldest first.
     pub async fn connections(self, person: PersonId) -> Result<Vec<Connection>, StoreError> {
-        self.records(sql!("SELECT record FROM connections WHERE person_id = $1 ORDER BY id", person)).await
+        let select = "SELECT record FROM connections WHERE person_id = $1 AND deleted_at IS NULL ORDER BY id";
+        self.records(sql!(select, person)).await
+    }
+
+    /// The connections that a person has deleted, which no other query finds.
+    pub async fn deleted_connections(self, person: PersonId) -> Result<Vec<Connection>, StoreError> {
+        let select = "SELECT record FROM connections WHERE person_id = $1 AND deleted_at IS NOT NULL";
+        self.records(sql!(select, person)).await
     }
 
     /// A connection and its credential, from one read, so that they belong together. A wiped credential is empty.
@@ -21,7 +29,8 @@ impl Reader<'_> {
         id: ConnectionId,
     ) -> Result<Option<(Connection, Credential)>, StoreError> {
         let vault = self.store.vault();
-        let select = "SELECT record, credential FROM connections WHERE person_id = $1 AND id = $2";
+        let select =
+            "SELECT record, credential FROM connections WHERE person_id = $1 AND id = $2 AND deleted_at IS NULL";
         let Some(row) = self.row(sql!(select, person, id)).await? else { return Ok(None) };
         let credential = match row.optional_text(1)? {
             // A parser's message could quote the secret, so it is not passed on.
@@ -40,6 +49,12 @@ impl Tx {
         let put = "INSERT INTO connections (id, person_id, record) VALUES ($1, $2, $3)
             ON CONFLICT (id) DO UPDATE SET record = $3";
         self.execute(sql!(put, connection.id, connection.person_id, to_string(connection)?)).await.map(drop)
+    }
+
+    /// Deletes a revoked connection. Its row stays, for its name.
+    pub async fn delete_connection(&mut self, connection: &Connection, now: Timestamp) -> Result<(), StoreError> {
+        self.changed(Change::Connection(connection.person_id, connection.id));
+        self.execute(sql!("UPDATE connections SET deleted_at = $2 WHERE id = $1", connection.id, now)).await.map(drop)
     }
 
     /// Stores a connection with a new credential, or with none, and raises its `credential_revision`.

@@ -21,6 +21,11 @@ impl Tx {
         self.execute(sql!(insert, person.id, person.email, password_hash, to_string(person)?)).await.map(drop)
     }
 
+    /// Lets a new account take a disabled person's email. The old account keeps it only as its name.
+    pub async fn release_email(&mut self, person: &Person) -> Result<(), StoreError> {
+        self.execute(sql!("UPDATE people SET email = id WHERE id = $1", person.id)).await.map(drop)
+    }
+
     pub async fn update_person(&mut self, person: &Person) -> Result<(), StoreError> {
         self.changed(Change::Person(person.id));
         let update = "UPDATE people SET email = $2, record = $3 WHERE id = $1";

@@ -36,9 +36,11 @@ impl Reader<'_> {
         self.record(sql!("SELECT record FROM versions WHERE tool_id = $1 AND number = $2", tool.id, number)).await
     }
 
-    /// The number of a tool's next version.
-    pub async fn next_version(self, tool: ToolId) -> Result<u32, StoreError> {
-        let last = self.count(sql!("SELECT COALESCE(MAX(number), 0) FROM versions WHERE tool_id = $1", tool)).await?;
+    /// The number of a tool's next version. It counts deleted tools of the same name, whose versions are still on disk.
+    pub async fn next_version(self, tool: &Tool) -> Result<u32, StoreError> {
+        let select = "SELECT COALESCE(MAX(number), 0) FROM versions
+            WHERE tool_id IN (SELECT $1 UNION SELECT id FROM tools WHERE person_id = $2 AND former_key = $3)";
+        let last = self.count(sql!(select, tool.id, tool.person_id, tool_key(&tool.wire_name()))).await?;
         Ok(u32::try_from(last + 1).unwrap_or(u32::MAX))
     }
 
@@ -67,7 +69,7 @@ impl Tx {
     pub async fn put_tool(&mut self, tool: &Tool) -> Result<(), StoreError> {
         self.changed(Change::Tools(tool.person_id));
         let put = "INSERT INTO tools (id, person_id, tool_key, vendor, name, connection_id, pointer)
-            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET pointer = $7";
+            VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (id) DO UPDATE SET connection_id = $6, pointer = $7";
         let key = tool_key(&tool.wire_name());
         let number = tool.current.number;
         self.execute(sql!(put, tool.id, tool.person_id, key, tool.vendor, tool.name, tool.connection_id, number))
@@ -75,7 +77,17 @@ impl Tx {
         let add = "INSERT INTO versions (tool_id, number, record) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING";
         self.execute(sql!(add, tool.id, number, to_string(&tool.current)?)).await.map(drop)
     }
+
+    /// Deletes a tool with every agent's approvals of it, and frees its name. Its versions stay.
+    pub async fn delete_tool(&mut self, tool: &Tool) -> Result<(), StoreError> {
+        self.changed(Change::Tools(tool.person_id));
+        self.execute(sql!("DELETE FROM approvals WHERE tool_id = $1", tool.id)).await?;
+        self.execute(sql!("DELETE FROM working_sets WHERE tool_id = $1", tool.id)).await?;
+        let delete = "UPDATE tools SET former_key = tool_key, tool_key = id WHERE id = $1";
+        self.execute(sql!(delete, tool.id)).await.map(drop)
+    }
 }
 
 const SELECT: &str = "SELECT t.id, t.vendor, t.name, t.connection_id, v.record
-    FROM tools t JOIN versions v ON v.tool_id = t.id AND v.number = t.pointer WHERE t.person_id = $1";
+    FROM tools t JOIN versions v ON v.tool_id = t.id AND v.number = t.pointer
+    WHERE t.person_id = $1 AND t.former_key IS NULL";

@@ -94,12 +94,14 @@ impl Accounts {
     }
 
     /// Invites an email for 7 days, in place of any earlier invite to it. The link is returned only this once.
+    ///
+    /// A disabled person's email can be invited. It then gets a new account, which has nothing of the old one's.
     pub async fn invite(&self, _: AdminProof, email: &str) -> Result<(Invite, String), AccountError> {
         let email = check_email(email)?;
         let created_at = self.clock.now();
         let token = random_token("");
         let mut tx = self.store.begin_for_all().await?;
-        if tx.read().account(&email).await?.is_some() {
+        if tx.read().account(&email).await?.is_some_and(|(person, _)| !person.disabled) {
             return Err(AccountError::EmailTaken);
         }
         let invite = Invite { id: TokenId::generate(), email, created_at, expires_at: created_at + INVITE_LIFETIME };
@@ -147,6 +149,9 @@ impl Accounts {
         };
         if !is_unused {
             return Err(AccountError::BadLink);
+        }
+        if let Some((former, _)) = tx.read().account(&email).await?.filter(|(former, _)| former.disabled) {
+            tx.release_email(&former).await?;
         }
         let person = Person { id: PersonId::generate(), email, admin, disabled: false, created_at: self.clock.now() };
         tx.insert_person(&person, hash.as_str()).await?;

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use graft_domain::{
-    Agent, AgentId, AskState, Connection, ConnectionId, Digest, Failure, Health, PersonId, Question, Reason,
+    Agent, AgentId, AskState, Connection, ConnectionId, Digest, Failure, Health, PersonId, Question, Reason, Timestamp,
+    Tool,
 };
 use graft_storage::Reads;
 
@@ -21,6 +22,8 @@ use crate::system::System;
 pub struct BuildApproval {
     pub(crate) system: System,
     agent: Option<AgentId>,
+    /// The agent's call that builds, with the end of its wait. Work that outlives its call has none, and cannot ask.
+    pub(super) caller: Option<(AgentHandle, Timestamp)>,
     pub(super) connection: Arc<Connection>,
 }
 
@@ -50,6 +53,7 @@ impl AgentHandle {
                 return Ok(BuildApproval {
                     system: self.system.clone(),
                     agent: Some(id),
+                    caller: Some((self.clone(), until)),
                     connection: Arc::new(connection),
                 });
             }
@@ -98,7 +102,17 @@ pub(crate) async fn standing_build_approval(
             }
         },
     };
-    Ok(BuildApproval { system: system.clone(), agent, connection: Arc::new(connection) })
+    Ok(BuildApproval { system: system.clone(), agent, caller: None, connection: Arc::new(connection) })
+}
+
+/// The connection that a tool's next version is built against: its own, or `named` if its own is revoked or deleted.
+pub(crate) async fn connection_for_next_version(
+    rows: &mut impl Reads,
+    tool: &Tool,
+    named: ConnectionId,
+) -> Result<ConnectionId, Error> {
+    let own = rows.read().connection(tool.person_id, tool.connection_id).await?;
+    Ok(own.filter(|own| own.health != Health::Revoked).map_or(named, |own| own.id))
 }
 
 /// Reads an agent and a connection, and checks that the agent could be approved to build against it.

@@ -1,5 +1,6 @@
 //! The meta-tools, which `list.json` describes, and an agent's own tools.
 
+mod accounts;
 mod acquire;
 mod call;
 mod connect;
@@ -11,12 +12,13 @@ mod source;
 use std::sync::LazyLock;
 
 use graft_actors::{AgentHandle, Stop};
-use graft_domain::{Failure, Reason, Tool};
+use graft_domain::{Agent, Connection, Failure, Reason, Tool};
 use rmcp::model;
 use rmcp::model::ToolAnnotations;
 use serde_json::Value;
 
 use crate::mcp::arguments::Arguments;
+use crate::mcp::tools::accounts::Accounts;
 use crate::mcp::tools::call::Outcome;
 
 pub(super) use self::call::ToolCall;
@@ -58,13 +60,19 @@ impl ToolCall<'_> {
 
 /// An agent's working set as it is listed.
 pub(super) async fn listed(agent: &AgentHandle) -> Result<Vec<model::Tool>, Failure> {
-    Ok(agent.working_set().await?.into_iter().map(listing).collect())
+    let tools = agent.working_set().await?;
+    let connections = if tools.is_empty() { Vec::new() } else { agent.connections_in_scope().await? };
+    Ok(tools.iter().map(|tool| listing(agent.agent(), tool, &connections)).collect())
 }
 
-fn listing(tool: Tool) -> model::Tool {
+fn listing(agent: &Agent, tool: &Tool, connections: &[Connection]) -> model::Tool {
     let hints = tool.current.methods.label().annotations();
-    let schema = tool.current.input_schema.as_object().cloned().unwrap_or_default();
-    model::Tool::new(tool.wire_name(), tool.current.description, schema)
+    let mut schema = tool.current.input_schema.as_object().cloned().unwrap_or_default();
+    let mut description = tool.current.description.clone();
+    if let Some(accounts) = Accounts::of(agent, tool, connections) {
+        accounts.add_to_listing(&mut description, &mut schema);
+    }
+    model::Tool::new(tool.wire_name(), description, schema)
         .with_annotations(ToolAnnotations::new().read_only(hints.read_only_hint).destructive(hints.destructive_hint))
 }
 

@@ -14,7 +14,12 @@ impl ToolCall<'_> {
         let mut shown_outcomes = Vec::new();
         let mut used = 0;
         for &id in &ids {
-            let (item, has_outcome) = item(self.caller.pending_call(id).await?);
+            let call = self.caller.pending_call(id).await?;
+            let account = self.caller.account_among_several(&call.ask).await?;
+            let (mut item, has_outcome) = item(call);
+            if let Some((connection, name)) = account {
+                item["account"] = json!({"connectionId": connection, "displayName": name});
+            }
             used += item.to_string().len();
             if used > LIST_BYTES && !items.is_empty() {
                 break;

@@ -14,7 +14,7 @@ view! {
         name: String,
         harness: Harness,
         cards: Cards,
-        /// `"all"`, or a list of connection ids.
+        /// `"all"`, a list of connection ids, or `{"allBut": [ids]}`.
         #[schema(value_type = Value)]
         scope: Scope,
         /// The connections that it may acquire and publish tools against.

@@ -1,7 +1,7 @@
 //! Asks, as the API shows them.
 
 use graft_domain::{
-    AgentId, AskId, AskState, Author, ConnectionId, Digest, Methods, PersonId, Setup, Timestamp, ToolId,
+    AgentId, AskId, AskState, Author, ConnectionId, Digest, Label, Methods, PersonId, Setup, Timestamp, ToolId,
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -47,6 +47,8 @@ pub enum Question {
     Connect {
         /// The Pipedream app that covers the proposal, if one does.
         pipedream_app: Option<String>,
+        /// It was answered with a connection that existed, so none was made.
+        reused: bool,
     },
     #[serde(rename_all = "camelCase")]
     Widen {
@@ -59,6 +61,7 @@ pub enum Question {
         added_scopes: Vec<String>,
     },
     Scope,
+    Replace(Box<Replacement>),
 }
 
 impl From<graft_domain::Question> for Question {
@@ -67,11 +70,32 @@ impl From<graft_domain::Question> for Question {
         match question {
             Record::Run(facts) => Self::Run(Box::new((*facts).into())),
             Record::Acquire { goal } => Self::Acquire { goal },
-            Record::Connect { pipedream_app } => Self::Connect { pipedream_app },
+            Record::Connect { pipedream_app, reused } => Self::Connect { pipedream_app, reused },
             Record::Widen { added_hosts } => Self::Widen { added_hosts },
             Record::Credential { reason, added_scopes } => Self::Credential { reason, added_scopes },
             Record::Scope => Self::Scope,
+            Record::Replace(facts) => Self::Replace(Box::new((*facts).into())),
         }
+    }
+}
+
+view! {
+    /// New code for a tool, on whose current code other agents have a yes.
+    struct Replacement from graft_domain::Replacement {
+        tool_id: ToolId,
+        /// The wire name.
+        tool: String,
+        /// The version that would be replaced.
+        version: u32,
+        current_digest: Digest,
+        current_label: Label,
+        /// The new code's digest. A yes lets the agent publish exactly this, once.
+        digest: Digest,
+        /// The new description.
+        description: String,
+        author: Author,
+        /// The names of the other agents that have a yes.
+        approved_for: Vec<String>,
     }
 }
 

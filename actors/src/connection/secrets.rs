@@ -1,0 +1,106 @@
+//! Joins the secrets that a person types with the stored ones, so that a field left empty keeps its value.
+
+use graft_domain::text::is_invisible;
+use graft_domain::{Ask, Connection, Credential, Health, Scheme, Secrets, Setup};
+use secrecy::ExposeSecret;
+
+use super::grant::Grant;
+use crate::error::Error;
+use crate::system::System;
+
+/// Makes the grant for the secrets that answer a `connect` or `credential` ask.
+pub(crate) async fn grant_for_ask(system: &System, ask: &Ask, setup: Setup, typed: Secrets) -> Result<Grant, Error> {
+    let typed = without_blanks(typed);
+    // With nothing typed, nothing is filled in: the agent must not be told that the old credential is a new one.
+    let Some(id) = ask.connection_id.filter(|_| !typed.is_empty()) else { return Grant::of_secrets(setup, typed) };
+    let found = system.store.read().connection_with_credential(ask.person_id, id).await?;
+    let (connection, stored) = found.ok_or(Error::NotFound("connection"))?;
+    let secrets = with_stored(&connection, &stored, &setup.scheme, typed);
+    Grant::of_secrets(setup, secrets)
+}
+
+/// Makes the grant for secrets that were entered again, or `None` if the stored credential stays as it is.
+pub(super) fn grant_for_secrets(
+    connection: &Connection,
+    stored: &Credential,
+    setup: Setup,
+    typed: Secrets,
+) -> Result<Option<Grant>, Error> {
+    // A request that names no secret at all is a mistake, which the check of the secrets puts in words.
+    if typed.is_empty() {
+        return Grant::of_secrets(setup, typed).map(Some);
+    }
+    merged_grant(connection, stored, setup, without_blanks(typed))
+}
+
+/// Makes the grant that goes with edited settings, or `None` if the stored credential stays as it is.
+pub(super) fn grant_for_edit(
+    connection: &Connection,
+    stored: &Credential,
+    setup: Setup,
+    typed: Secrets,
+) -> Result<Option<Grant>, Error> {
+    let typed = without_blanks(typed);
+    let needs_none = connection.health == Health::Revoked || setup.scheme == connection.setup.scheme;
+    if typed.is_empty() && needs_none { Ok(None) } else { merged_grant(connection, stored, setup, typed) }
+}
+
+fn merged_grant(
+    connection: &Connection,
+    stored: &Credential,
+    setup: Setup,
+    typed: Secrets,
+) -> Result<Option<Grant>, Error> {
+    let secrets = with_stored(connection, stored, &setup.scheme, typed);
+    let grant = Grant::of_secrets(setup, secrets)?;
+    let stays_signed_in = stored.tokens.is_some()
+        && is_same_sign_in(&connection.setup.scheme, &grant.setup.scheme)
+        && grant
+            .credential
+            .secrets
+            .keys()
+            .chain(stored.secrets.keys())
+            .all(|name| grant.credential.secret(name) == stored.secret(name));
+    Ok((!stays_signed_in).then_some(grant))
+}
+
+fn without_blanks(mut typed: Secrets) -> Secrets {
+    typed.retain(|_, secret| secret.expose_secret().chars().any(|c| !c.is_whitespace() && !is_invisible(c)));
+    typed
+}
+
+/// Fills the empty fields from the stored credential. A secret is never carried to another scheme or token endpoint.
+fn with_stored(connection: &Connection, stored: &Credential, scheme: &Scheme, mut typed: Secrets) -> Secrets {
+    let old = &connection.setup.scheme;
+    if let Some(client_id) = connection.oauth_client_id.as_deref().filter(|_| scheme.token_endpoint().is_some()) {
+        typed.entry("clientId".to_owned()).or_insert_with(|| client_id.into());
+    }
+    if old.name() != scheme.name() || token_url(old) != token_url(scheme) {
+        return typed;
+    }
+    let is_replaced =
+        |name: &str| typed.get(name).is_some_and(|new| Some(new.expose_secret().trim()) != stored.secret(name));
+    let outdated: Vec<_> = ISSUED_FOR.iter().filter(|(_, id)| is_replaced(id)).map(|(secret, _)| *secret).collect();
+    for (name, secret) in &stored.secrets {
+        if scheme.secret_names().contains(&name.as_str()) && !outdated.contains(&name.as_str()) {
+            typed.entry(name.clone()).or_insert_with(|| secret.clone());
+        }
+    }
+    typed
+}
+
+/// Whether the tokens from a sign-in under `old` are what a sign-in under `new` would give.
+fn is_same_sign_in(old: &Scheme, new: &Scheme) -> bool {
+    let (Scheme::AuthorizationCode(old), Scheme::AuthorizationCode(new)) = (old, new) else { return false };
+    old.authorize_url == new.authorize_url
+        && old.endpoint.token_url == new.endpoint.token_url
+        && old.endpoint.scopes == new.endpoint.scopes
+}
+
+fn token_url(scheme: &Scheme) -> Option<&str> {
+    scheme.token_endpoint().map(|endpoint| endpoint.token_url.as_str())
+}
+
+/// Each of these secrets is issued for the id beside it, and is not kept under a new one.
+const ISSUED_FOR: [(&str, &str); 3] =
+    [("clientSecret", "clientId"), ("secretAccessKey", "accessKeyId"), ("sessionToken", "accessKeyId")];

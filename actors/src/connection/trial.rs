@@ -1,0 +1,26 @@
+//! Tries a credential before it is stored.
+
+use graft_domain::{Health, PersonId, Scheme};
+use graft_proxy::RenewError;
+
+use super::grant::{Grant, TriedGrant};
+use crate::system::System;
+
+/// Tries what can be tried: an OAuth client at its token endpoint. A vendor that does not answer never stops the save.
+pub(crate) async fn try_grant(system: &System, _person: PersonId, mut grant: Grant) -> TriedGrant {
+    let (health, note) = match (&grant.setup.scheme, &grant.credential.tokens) {
+        (Scheme::AuthorizationCode(_), None) => (Health::NeedsReconnect, None),
+        (Scheme::ClientCredentials(_), None) => match system.proxy.renew(&grant.setup, &grant.credential).await {
+            Ok(tokens) => {
+                grant.credential.tokens = Some(tokens);
+                (Health::Working, None)
+            }
+            Err(RenewError::Refused(why)) => (Health::NeedsReconnect, Some(why)),
+            Err(RenewError::Passing(_)) => (Health::NotTried, None),
+        },
+        // The vendor has just granted these tokens, or this account at Pipedream.
+        (_, Some(_)) | (Scheme::Pipedream { .. }, _) => (Health::Working, None),
+        (_, None) => (Health::NotTried, None),
+    };
+    TriedGrant { grant, health, note }
+}
