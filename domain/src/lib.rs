@@ -13,14 +13,16 @@ pub mod rule;
 mod scheme;
 pub mod text;
 mod time;
+mod tool_connection;
 mod tool_name;
 
 pub use digest::{Digest, random_bytes, random_token};
 pub use effect::*;
 pub use failure::{Failure, Reason};
 pub use id::*;
-pub use next_call::{NextCall, next_call};
+pub use next_call::{NextCall, next_call, next_default_call};
 pub use records::*;
 pub use scheme::*;
 pub use time::{TimeSource, Timestamp};
+pub use tool_connection::{default_connection, usable_connections};
 pub use tool_name::{tool_key, wire_name};

@@ -49,6 +49,9 @@ pub enum Command {
     Rotate { connection: String },
     /// Wipe the credential, and drop the approvals that rest on it
     Revoke { connection: String },
+    /// Revoke a connection and take it out of every list; its tools stay
+    #[command(alias = "rm")]
+    Delete { connection: String },
 }
 
 #[derive(Args)]
@@ -89,6 +92,11 @@ pub async fn run(command: Command, client: &Client) -> Result {
             remark(&facts(setup_facts(&old.setup)));
             let body = json!({ "secrets": prompt::named_secrets(old.setup.scheme.secret_names())? });
             client.patch(&["connections", &old.id.to_string()], body).await?
+        }
+        Command::Delete { connection } => {
+            let reply = client.delete(&["connections", &client.connection_id(&connection).await?]).await?;
+            client.show(&reply, &format!("Deleted {connection}."));
+            return Ok(());
         }
         Command::Revoke { connection } => {
             client.post(&["connections", &client.connection_id(&connection).await?, "revoke"], json!({})).await?

@@ -22,6 +22,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (5, include_str!("../migrations/0005_jobs.sql")),
     (6, include_str!("../migrations/0006_channels.sql")),
     (7, include_str!("../migrations/0007_calls.sql")),
+    (8, include_str!("../migrations/0008_deleted.sql")),
 ];
 
 /// Where the rows are.

@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use graft_domain::{Ask, AskId, PersonId, Question, Secrets, Timestamp, YesLimits};
+use graft_domain::{AgentId, Ask, AskId, ConnectionId, PersonId, Secrets, Timestamp, YesLimits};
 use graft_proxy::Proposal;
 
 use super::checks::{check_limits, checked_note};
-use super::message::{AskMessage, Prepared};
+use super::message::{AskMessage, ConnectionAnswer, Prepared};
 use super::store_answer::too_late;
 use crate::adapter::message::Answer;
-use crate::connection::change::check_proposal;
 use crate::connection::grant::Grant;
-use crate::connection::route::with_scopes;
 use crate::error::Error;
 use crate::handles::channel::ChannelHandle;
 use crate::handles::owner::OwnerHandle;
@@ -34,6 +32,10 @@ pub struct Choices {
     pub secrets: Secrets,
     /// This is the result of a finished sign-in at the vendor. It replaces `proposal` and `secrets`.
     pub grant: Option<Grant>,
+    /// These agents get the connection of a `connect` ask too. No other agent gets a new one, whatever its scope.
+    pub share_with: Vec<AgentId>,
+    /// This answers a `connect` ask with a connection that exists, instead of a new one.
+    pub use_connection: Option<ConnectionId>,
 }
 
 /// What a channel can add to an answer.
@@ -57,11 +59,11 @@ impl OwnerHandle {
             limits: choices.limits.clone(),
             also: choices.also.clone(),
             approve_build: choices.approve_build,
-            grant: None,
+            connection: ConnectionAnswer::default(),
             call_follows: false,
         };
         if prepared.answer.allow {
-            prepared.grant = self.grant_for(&ask, choices).await?;
+            prepared.connection = self.connection_answer(&ask, choices).await?;
         }
         submit(&self.system, prepared).await
     }
@@ -75,26 +77,6 @@ impl OwnerHandle {
     /// Returns the ask if it is open. That is checked again when the answer is stored.
     pub async fn answerable(&self, person: PersonId, ask: AskId) -> Result<Ask, Error> {
         open_ask(&self.system, person, ask).await
-    }
-
-    async fn grant_for(&self, ask: &Ask, choices: Choices) -> Result<Option<Grant>, Error> {
-        let setup = match (&ask.question, choices.proposal) {
-            (Question::Connect { .. } | Question::Credential { .. }, _) if choices.grant.is_some() => {
-                return Ok(choices.grant);
-            }
-            (Question::Connect { .. }, edited) => {
-                check_proposal(&self.system, &edited.unwrap_or_else(|| Proposal::of(&ask.connection))).await?
-            }
-            (Question::Credential { added_scopes, .. }, _) => with_scopes(&ask.connection, added_scopes),
-            _ => return Ok(None),
-        };
-        if setup.scheme.signs_in() {
-            return Err(Error::invalid(
-                "allow",
-                "This connection needs a sign-in at the vendor: start it from the ask's card, or by POST /api/v1/asks/{id}/consent.",
-            ));
-        }
-        Ok(Some(Grant::of_secrets(setup, choices.secrets)?))
     }
 }
 
@@ -118,7 +100,7 @@ impl ChannelHandle {
                 limits: YesLimits::default(),
                 also: Vec::new(),
                 approve_build: false,
-                grant: None,
+                connection: ConnectionAnswer::default(),
                 call_follows: choices.with_call,
             },
         )

@@ -28,7 +28,7 @@ struct ValidCall {
 impl AgentHandle {
     /// Runs a tool, asking its owner first where the rule says so.
     pub async fn run(&self, call: Call) -> Result<Ran, Stop> {
-        let target = Target { wire_name: call.tool, connection: call.connection };
+        let mut target = Target { wire_name: call.tool, connection: call.connection };
         let input = Arc::new(call.input);
         let refusals = RefusalLog { caller: self.clone(), target: target.clone(), input: Arc::clone(&input) };
         self.in_flight(|caller| async move {
@@ -36,7 +36,7 @@ impl AgentHandle {
             for _ in 0..ROUNDS {
                 // An attempt ends without a result if the call's rows changed meanwhile, and the call is then tried
                 // again.
-                if let Some(ran) = caller.try_call(&target, &input, call.dry_run, until, &refusals).await? {
+                if let Some(ran) = caller.try_call(&mut target, &input, call.dry_run, until, &refusals).await? {
                     return Ok(ran);
                 }
             }
@@ -47,7 +47,7 @@ impl AgentHandle {
 
     async fn try_call(
         &self,
-        target: &Target,
+        target: &mut Target,
         input: &Arc<Value>,
         dry_run: bool,
         until: Timestamp,
@@ -55,6 +55,8 @@ impl AgentHandle {
     ) -> Result<Option<Ran>, Stop> {
         let call = self.validate(target, input).await.map_err(|stop| refusals.log(None, stop))?;
         let inputs = &call.resolved.inputs;
+        // A call keeps its account, so that a revoke while it waits cannot send it to another one.
+        target.connection = Some(inputs.connection.id);
         let refused = |stop| refusals.log(Some(inputs), stop);
         let only_reads = inputs.tool.current.methods.label() == Label::ReadOnly;
         // A read-only tool's dry run sends all of its requests, so it must not get around Ask every time.
@@ -124,6 +126,9 @@ impl AgentHandle {
     async fn validate(&self, target: &Target, input: &Value) -> Result<ValidCall, Stop> {
         let resolved =
             self.system.agents.call(self.key(), |reply| AgentMessage::Resolve(target.clone(), reply)).await?;
+        if resolved.names_account {
+            self.reply.name_account(resolved.inputs.connection.id, &resolved.inputs.connection.setup.display_name);
+        }
         let loaded = self.system.toolbox.load(&resolved.inputs.tool).await?;
         let input_as_read = Arc::new(loaded.read(input)?.value);
         Ok(ValidCall { resolved, loaded, input_as_read })

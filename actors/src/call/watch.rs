@@ -40,6 +40,9 @@ impl AgentHandle {
                 );
                 return Err(Failure::new(Reason::InputInvalid, message).into());
             };
+            if let Some((connection, name)) = caller.account_among_several(&ask).await? {
+                caller.reply.name_account(connection, &name);
+            }
             let now = caller.system.now();
             if call_life::may_try_again(&ask, now) {
                 let mut tx = caller.system.store.begin(ask.person_id).await?;

@@ -25,8 +25,8 @@ pub(crate) async fn credential_for(
 /// Keeps the connection's health in step with what the vendor says of its credential.
 pub(crate) async fn report_status(system: &System, connection: &Connection, status: u16) {
     let rejected = match (connection.health, status) {
-        (Health::Working, 401) => true,
-        (Health::Rejected, 200..300) => false,
+        (Health::Working | Health::NotTried, 401) => true,
+        (Health::Rejected | Health::NotTried, 200..300) => false,
         _ => return,
     };
     let credential_revision = connection.credential_revision;

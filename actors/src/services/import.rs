@@ -1,12 +1,12 @@
 //! Tools from an OpenAPI document, and the fetching of documents and docs pages.
 
-use graft_domain::{AgentId, ConnectionId, Failure, Reason, Setup, Tool, wire_name};
+use graft_domain::{AgentId, Author, ConnectionId, Failure, Reason, Setup, Tool, wire_name};
 use graft_toolbox::author::Page;
 use graft_toolbox::openapi::{Document, Listing, MAX_DOCUMENT_BYTES};
 use graft_toolbox::{BuildError, Draft};
 use serde::Serialize;
 
-use super::publish::approval::BuildApproval;
+use super::publish::approval::{BuildApproval, connection_for_next_version};
 use crate::agent::change::change_agent;
 use crate::agent::message::AgentChange;
 use crate::error::{Error, Stop};
@@ -133,7 +133,9 @@ impl BuildApproval {
         let existing =
             self.system.store.read().tool_named(connection.person_id, &wire_name(&draft.vendor, &name)).await?;
         // A republished tool keeps its default connection, so its calls would reach the other account.
-        if let Some(tool) = existing.as_ref().filter(|tool| tool.connection_id != connection.id) {
+        if let Some(tool) = &existing
+            && connection_for_next_version(&mut self.system.store.clone(), tool, connection.id).await? != connection.id
+        {
             let name = tool.wire_name();
             let id = connection.id;
             return Ok(Err(format!("{name} exists for another connection. Run it with the connectionId {id}.")));
@@ -146,7 +148,14 @@ impl BuildApproval {
                 return Ok(Err(format!("The check refused its module: {first}")));
             }
         };
-        match existing.filter(|tool| tool.current.digest == *staged.digest()) {
+        match self.ask_to_replace(&name, &staged, Author::Document).await {
+            Ok(()) => {}
+            Err(Stop::Failed(failure)) => return Err(failure.into()),
+            Err(Stop::Awaiting { message, .. } | Stop::Declined { message, .. } | Stop::Unfinished { message, .. }) => {
+                return Ok(Err(message));
+            }
+        }
+        match existing.filter(|tool| tool.current.digest == *staged.digest() && tool.connection_id == connection.id) {
             Some(unchanged) => self.promote_unchanged(unchanged, promote_for).await.map(Ok),
             None => self.publish_staged(&name, staged, true, promote_for).await.map(Ok),
         }

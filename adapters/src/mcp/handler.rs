@@ -94,7 +94,7 @@ impl ServerHandler for Handler {
         {
             return Ok(input_required(client, &card, &call).map_err(internal)?.into());
         }
-        Ok(results::result(outcome).into())
+        Ok(results::result_on(outcome, stream.account()).into())
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {

@@ -15,7 +15,7 @@ pub struct Tool {
     pub person_id: PersonId,
     pub vendor: String,
     pub name: String,
-    /// A call that names no connection uses this one. Republishing never changes it.
+    /// A call that names no connection uses this one. Republishing changes it only if it is revoked or deleted.
     pub connection_id: ConnectionId,
     pub current: Version,
 }

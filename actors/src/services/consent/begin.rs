@@ -16,6 +16,7 @@ use crate::ask::answer::Choices;
 use crate::connection::change::check_proposal;
 use crate::connection::grant::Grant;
 use crate::connection::route::with_scopes;
+use crate::connection::secrets::grant_for_ask;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 
@@ -51,11 +52,13 @@ impl OwnerHandle {
         if setup.scheme.signs_in() {
             return Ok(Accepted::SignIn(self.begin_for_ask(&ask, setup, choices).await?.into()));
         }
-        let Choices { approve_build, secrets, .. } = choices;
-        let grant = Some(self.tried(Grant::of_secrets(setup, secrets)?).await?);
+        let Choices { approve_build, secrets, share_with, .. } = choices;
+        let grant = Some(self.tried(grant_for_ask(&self.system, &ask, setup, secrets).await?).await?);
         let answer = Answer { person, ask: id, channel: channel.to_owned(), allow: true, note: None };
         Ok(Accepted::Settled(
-            self.answer_as_owner(answer, Choices { approve_build, grant, ..Choices::default() }).await?.into(),
+            self.answer_as_owner(answer, Choices { approve_build, grant, share_with, ..Choices::default() })
+                .await?
+                .into(),
         ))
     }
 
@@ -146,7 +149,7 @@ impl OwnerHandle {
     async fn setup_for(&self, ask: &Ask, edited: Option<&Proposal>) -> Result<Setup, Error> {
         Ok(match (&ask.question, edited) {
             (Question::Connect { .. }, Some(edited)) => check_proposal(&self.system, edited).await?,
-            (Question::Connect { pipedream_app: Some(app) }, None) => {
+            (Question::Connect { pipedream_app: Some(app), .. }, None) => {
                 Setup { scheme: Scheme::Pipedream { app: app.clone() }, ..ask.connection.clone() }
             }
             (Question::Connect { .. }, None) => check_proposal(&self.system, &Proposal::of(&ask.connection)).await?,
@@ -168,7 +171,7 @@ impl OwnerHandle {
     }
 
     async fn begin_for_ask(&self, ask: &Ask, setup: Setup, choices: Choices) -> Result<Consent, Error> {
-        let purpose = Purpose::Ask { id: ask.id, approve_build: choices.approve_build };
+        let purpose = Purpose::Ask { id: ask.id, approve_build: choices.approve_build, share_with: choices.share_with };
         let consent = self.begin(ask.person_id, purpose, ask.connection_id, setup, choices.secrets).await?;
         if ask.last_attempt.is_some() {
             self.note_attempt(ask.person_id, ask.id, "").await?;

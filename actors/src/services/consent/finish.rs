@@ -120,12 +120,15 @@ impl OwnerHandle {
     async fn deliver(&self, consent: &Consent, credential: Credential) -> Result<(), Error> {
         let person = consent.person_id;
         let grant = Grant { setup: consent.setup.clone(), credential };
-        match consent.purpose {
-            Purpose::Ask { id, approve_build } => {
+        match consent.purpose.clone() {
+            Purpose::Ask { id, approve_build, share_with } => {
                 let answer = Answer { person, ask: id, channel: "console".to_owned(), allow: true, note: None };
-                self.answer_as_owner(answer, Choices { approve_build, grant: Some(grant), ..Choices::default() })
-                    .await
-                    .map(drop)
+                self.answer_as_owner(
+                    answer,
+                    Choices { approve_build, grant: Some(grant), share_with, ..Choices::default() },
+                )
+                .await
+                .map(drop)
             }
             Purpose::Connection { id, revision } => self
                 .change_connection(person, id, ConnectionChange::Granted { revision, grant: grant.into() })

@@ -4,6 +4,7 @@ use graft_domain::{AgentId, ConnectionId, Failure, PersonId, Tool, ToolId, wire_
 use graft_toolbox::Draft;
 use serde_json::Value;
 
+use super::approval::connection_for_next_version;
 use super::version::{Published, commit_pointer};
 use crate::agent::lookup::connection_in_scope;
 use crate::error::{Error, Stop};
@@ -15,7 +16,7 @@ use crate::system::System;
 #[derive(Clone)]
 pub struct Publication {
     pub draft: Draft,
-    /// This is ignored for a tool that exists, which keeps its default connection.
+    /// This is ignored for a tool that exists, which keeps its default connection unless that is revoked or deleted.
     pub connection: ConnectionId,
     /// If this is given, the module is published only if a dry run with this input passes.
     pub test_input: Option<Value>,
@@ -85,5 +86,8 @@ async fn connection_to_build_on(
 ) -> Result<ConnectionId, Error> {
     system.store.read().connection(person, named).await?.ok_or(Error::NotFound("connection"))?;
     let existing = system.store.read().tool_named(person, &wire_name(&draft.vendor, &draft.name)).await?;
-    Ok(existing.map_or(named, |tool| tool.connection_id))
+    match existing {
+        Some(tool) => connection_for_next_version(&mut system.store.clone(), &tool, named).await,
+        None => Ok(named),
+    }
 }

@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
-use graft_domain::{AgentId, Approvals, Connection, Failure, Timestamp, Tool, ToolId, Version, rule, wire_name};
+use graft_domain::{
+    AgentId, Approvals, Author, Connection, Failure, Timestamp, Tool, ToolId, Version, rule, wire_name,
+};
 use graft_storage::{AskFilter, Tx};
 use graft_toolbox::{BuildError, Diagnostic, Draft, Rule, Staged};
 use serde_json::Value;
 
-use super::approval::{BuildApproval, standing_build_approval};
+use super::approval::{BuildApproval, connection_for_next_version, standing_build_approval};
 use crate::agent::lookup::live_agent;
 use crate::agent::message::AgentMessage;
 use crate::agent::promotion;
@@ -47,6 +49,7 @@ impl BuildApproval {
             }
             test = Some(run);
         }
+        self.ask_to_replace(&name, &staged, Author::Model).await?;
         let advice = staged.advice().to_vec();
         let tool = self.publish_staged(&name, staged, false, promote_for).await?;
         Ok(Published::Done { tool: Box::new(tool), advice, test })
@@ -148,12 +151,14 @@ async fn store_version(tx: &mut Tx, approval: &BuildApproval, mut tool: Tool, st
         if existing.wire_name() != tool.wire_name() {
             return Err(Error::Conflict(format!("The name is too like that of {}.", existing.wire_name())));
         }
-        tool = Tool { current: tool.current, ..existing };
+        approval.spend_yes_to_replace(tx, &existing, &tool.current.digest).await?;
+        let connection_id = connection_for_next_version(tx, &existing, tool.connection_id).await?;
+        tool = Tool { current: tool.current, connection_id, ..existing };
     }
     if approval.agent().is_some() {
         standing_build_approval(&approval.system, tx, tool.person_id, approval.agent(), tool.connection_id).await?;
     }
-    tool.current.number = tx.read().next_version(tool.id).await?;
+    tool.current.number = tx.read().next_version(&tool).await?;
     staged.place(tool.current.number).await?;
     tx.put_tool(&tool).await?;
     Ok(tool)

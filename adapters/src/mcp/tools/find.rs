@@ -3,6 +3,7 @@
 use graft_domain::{Connection, Tool};
 use serde_json::{Value, json};
 
+use super::accounts::Accounts;
 use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::Arguments;
 use crate::mcp::results::{MOST_CHARS, Output};
@@ -12,12 +13,16 @@ impl ToolCall<'_> {
         let query = arguments.text("query")?.unwrap_or_default();
         let tools = self.caller.tools_in_scope().await?;
         let promoted = self.caller.working_set().await?;
-        let connections: Value = self.caller.connections_in_scope().await?.iter().map(connection).collect();
+        let in_scope = self.caller.connections_in_scope().await?;
+        let connections: Value = in_scope.iter().map(connection).collect();
         let hits = graft_toolbox::rank(&query, &tools);
         let mut used = connections.to_string().len();
         let mut shown = Vec::new();
         for tool in hits.iter().take(MOST_HITS) {
-            let entry = found(tool, promoted.iter().any(|promoted| promoted.id == tool.id));
+            let mut entry = found(tool, promoted.iter().any(|promoted| promoted.id == tool.id));
+            if let Some(accounts) = Accounts::of(self.caller.agent(), tool, &in_scope) {
+                accounts.add_to_hit(&mut entry);
+            }
             used += entry.to_string().len();
             if used > MOST_CHARS / 2 && !shown.is_empty() {
                 break;

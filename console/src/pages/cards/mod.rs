@@ -11,7 +11,7 @@ mod table;
 mod writes;
 
 use askama::Template;
-use graft_storage::{Ask, AskState, Label, Question, Timestamp};
+use graft_storage::{Ask, AskState, Label, Question, Replacement, Timestamp};
 
 pub(super) use self::body::CardBody;
 pub(super) use self::fields::indented;
@@ -52,12 +52,20 @@ struct Acquire<'a> {
     open: bool,
 }
 
+#[derive(Template)]
+#[template(path = "cards/replace.html")]
+struct Replace<'a> {
+    new: &'a Replacement,
+    open: bool,
+}
+
 /// The body of an ask's card, open or settled. `typed` is the card's form if it was not accepted, and empty otherwise.
 pub(super) async fn body(app: &App, ask: &Ask, typed: &Fields, now: Timestamp) -> Result<CardBody, PageError> {
     let open = ask.is_open(now);
     match &ask.question {
         Question::Run(facts) => run::body(app, ask, facts, typed, now).await,
         Question::Acquire { goal } => CardBody::of(&Acquire { ask, goal, open }),
+        Question::Replace(new) => CardBody::of(&Replace { new, open }),
         Question::Connect { .. } | Question::Widen { .. } | Question::Credential { .. } | Question::Scope => {
             super::connections::card::body(app, ask, open).await
         }

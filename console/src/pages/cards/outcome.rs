@@ -124,6 +124,7 @@ fn recorded(ask: &Ask, state: AskState, calls: usize) -> &'static str {
         (Approved, Question::Widen { .. }) => "The hosts were added to the connection.",
         (Approved, Question::Credential { .. }) => "The connection is usable again. No approval was changed.",
         (Approved, Question::Scope) => "The connection was added to the agent’s scope.",
+        (Approved, Question::Replace(_)) => "Recorded: the agent may publish this code once.",
         (Declined, _) => "That request was refused. Nothing was changed.",
     }
 }

@@ -35,7 +35,7 @@ pub async fn body(app: &App, ask: &Ask, open: bool) -> Result<CardBody, PageErro
         card.via = Some(app);
     }
     match &ask.question {
-        Question::Connect { pipedream_app: Some(via) } if open => {
+        Question::Connect { pipedream_app: Some(via), .. } if open => {
             let relayed = Setup { scheme: Scheme::Pipedream { app: via.clone() }, ..setup.clone() };
             card.via = Some(via.as_str());
             card.parts = vec![HostList::html(Ok(&relayed))?];

@@ -147,7 +147,7 @@ async fn edit(viewer: Viewer, At(id): At<ConnectionId>, form: Fields) -> Result<
     let edited = async {
         let secrets = Some(form::secrets(&form)).filter(|secrets| !secrets.is_empty());
         let change = match form.optional("scheme") {
-            Some(_) => ConnectionChange::Edit { proposal: form::proposal(&form)?.into(), secrets },
+            Some(_) => ConnectionChange::Edit { proposal: form::proposal(&form)?.into(), secrets, seen: None },
             None => ConnectionChange::Rename(form.text("displayName").to_owned()),
         };
         changed(&viewer, id, change, "Saved.").await
