@@ -58,6 +58,7 @@ fn risk(run: &RunFacts) -> &'static str {
     match (run.methods.label(), run.methods.any) {
         (Label::Destructive, true) => "DESTRUCTIVE: it can delete or overwrite data, and may send any method",
         (Label::Destructive, false) => "DESTRUCTIVE: it can delete or overwrite data",
+        (Label::ReadOnly, _) => "read-only",
         (_, true) => "write: it may send any method, DELETE too",
         (_, false) => "write",
     }

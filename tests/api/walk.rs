@@ -128,7 +128,8 @@ impl OwnedRecords {
 
         let narrow = json!({ "only": { "item": "another" } });
         let approvals = owner.put(&format!("/agents/{}/approvals/{tool}", agent.id), narrow).await.ok();
-        let activity = text(&owner.list("/activity").await[0]["id"]);
+        let activity =
+            text(&eventually("a run's row", async || owner.list("/activity?kind=run").await.pop()).await["id"]);
 
         let fields = json!({
             "digest": digest, "agent": agent.id, "agentId": agent.id, "promoteFor": [agent.id], "tool": tool,

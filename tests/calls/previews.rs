@@ -40,8 +40,47 @@ async fn a_module_that_catches_the_refusal_sends_no_more_than_the_card_counted()
     office.server.answer(&ask, true).await;
     let again = office.collect(&ask).await;
     assert!(text(&again.json["message"]).contains("It had sent 1 write"), "{}", again.json);
-    again.awaiting();
     assert_eq!(targets(&office), ["/notes/1"]);
+
+    office.server.answer(&again.awaiting().id, true).await;
+    office.collect(&ask).await.value();
+    assert_eq!(targets(&office), ["/notes/1", "/notes/2", "/notes/3"]);
+}
+
+const ORDER_THEN_CONFIRM: &str = "const order = await (await ctx.fetch('/orders', { method: 'POST' })).json();
+    if (order.id) await ctx.fetch(`/orders/${order.id}/confirm`, { method: 'POST' });
+    return order;";
+
+/// Gives the ask that a call raises after it has ordered.
+async fn stop_after_ordering(office: &Office) -> String {
+    office.vendor.reply("POST", "/orders", 200, json!({ "id": 7 }));
+    office.tool("buy", ORDER_THEN_CONFIRM).await;
+    let first = office.mcp.call("acme__buy", json!({})).await.awaiting().id;
+    office.server.answer(&first, true).await;
+    office.collect(&first).await.awaiting().id
+}
+
+#[tokio::test]
+async fn a_call_that_asked_again_goes_on_from_the_reply_that_its_write_got() {
+    let mut office = Office::open().await;
+    let second = stop_after_ordering(&office).await;
+    office.server.restart().await;
+    let preview = office.server.answer(&second, true).await["preview"].take();
+    assert_eq!((&preview["writeCount"], &preview["complete"]), (&json!(1), &json!(true)));
+    assert!(text(&preview["writes"][0]["url"]).ends_with("/orders/7/confirm"), "{preview}");
+
+    office.mcp = office.agent.connect().await;
+    assert_eq!(office.collect(&second).await.value()["id"], 7);
+    assert_eq!(targets(&office), ["/orders", "/orders/7/confirm"]);
+}
+
+#[tokio::test]
+async fn a_no_to_the_second_card_names_the_write_that_was_sent() {
+    let office = Office::open().await;
+    let second = stop_after_ordering(&office).await;
+    office.server.answer(&second, false).await;
+    assert_eq!(office.pending().await[0]["result"]["writesDone"][0]["path"], "/orders");
+    assert_eq!(office.collect(&second).await.json["writesDone"][0]["path"], "/orders");
 }
 
 #[tokio::test]

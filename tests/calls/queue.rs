@@ -1,6 +1,7 @@
 //! Approved calls are sent in order, with no client waiting, through crashes and a vendor's trouble.
 
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
@@ -120,4 +121,63 @@ async fn another_node_settles_the_call_of_a_node_that_died() {
     office.server.kill();
     office.collect(&asks[0]).await.failed("outcome_unknown");
     assert_eq!(office.sent(), [0]);
+}
+
+#[tokio::test]
+async fn a_pause_outlasts_a_later_reply_and_the_agents_asking_again() {
+    for (method, then) in [("POST", "ctx.fetch('/look')"), ("GET", "Promise.reject(new Error('busy'))")] {
+        let office = Office::open().await;
+        let body = format!(
+            "if ((await ctx.fetch('/busy', {{ method: '{method}' }})).ok) return ctx.fetch('/notes', {{ method: 'POST' }});
+            return {then};"
+        );
+        office.tool("say", &body).await;
+        let asks = office.ask(0..2).await;
+        office
+            .vendor
+            .on(method, "/busy", |_| (StatusCode::TOO_MANY_REQUESTS, [("retry-after", "3600")]).into_response());
+        office.approve_once(&asks).await;
+        office.runs(1).await;
+        let requests = office.vendor.requests().len();
+        office.collect(&asks[0]).await;
+        assert_eq!(office.collect(&asks[1]).await.json["status"], "queued");
+        assert_eq!(office.vendor.requests().len(), requests);
+    }
+}
+
+#[tokio::test]
+async fn a_crash_during_a_later_read_keeps_the_status_of_the_write() {
+    let mut office = Office::open().await;
+    office.vendor.on_async("GET", "/look", |_| std::future::pending::<()>());
+    office
+        .tool(
+            "say",
+            "if ((await (await ctx.fetch('/notes', { method: 'POST' })).json()).path) await ctx.fetch('/look');",
+        )
+        .await;
+    let asks = office.ask([1]).await;
+    office.approve_once(&asks).await;
+    eventually("the read", async || office.vendor.requests().iter().any(|it| it.path == "/look").then_some(())).await;
+    office.server.kill();
+    office.server.restart().await;
+    office.mcp = office.agent.connect().await;
+    assert_eq!(office.collect(&asks[0]).await.json["writesDone"][0]["status"], 200);
+}
+
+#[tokio::test]
+async fn a_failed_call_asks_anew_once_the_yes_that_sent_it_has_ended() {
+    let office = Office::open().await;
+    office.vendor.reply("GET", "/look", 503, json!({}));
+    let body =
+        "const look = await ctx.fetch('/look'); return look.ok ? ctx.fetch('/notes', { method: 'POST' }) : look;";
+    office.tool("say", body).await;
+    office.ask([1]).await;
+    let clock = graft_storage::Clock::system();
+    let until = clock.now() + Duration::from_secs(5);
+    office.server.put(&office.approval(SAY), json!({ "until": until })).await.ok();
+    office.say(1).await.failed("vendor_error");
+    office.vendor.reply("GET", "/look", 200, json!({}));
+    tokio::time::sleep(until.since(clock.now())).await;
+    office.say(1).await.awaiting();
+    assert!(office.vendor.writes().is_empty());
 }

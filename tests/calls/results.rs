@@ -142,3 +142,36 @@ async fn a_covered_write_that_a_crash_cut_off_is_unknown_to_its_resending() {
     office.say(1).await.value();
     assert_eq!(office.sent(), [1, 1, 1]);
 }
+
+#[tokio::test]
+async fn each_unseen_result_stops_one_reworded_call() {
+    let office = Office::open().await;
+    let asks = office.ask(0..3).await;
+    office.server.answer_with(&asks[0], json!({ "allow": true, "also": asks[1..] })).await.ok();
+    office.runs(3).await;
+    for n in 0..3 {
+        assert_eq!(office.say(10 + n).await.json["input"]["n"], n);
+    }
+    office.say(20).await.value();
+    assert_eq!(office.sent(), [0, 1, 2, 20]);
+}
+
+#[tokio::test]
+async fn already_ran_does_not_pass_a_refused_write_off_as_done() {
+    let office = Office::open().await;
+    office.vendor.reply("POST", "/notes", 403, json!({}));
+    office.tool("post", "await ctx.fetch('/notes', { method: 'POST' }); return 'posted';").await;
+    let ask = office.mcp.call("acme__post", json!({ "n": 1 })).await.awaiting().id;
+    office.server.answer(&ask, true).await;
+    office.runs(1).await;
+    let told = office.mcp.call("acme__post", json!({ "n": 2 })).await.json;
+    assert!(text(&told["message"]).contains("did not fully succeed") && text(&told["note"]).contains("403"), "{told}");
+}
+
+#[tokio::test]
+async fn a_long_list_of_open_calls_goes_on_at_an_offset() {
+    let office = Office::open().await;
+    let asks = office.ask(0..3).await;
+    let listed = office.mcp.call("list_pending", json!({ "offset": 2 })).await.value();
+    assert_eq!((&listed["items"][0]["pendingActionId"], &listed["more"]), (&json!(asks[2]), &json!(0)));
+}

@@ -70,8 +70,11 @@ pub(crate) enum Decided {
     },
     /// An identical call has sent a write, and its reply may never have reached the client.
     Owed(OwedReply),
-    /// The agent must first be told of these earlier calls of the tool, which are listed newest first.
-    Announce(Vec<Ask>),
+    /// The agent must first be told of this earlier call of the tool. It has not heard of `more` others either.
+    Announce {
+        earlier: Box<Ask>,
+        more: usize,
+    },
     /// An ask must be opened, and its card needs the dry run.
     NeedsPreview,
     /// The caller must start again: the tool changed since the input was validated, or the client has gone.

@@ -84,8 +84,16 @@ impl Deciding<'_> {
         let may_try_again = call_life::may_try_again(earlier, self.now)
             && run.digest == self.inputs.tool.current.digest
             && earlier.connection_revision == self.inputs.connection.revision
-            && self.inputs.approvals.no_at(self.now).is_none();
+            && self.inputs.approvals.no_at(self.now).is_none()
+            && !self.rests_on_lapsed_yes(earlier);
         may_try_again || (has_outcome && call_life::is_uncollected(&run.call, self.now))
+    }
+
+    /// Whether nobody answered the call's card, and the standing yes that sent it has passed its end.
+    fn rests_on_lapsed_yes(&self, earlier: &Ask) -> bool {
+        let yes = earlier.call().and_then(|call| call.yes.clone());
+        earlier.settlement.as_ref().is_some_and(|settlement| settlement.channel.is_none())
+            && self.inputs.approvals.yeses.iter().any(|it| Some(it.id()) == yes && it.limits.has_lapsed(self.now))
     }
 
     async fn join(&mut self, earlier: &Ask) -> Result<Decided, Error> {
@@ -121,9 +129,8 @@ impl Deciding<'_> {
         spent: Option<Approvals>,
         open: Option<Ask>,
     ) -> Result<Decided, Error> {
-        let unannounced = self.announce().await?;
-        if !unannounced.is_empty() {
-            return Ok(Decided::Announce(unannounced));
+        if let Some(announced) = self.announce().await? {
+            return Ok(announced);
         }
         if let Some(approvals) = spent {
             self.tx.put_approvals(&self.inputs.agent, self.inputs.tool.id, &approvals).await?;
@@ -134,15 +141,20 @@ impl Deciding<'_> {
         Ok(queued.map_or(Decided::Again, |ask| Decided::Watch { ask: Box::new(ask), is_repeat: false }))
     }
 
-    /// Returns the tool's approved calls that no client is waiting for, and marks them as announced. A model that is
-    /// told to go on often rewords its input, and would otherwise send the same write a second time.
-    async fn announce(&mut self) -> Result<Vec<Ask>, Error> {
-        let mut announced = Vec::new();
+    /// Announces the oldest of the tool's approved calls on this connection that no client is waiting for. A model that
+    /// is told to go on often rewords its inputs, and would otherwise send each of those writes a second time.
+    async fn announce(&mut self) -> Result<Option<Decided>, Error> {
+        let mut unheard = Vec::new();
         for ask in self.tx.read().unannounced_calls(self.inputs.agent.id, self.inputs.tool.id, self.now).await? {
-            if !self.in_flight.is_watched(ask.id) && !self.tx.read().is_awaited_elsewhere(ask.id, self.now).await? {
-                announced.extend(advance(self.tx, &ask, CallEvent::Announce, self.now).await?);
+            if ask.connection_id == Some(self.inputs.connection.id)
+                && !self.in_flight.is_watched(ask.id)
+                && !self.tx.read().is_awaited_elsewhere(ask.id, self.now).await?
+            {
+                unheard.push(ask);
             }
         }
-        Ok(announced)
+        let Some(oldest) = unheard.pop() else { return Ok(None) };
+        let earlier = advance(self.tx, &oldest, CallEvent::Announce, self.now).await?;
+        Ok(earlier.map(|earlier| Decided::Announce { earlier: Box::new(earlier), more: unheard.len() }))
     }
 }

@@ -3,6 +3,7 @@
 //! A read, or a write that a standing yes covers, runs in its request. A call that must ask is stored in its ask. A yes
 //! queues that call, the queue actor runs it, and a request only watches its progress.
 
+mod already_ran;
 mod covered;
 pub(crate) mod decide;
 mod owner;

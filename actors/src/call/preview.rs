@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use graft_domain::rule::{DecisionInputs, Permit};
-use graft_domain::{Ask, CallProgress, Connection, Label, Preview, Question, RunFacts, StandingNo, Timestamp, rule};
+use graft_domain::{
+    Ask, CallProgress, Connection, Label, Preview, Question, RunFacts, SentWrite, StandingNo, Timestamp, rule,
+};
 use graft_toolbox::Loaded;
 use serde_json::Value;
 
@@ -20,17 +22,20 @@ pub(crate) async fn preview(
     inputs: &DecisionInputs,
     loaded: &Loaded,
     input: &Value,
+    sent_before: Vec<SentWrite>,
 ) -> Preview {
     // A read-only tool gets no dry run, because that would send the very reads that must wait for the owner's yes.
     if inputs.tool.current.methods.label() == Label::ReadOnly {
         return Preview::new(Vec::new(), true, None);
     }
-    let Ok(permit) = dry_run_permit(inputs, system.now()) else { return Preview::default() };
+    let Ok(permit) = dry_run_permit(inputs, system.now()) else { return Preview { sent_before, ..Preview::default() } };
     let timeout = PREVIEW_TIME.min(system.settings.run_timeout);
-    let execution = execute(system, RunOrigin::Build(Some(in_flight)), &permit, loaded, input, timeout).await;
+    let origin = RunOrigin::Preview { in_flight, sent_before: &sent_before };
+    let execution = execute(system, origin, &permit, loaded, input, timeout).await;
+    let replayed = execution.sent.replayed;
     let run = execution.into_dry_run(system);
     let failure = run.fault().map(|failure| failure.message.clone());
-    Preview::new(run.writes, run.result.is_ok(), failure)
+    Preview { sent_before, replayed, ..Preview::new(run.writes, run.result.is_ok(), failure) }
 }
 
 pub(crate) fn dry_run_permit(inputs: &DecisionInputs, now: Timestamp) -> Result<Permit, StandingNo> {

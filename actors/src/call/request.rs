@@ -61,7 +61,10 @@ impl AgentHandle {
         let only_reads = inputs.tool.current.methods.label() == Label::ReadOnly;
         // A read-only tool's dry run sends all of its requests, so it must not get around Ask every time.
         if dry_run && !(only_reads && inputs.approvals.ask_every_time) {
-            return Box::pin(self.dry_run(target, input, inputs)).await.map(Some);
+            return Box::pin(self.dry_run(target, input, inputs)).await.map(Some).map_err(|stop| match stop {
+                Stop::Declined { .. } => refused(stop),
+                _ => stop,
+            });
         }
 
         let key = rule::call_key(inputs.tool.id, Some(inputs.connection.id), input);
@@ -81,7 +84,9 @@ impl AgentHandle {
             Decided::Run(permit) => self.run_covered(&permit, &call.loaded, input, &key).await,
             Decided::Owed(owed) => Box::pin(self.take_owed_reply(owed, &key)).await,
             Decided::Refuse(no) => Err(refused(declined(&self.system, self.agent.id, no))),
-            Decided::Announce(earlier) => Err(refused(Box::pin(self.already_ran(&earlier)).await?.into())),
+            Decided::Announce { earlier, more } => {
+                Err(refused(Box::pin(self.already_ran(&earlier, more)).await?.into()))
+            }
             Decided::Watch { ask, is_repeat } => {
                 drop(turn);
                 let watcher = if is_repeat { Watcher::Repeat } else { Watcher::Original };
@@ -114,7 +119,8 @@ impl AgentHandle {
         };
         match send(&decision).await? {
             Decided::NeedsPreview => {
-                let preview = preview(&self.system, &self.admission.in_flight, inputs, &call.loaded, input).await;
+                let preview =
+                    preview(&self.system, &self.admission.in_flight, inputs, &call.loaded, input, Vec::new()).await;
                 decision.preview = Some((inputs.connection.revision, preview));
                 Ok(send(&decision).await?)
             }

@@ -11,6 +11,7 @@ use graft_storage::StoreError;
 
 use crate::error::{Error, Stop};
 use crate::run::log::with_writes_done;
+use crate::run::sent_before::count_of_writes;
 use crate::system::System;
 
 /// Returns the outcome of a call that asked and has ended.
@@ -21,7 +22,19 @@ pub(super) async fn outcome_of(
 ) -> Result<Result<RunResult, Stop>, StoreError> {
     let note = ask.settlement.as_ref().and_then(|settlement| settlement.note.clone());
     let failed = |reason, message: &str| Ok(Err(Failure::new(reason, message)));
+    let sent_before = ask.run().map_or(&[][..], |run| &run.preview.sent_before);
     Ok(match (call.state, &call.run) {
+        (CallState::Declined | CallState::Expired | CallState::Cancelled, _) if !sent_before.is_empty() => {
+            let message = format!(
+                "This call sent {}, was stopped, and asked again. That ask ended as {}, so nothing more was sent.",
+                count_of_writes(sent_before.len()),
+                call.state
+            );
+            let mut failure = Failure::new(Reason::ApprovalWithdrawn, message);
+            failure.help.extend(note.map(|note| ("note".to_owned(), note.into())));
+            let lines: Vec<_> = sent_before.iter().map(|write| write.line.clone()).collect();
+            Ok(Err(with_writes_done(failure, &lines)))
+        }
         (CallState::Declined, _) => {
             let tool = ask.run().map(|run| run.tool_id);
             let approvals =

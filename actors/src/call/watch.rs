@@ -6,10 +6,9 @@ use std::time::Duration;
 use graft_domain::call_life::CallEvent;
 use graft_domain::{Ask, AskId, AskState, CallState, Failure, Hold, Reason, Timestamp, call_life, rule};
 use graft_storage::{CallQueue, Change};
-use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
-use super::result::{outcome_of, stored_result, with_note};
+use super::result::{outcome_of, with_note};
 use super::rows::advance;
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled, unsettled};
@@ -61,8 +60,6 @@ impl AgentHandle {
     /// Waits for a call's answer and then for its outcome. Returns `None` if the ask was closed because its facts
     /// changed, so that the call must be decided again.
     pub(super) async fn watch(&self, mut ask: Ask, watcher: Watcher, until: Timestamp) -> Result<Option<Ran>, Stop> {
-        // The last run that wrote before it was stopped to ask again.
-        let mut partial_run = None;
         loop {
             let _watching = self.admission.in_flight.watch(ask.id);
             if ask.state == AskState::Open {
@@ -75,24 +72,17 @@ impl AgentHandle {
             ask = self.await_end(ask).await?;
             let call = ask.call().ok_or_else(no_such_ask)?;
             if let Some(next) = call.asked_again {
-                partial_run =
-                    call.run.as_ref().filter(|_| call.writes_sent > 0).map(|run| run.activity_id).or(partial_run);
                 self.mark_collected(&[ask.id]).await?;
                 ask = self.ask(next).await?.ok_or_else(no_such_ask)?;
                 continue;
-            }
-            if let Some(run) = partial_run.filter(|_| call.run.is_none()) {
-                let result = stored_result(&self.system, ask.person_id, run).await?;
-                self.mark_collected(&[ask.id]).await?;
-                let end = format!("It asked again and ended as {}, so nothing more was sent.", call.state);
-                return Ok(Some(with_note(result, &end)?.into()));
             }
             let outcome = outcome_of(&self.system, &ask, call).await?;
             self.mark_collected(&[ask.id]).await?;
             let facts_changed = ask.state == AskState::Closed
                 && call.state == CallState::Cancelled
                 && !call.collected
-                && call.withdrawn.is_none();
+                && call.withdrawn.is_none()
+                && ask.run().is_some_and(|run| run.preview.sent_before.is_empty());
             let result = match watcher {
                 Watcher::Original | Watcher::Repeat if facts_changed => return Ok(None),
                 Watcher::Repeat if call.run.is_some() => with_note(outcome?, REPEAT),
@@ -169,35 +159,6 @@ impl AgentHandle {
         }
         self.hand_over(tx, &owed).await
     }
-
-    /// Makes the failure that tells the agent of the newest of these calls, instead of running its new call.
-    pub(super) async fn already_ran(&self, earlier: &[Ask]) -> Result<Failure, Stop> {
-        let (ask, others) = earlier.split_first().ok_or_else(no_such_ask)?;
-        let run = ask.run().ok_or_else(no_such_ask)?;
-        let what = if run.call.state.has_ended() { "has run" } else { "is being sent" };
-        let more = match others.len() {
-            0 => String::new(),
-            count => format!(" list_pending shows {count} more."),
-        };
-        let message = format!(
-            "This call was NOT sent. Your owner approved an earlier call of this tool, which {what}: see `input`.{more} \
-             If that is what you meant, it needs no repeating. If this call is a different one, send it again."
-        );
-        let failure = Failure::new(Reason::AlreadyRan, message)
-            .with("pendingActionId", ask.id.to_string())
-            .with("state", run.call.state.to_string())
-            .with("input", run.input.clone());
-        if !run.call.state.has_ended() {
-            return Ok(failure);
-        }
-        let result = match outcome_of(&self.system, ask, &run.call).await?? {
-            Ok(value) if value.json.len() > SHOWN_RESULT_BYTES => return Ok(failure),
-            Ok(value) => serde_json::from_str(&value.json).map_err(Failure::internal)?,
-            Err(failed) => json!({"status": "failed", "reason": failed.reason, "message": failed.message}),
-        };
-        self.mark_collected(&[ask.id]).await?;
-        Ok(failure.with("result", result))
-    }
 }
 
 pub(super) fn no_such_ask() -> Failure {
@@ -229,4 +190,3 @@ fn unfinished(system: &System, ask: &Ask, state: CallState, hold: Option<Hold>) 
 const REPEAT: &str =
     "This is the outcome of the identical, earlier call, which was sent once. To do it a second time, call again.";
 const SHARED: &str = "An identical call shared this run, so it was sent once for both.";
-const SHOWN_RESULT_BYTES: usize = 8 << 10;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use graft_domain::call_life::{CallEvent, RunEnd};
 use graft_domain::rule::{DecisionInputs, Permit};
 use graft_domain::{
-    Activity, ActivityId, Ask, CallRun, CallState, Failure, Reason, RequestLine, RunFacts, call_life, rule,
+    Activity, ActivityId, Ask, CallRun, CallState, Failure, Preview, Reason, RequestLine, RunFacts, call_life, rule,
 };
 use graft_storage::{CallQueue, Tx};
 
@@ -21,6 +21,7 @@ use crate::error::Error;
 use crate::run::execute::{Execution, execute};
 use crate::run::log::{Stopped, run_row};
 use crate::run::outlet::RunOrigin;
+use crate::run::sent_before::count_of_writes;
 use crate::system::System;
 
 /// A call that this process, and no other, has started, with the rule's permit for it.
@@ -87,21 +88,31 @@ impl StartedCall {
     async fn execute(&self, system: &System, facts: &RunFacts) -> Result<(Execution, Option<RunFacts>), Failure> {
         let in_flight = system.agents.call((self.ask.person_id, self.ask.agent_id), AgentMessage::InFlight).await?;
         let loaded = system.toolbox.load(self.permit.tool()).await?;
-        let origin = RunOrigin::Approved { in_flight: &in_flight, ask: self.ask.id, activity_id: self.activity_id };
+        let origin = RunOrigin::Approved {
+            in_flight: &in_flight,
+            ask: self.ask.id,
+            activity_id: self.activity_id,
+            sent_before: &facts.preview.sent_before,
+        };
         let execution = execute(system, origin, &self.permit, &loaded, &facts.input, system.settings.run_timeout).await;
         let is_unknown = execution.result.as_ref().is_err_and(|failure| failure.reason == Reason::OutcomeUnknown);
         if !matches!(execution.stopped, Some(Stopped::BeyondCard)) || is_unknown {
             return Ok((execution, None));
         }
-        let mut preview = preview(system, &in_flight, &self.inputs, &loaded, &facts.input).await;
+        let mut preview = preview(system, &in_flight, &self.inputs, &loaded, &facts.input, execution.sent.all()).await;
         // If the new preview allows the same writes as the old one, the writes depend on replies that no dry run gets.
         // It is then marked incomplete, so that it does not stop the next run too.
-        preview.complete &=
-            (preview.write_count, &preview.deletes) != (facts.preview.write_count, &facts.preview.deletes);
-        let sent = match execution.row.requests.iter().filter(|line| line.is_sent_write()).count() {
-            0 => "It had sent nothing.".to_owned(),
-            1 => "It had sent 1 write, and approving runs it again from its start.".to_owned(),
-            count => format!("It had sent {count} writes, and approving runs it again from its start."),
+        let reach = |preview: &Preview| (preview.replayed + preview.write_count, preview.deletes.clone());
+        preview.complete &= reach(&preview) != reach(&facts.preview);
+        let sent = match preview.sent_before.len() {
+            0 => "It had changed nothing.".to_owned(),
+            count if count == preview.replayed => {
+                format!("It had sent {}, which a yes does not send again.", count_of_writes(count))
+            }
+            count => format!(
+                "It had sent {}. A yes runs it from its start, and sends a write again if it differs in any way.",
+                count_of_writes(count)
+            ),
         };
         let asks_because =
             Some(format!("You approved this call, but it was stopped at a write that its card had not shown. {sent}"));

@@ -13,6 +13,7 @@ use tokio::time::Instant;
 use super::log::{RunLog, Stopped, run_row};
 use super::outcome::DryRun;
 use super::outlet::{RunOrigin, RunOutlet};
+use super::sent_before::SentWrites;
 use crate::agent::in_flight::{CallsInFlight, token_ended};
 use crate::connection::message::ConnectionMessage;
 use crate::connection::unusable::revoked;
@@ -25,6 +26,7 @@ pub(crate) struct Execution {
     pub(crate) stopped: Option<Stopped>,
     /// Until when the vendor asked for a pause.
     pub(crate) retry_at: Option<Timestamp>,
+    pub(crate) sent: SentWrites,
     planned: Vec<PlannedWrite>,
 }
 
@@ -41,10 +43,11 @@ pub(crate) async fn execute(
     let mut row = run_row(permit, input, system.now());
     let (in_flight, admission) = match origin {
         RunOrigin::Client { admission, .. } => (Some(&*admission.in_flight), Some(admission)),
-        RunOrigin::Approved { in_flight, ask, activity_id } => {
+        RunOrigin::Approved { in_flight, ask, activity_id, .. } => {
             row = Activity { id: activity_id, ask_id: Some(ask), ..row };
             (Some(in_flight), None)
         }
+        RunOrigin::Preview { in_flight, .. } => (Some(in_flight), None),
         RunOrigin::Build(in_flight) => (in_flight, None),
     };
     let input = match loaded.read(input) {
@@ -88,18 +91,25 @@ pub(crate) async fn execute(
     let mut log = outlet.into_log();
     log.notes.splice(..0, input.note);
     let result = log.judge(returned, connection);
-    let RunLog { mut row, planned, stopped, retry_at, .. } = log;
+    let RunLog { mut row, planned, stopped, retry_at, sent, .. } = log;
     row.duration_ms = u64::try_from(system.now().since(row.at).as_millis()).ok();
     system.metrics.count_run(stopwatch.elapsed());
     tracing::debug!(activity = %row.id, outcome = row.outcome, ms = row.duration_ms, "ran a tool");
-    Execution { result, row, stopped, retry_at, planned }
+    Execution { result, row, stopped, retry_at, sent, planned }
 }
 
 impl Execution {
     /// A run that failed before its module began.
     pub(crate) fn not_begun(row: Activity, failure: Failure) -> Self {
         let row = Activity { outcome: failure.reason.to_string(), ..row };
-        Self { result: Err(failure), row, stopped: None, retry_at: None, planned: Vec::new() }
+        Self {
+            result: Err(failure),
+            row,
+            stopped: None,
+            retry_at: None,
+            sent: SentWrites::default(),
+            planned: Vec::new(),
+        }
     }
 
     /// Queues the row of a dry run, and gives what it found.

@@ -9,6 +9,7 @@ use graft_storage::OwedReply;
 use serde_json::{Value, json};
 
 use super::masking::Masking;
+use super::sent_before::SentWrites;
 
 pub(super) struct RunLog {
     /// Until the run ends its outcome is unknown, which is what the row must say if the process dies.
@@ -17,12 +18,15 @@ pub(super) struct RunLog {
     pub(super) allowance: Allowance,
     /// Why the run may send no further write.
     pub(super) stopped: Option<Stopped>,
-    /// Until when the vendor's latest reply asked for a pause.
+    /// Until when any of the vendor's replies asked for a pause.
     pub(super) retry_at: Option<Timestamp>,
     pub(super) advice: Option<Advice>,
     /// What the agent is told about its input and the replies.
     pub(super) notes: Vec<String>,
     pub(super) masking: Masking,
+    pub(super) sent: SentWrites,
+    /// Whether a write has got a status since the row was last stored.
+    pub(super) has_new_status: bool,
     fetches: usize,
 }
 
@@ -59,7 +63,7 @@ pub(crate) fn run_row(permit: &Permit, input: &Value, now: Timestamp) -> Activit
 }
 
 impl RunLog {
-    pub(super) fn new(row: Activity, allowance: Allowance) -> Self {
+    pub(super) fn new(row: Activity, allowance: Allowance, sent: SentWrites) -> Self {
         Self {
             row,
             planned: Vec::new(),
@@ -69,6 +73,8 @@ impl RunLog {
             advice: None,
             notes: Vec::new(),
             masking: Masking::default(),
+            sent,
+            has_new_status: false,
             fetches: 0,
         }
     }
@@ -94,7 +100,7 @@ impl RunLog {
     }
 
     pub(super) fn answered(&mut self, reply: &Reply, now: Timestamp) {
-        self.retry_at = reply.retry_at(now);
+        self.retry_at = self.retry_at.max(reply.retry_at(now));
         let advice = reply.foreign_redirect.clone().map(Advice::ForeignRedirect);
         let advice = advice.or_else(|| reply.rejects_credential().then_some(Advice::CredentialRejected(reply.status)));
         self.advice = self.advice.take().or(advice);
@@ -108,7 +114,8 @@ impl RunLog {
             self.masking.text(note);
         }
         let lines = &self.row.requests;
-        let notes = notes.into_iter().chain(server_error(lines, &returned)).chain(self.masking.note());
+        let notes =
+            notes.into_iter().chain(server_error(lines, &returned)).chain(self.masking.note()).chain(self.sent.note());
         let refused = refused_writes(lines);
         // Whatever the module made of these, a caught error or a forgotten `await` must not read as success.
         let result = match (lines.iter().find(|line| line.is_sent_write() && line.status.is_none()), &self.stopped) {

@@ -6,3 +6,4 @@ mod masking;
 pub(crate) mod outcome;
 pub(crate) mod outlet;
 mod repeats;
+pub(crate) mod sent_before;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::{Permit, WriteCheck, WritePermit, WriteRefusal};
-use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine};
+use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine, SentWrite};
 use graft_proxy::{CheckedRequest, CheckedWrite, Mask, Reach, Reply, Request, RequestEnd, RequestLog};
 use graft_storage::Tx;
 use graft_toolbox::sandbox::{Fetch, Fetched, Outlet};
@@ -16,6 +16,7 @@ use tokio::time::Instant;
 use super::log::{Advice, RunLog, Stopped};
 use super::masking::marked_write;
 use super::repeats::Repeats;
+use super::sent_before::SentWrites;
 use crate::agent::in_flight::{Admission, CallsInFlight};
 use crate::agent::lookup::live_agent;
 use crate::call::rows::advance;
@@ -30,7 +31,9 @@ pub(crate) enum RunOrigin<'a> {
     /// A client's call that needed no answer.
     Client { admission: &'a Admission, call_key: &'a Digest },
     /// The record of a call that asked.
-    Approved { in_flight: &'a CallsInFlight, ask: AskId, activity_id: ActivityId },
+    Approved { in_flight: &'a CallsInFlight, ask: AskId, activity_id: ActivityId, sent_before: &'a [SentWrite] },
+    /// The dry run for a card.
+    Preview { in_flight: &'a CallsInFlight, sent_before: &'a [SentWrite] },
     /// A dry run, of an agent or else of the owner.
     Build(Option<&'a CallsInFlight>),
 }
@@ -56,7 +59,13 @@ impl<'a> RunOutlet<'a> {
         proxy_key: String,
         row: Activity,
     ) -> Self {
-        let log = RunLog::new(row, permit.allowance()).into();
+        let sent = match origin {
+            RunOrigin::Approved { sent_before, .. } | RunOrigin::Preview { sent_before, .. } => {
+                SentWrites::after(sent_before)
+            }
+            RunOrigin::Client { .. } | RunOrigin::Build(_) => SentWrites::default(),
+        };
+        let log = RunLog::new(row, permit.allowance(), sent).into();
         Self {
             system,
             origin,
@@ -89,7 +98,13 @@ impl<'a> RunOutlet<'a> {
         let checked = self.reach.check(Request { method, host, path, headers, body, manual_redirect });
         let place = lock(&self.log).begin(checked.as_ref().map_or(as_written, CheckedRequest::line))?;
         let sent = async {
-            match checked? {
+            let checked = checked?;
+            if let CheckedRequest::Write(write) = &checked
+                && let Some(reply) = self.replay(write, place)
+            {
+                return reply;
+            }
+            match checked {
                 CheckedRequest::Write(write) if self.has_masked() && write.holds_mark() => Err(marked_write()),
                 CheckedRequest::Write(write) if self.permit.is_dry_run() => {
                     let mut log = lock(&self.log);
@@ -100,13 +115,23 @@ impl<'a> RunOutlet<'a> {
                     Ok(write.stand_in())
                 }
                 CheckedRequest::Write(write) => {
-                    let mut equal_writes = self.repeats.turn(write.identity()).await;
+                    let identity = write.identity();
+                    let mut equal_writes = self.repeats.turn(identity.clone()).await;
                     equal_writes.check(&abandoned)?;
                     let sent = self.write(write, place).await;
-                    equal_writes.ended(id, &lock(&self.log).row.requests[place], sent.as_ref().ok());
+                    let log = &mut *lock(&self.log);
+                    let line = &log.row.requests[place];
+                    equal_writes.ended(id, line, sent.as_ref().ok());
+                    log.has_new_status |= line.status.is_some();
+                    if matches!(self.origin, RunOrigin::Approved { .. }) {
+                        log.sent.keep(identity, line, sent.as_ref().ok());
+                    }
                     sent
                 }
                 CheckedRequest::Read(read) => {
+                    if std::mem::take(&mut lock(&self.log).has_new_status) {
+                        Box::pin(self.store_row()).await?;
+                    }
                     send_read(self.system, self.permit.connection(), read, &mut self.lines(place)).await
                 }
             }
@@ -117,6 +142,21 @@ impl<'a> RunOutlet<'a> {
             Err(failure) => lock(&self.log).explain(place, &failure.message),
         }
         sent
+    }
+
+    fn replay(&self, write: &CheckedWrite, place: usize) -> Option<Result<Reply, Failure>> {
+        let mut log = lock(&self.log);
+        let reply = log.sent.replay(|| write.identity())?;
+        log.explain(place, "An earlier run of this call sent it.");
+        Some(reply)
+    }
+
+    /// Stores the statuses of the writes so far, so that a crash during a later read does not make them unknown.
+    async fn store_row(&self) -> Result<(), Failure> {
+        let mut tx = self.system.store.begin(self.permit.connection().person_id).await?;
+        let row = lock(&self.log).row.clone();
+        tx.put_activity(&row).await?;
+        Ok(tx.commit().await?)
     }
 
     async fn write(&self, write: CheckedWrite, place: usize) -> Result<Reply, Failure> {
@@ -203,7 +243,7 @@ impl<'a> RunOutlet<'a> {
                 };
                 (Some(live_agent(tx, ask.person_id, ask.agent_id).await?), Some(ask))
             }
-            RunOrigin::Build(_) => (None, None),
+            RunOrigin::Preview { .. } | RunOrigin::Build(_) => (None, None),
         };
         let revision = tx.read().connection(connection.person_id, connection.id).await?.map(|row| row.revision);
         let Some(agent) =

@@ -62,6 +62,7 @@ pub fn step(ask: &Ask, event: CallEvent, now: Timestamp) -> Option<Ask> {
         (CallState::Queued, CallEvent::Start(run)) => {
             call.state = CallState::Running;
             call.run = Some(run);
+            call.hold = None;
         }
         (CallState::Running, CallEvent::Write(id)) if is_its_run(id) && call.withdrawn.is_none() => {
             call.writes_sent += 1
@@ -76,6 +77,7 @@ pub fn step(ask: &Ask, event: CallEvent, now: Timestamp) -> Option<Ask> {
                 state: CallState::Queued,
                 yes: call.yes.take(),
                 shared: call.shared,
+                hold: call.hold.filter(|hold| hold.is_on(now)),
                 ..CallProgress::default()
             };
         }

@@ -16,6 +16,7 @@ mod credential;
 mod job;
 mod person;
 mod preview;
+mod sent_write;
 mod tool;
 mod yes_limits;
 
@@ -32,5 +33,6 @@ pub use credential::*;
 pub use job::*;
 pub use person::*;
 pub use preview::*;
+pub use sent_write::*;
 pub use tool::*;
 pub use yes_limits::*;

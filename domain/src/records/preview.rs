@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::sent_write::SentWrite;
 use crate::digest::Digest;
 
 /// What a call would send, from a dry run. No model sees it.
@@ -17,6 +18,10 @@ pub struct Preview {
     /// This says what went wrong in the dry run. A stopped write gets a made-up reply, and a module that throws on such
     /// a reply has not failed: its preview is only incomplete.
     pub failure: Option<String>,
+    /// The writes that the call had sent when it was stopped to ask again.
+    pub sent_before: Vec<SentWrite>,
+    /// How many of those the dry run came to. They are not among `writes`.
+    pub replayed: usize,
 }
 
 impl Preview {
@@ -32,7 +37,7 @@ impl Preview {
         ranked.truncate(SHOWN_WRITES.max(deletes.len() + 1));
         ranked.sort_by_key(|(place, _)| *place);
         let writes = ranked.into_iter().map(|(_, write)| write).collect();
-        Self { writes, write_count, deletes, complete: reached_end && !rests_on_stand_in, failure }
+        Self { writes, write_count, deletes, complete: reached_end && !rests_on_stand_in, failure, ..Self::default() }
     }
 
     /// Returns the write that a card names first, which is a delete if there is one.

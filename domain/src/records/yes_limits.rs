@@ -68,8 +68,12 @@ impl YesLimits {
 /// could show the rule one value and the module another.
 fn has_value(input: &Value, path: &str, wanted: &Value) -> bool {
     let found = values_at(input, path);
-    let wanted_digest = Digest::of_json(wanted);
-    found.iter().all(|value| Digest::of_json(value) == wanted_digest) && (wanted.is_null() || !found.is_empty())
+    // A card offers the fields as the client sent them, but the schema reads `"5"` as 5, and `""` as left out.
+    let as_read =
+        wanted.as_str().and_then(|text| serde_json::from_str::<Value>(text).ok()).filter(|it| !it.is_string());
+    let forms: Vec<_> = as_read.iter().chain([wanted]).map(Digest::of_json).collect();
+    let may_be_absent = wanted.is_null() || wanted == "";
+    found.iter().all(|value| forms.contains(&Digest::of_json(value))) && (may_be_absent || !found.is_empty())
 }
 
 fn values_at<'a>(value: &'a Value, path: &str) -> Vec<&'a Value> {
@@ -101,6 +105,8 @@ mod tests {
             assert!(!fits(json!({"repo": "app"}), other));
         }
         assert!(!fits(json!({"n": 1}), json!({"n": "1"})));
+        assert!(fits(json!({"n": "5", "cc": ""}), json!({"n": 5})));
+        assert!(!fits(json!({"cc": ""}), json!({"cc": "a"})));
         assert!(!fits(json!({"cc": null}), json!({"cc": "a"})));
         assert!(!fits(json!({"a.b": 1}), json!({"a.b": 1, "a": {"b": 2}})));
     }

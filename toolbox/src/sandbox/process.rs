@@ -128,7 +128,11 @@ mod tests {
 
     #[test]
     fn a_frame_is_taken_only_when_whole() {
-        let frame = [wire::frame_start(br#"{"end":{"returned":{}}}"#, 2), b"42".to_vec()].concat();
+        let frame = [
+            wire::frame_start(br#"{"end":{"returned":{"replacedBytes":false,"droppedReads":false}}}"#, 2),
+            b"42".to_vec(),
+        ]
+        .concat();
         for cut in 0..frame.len() {
             assert!(matches!(take_frame(&mut BytesMut::from(&frame[..cut])), Ok(None)));
         }

@@ -40,7 +40,7 @@ impl ToolCall<'_> {
         match name {
             "find_tool" => self.find_tool(arguments).await,
             "run_tool" => self.run_tool(arguments).await,
-            "list_pending" => self.list_pending().await,
+            "list_pending" => self.list_pending(arguments).await,
             "cancel_pending" => self.cancel_pending(arguments).await,
             "promote" => self.promote(arguments).await,
             "demote" => self.demote(arguments).await,

@@ -8,8 +8,9 @@ use crate::mcp::arguments::{Arguments, PENDING_ID, required};
 use crate::mcp::results::{Output, head, stopped};
 
 impl ToolCall<'_> {
-    pub(super) async fn list_pending(&self) -> Outcome {
-        let ids = self.caller.pending_call_ids().await?;
+    pub(super) async fn list_pending(&self, arguments: &Arguments) -> Outcome {
+        let offset = arguments.parsed("offset", "a whole number")?.unwrap_or(0);
+        let ids: Vec<_> = self.caller.pending_call_ids().await?.into_iter().skip(offset).collect();
         let mut items = Vec::new();
         let mut shown_outcomes = Vec::new();
         let mut used = 0;
@@ -30,9 +31,9 @@ impl ToolCall<'_> {
         self.caller.mark_collected(&shown_outcomes).await?;
         let more = ids.len() - items.len();
         let note = (more > 0).then(|| {
-            format!(
-                "{more} more calls did not fit. Each `result` shown here leaves the list, which makes room for them."
-            )
+            // Each call whose result is shown leaves the list.
+            let next = offset + items.len() - shown_outcomes.len();
+            format!("{more} more calls did not fit. list_pending with the offset {next} goes on.")
         });
         Ok(Output { note, ..json!({"items": items, "more": more}).into() })
     }
@@ -48,6 +49,7 @@ impl ToolCall<'_> {
 fn item(PendingCall { ask, outcome }: PendingCall) -> (Value, bool) {
     let Some(run) = ask.run() else { return (Value::Null, false) };
     let mut item = json!({"pendingActionId": ask.id, "tool": run.tool, "input": run.input, "state": run.call.state});
+    item["account"] = ask.connection.display_name.as_str().into();
     let input = run.input.to_string();
     if input.len() > PART_BYTES {
         item["input"] = json!({"truncated": true, "head": head(&input, PART_BYTES)});
