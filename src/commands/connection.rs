@@ -2,10 +2,11 @@
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
-use graft_domain::{SCHEMES, SchemeKind};
-use graft_proxy::{HostRole, ShownHost, shown_hosts};
+use graft_domain::SCHEMES;
+use graft_proxy::{HostRole, HostRules, Proposal, ShownHost, shown_hosts};
 use graft_storage::{Connection, Health, Setup};
 use serde_json::{Map, Value, json};
+use url::Url;
 
 use super::{Client, prompt};
 use crate::error::Result;
@@ -16,7 +17,7 @@ pub enum Command {
     /// List your connections
     #[command(alias = "ls")]
     List,
-    /// Create a connection; its secrets come from a prompt, or a line each on stdin
+    /// Create a connection; its secrets come from a prompt, or a line each on stdin, and a key file from stdin
     #[command(alias = "add")]
     Create {
         /// The name that its tools start with, such as github
@@ -52,6 +53,8 @@ pub enum Command {
     /// Revoke a connection and take it out of every list; its tools stay
     #[command(alias = "rm")]
     Delete { connection: String },
+    /// Show the fingerprint of a host's certificate, for --pin (admin only)
+    Certificate { host: String },
 }
 
 #[derive(Args)]
@@ -62,7 +65,16 @@ pub struct Details {
     /// The other hosts that the credential may go to, between commas
     #[arg(long, value_delimiter = ',')]
     hosts: Option<Vec<String>>,
-    /// A parameter of the scheme, such as headerName=X-Api-Key
+    /// The hosts that a download may be redirected to without the credential, such as *.example.com, between commas
+    #[arg(long, value_delimiter = ',', value_name = "HOSTS")]
+    download_hosts: Option<Vec<String>>,
+    /// The connection's hosts that may be on a private network, between commas (admin only)
+    #[arg(long, value_delimiter = ',', value_name = "HOSTS")]
+    private_hosts: Option<Vec<String>>,
+    /// Accept only the certificate with this SHA-256 fingerprint from a host; HOST= removes a pin (admin only)
+    #[arg(long, value_name = "HOST=FINGERPRINT", value_parser = parameter)]
+    pin: Vec<(String, String)>,
+    /// A parameter of the scheme, such as headerName=X-Api-Key; NAME= removes one
     #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
     config: Vec<(String, String)>,
     #[arg(long)]
@@ -73,24 +85,26 @@ pub async fn run(command: Command, client: &Client) -> Result {
     let reply = match command {
         Command::List => return list(client).await,
         Command::Test { connection, path } => return test(client, &connection, path).await,
+        Command::Certificate { host } => return certificate(client, &host).await,
         Command::Create { vendor, host, scheme, details } => {
-            let mut body = details.body(Some(host), Map::new());
-            let names = SchemeKind::named(&scheme).map_or(&[][..], |kind| kind.secrets);
+            let mut body = details.body(Some(host), &Value::Null);
             body["vendor"] = vendor.into();
             body["scheme"] = scheme.into();
-            body["secrets"] = prompt::named_secrets(names)?;
+            // The settings are read first, since they name the secrets and a mistake should show before those are typed.
+            let setup = Proposal::from_json(&body).and_then(|proposal| proposal.check(&HostRules::for_client()));
+            body["secrets"] = prompt::scheme_secrets(&setup.map_err(|invalid| invalid.message)?.scheme)?;
             client.post(&["connections"], body).await?
         }
         Command::Show { connection } => get(client, &connection).await?,
         Command::Edit { connection, host, details } => {
             let old = get(client, &connection).await?;
-            let body = details.body(host, old["schemeConfig"].as_object().cloned().unwrap_or_default());
+            let body = details.body(host, &old);
             client.patch(&["connections", &cell(&old["id"])], body).await?
         }
         Command::Rotate { connection } => {
             let old: Connection = serde_json::from_value(get(client, &connection).await?)?;
             remark(&facts(setup_facts(&old.setup)));
-            let body = json!({ "secrets": prompt::named_secrets(old.setup.scheme.secret_names())? });
+            let body = json!({ "secrets": prompt::scheme_secrets(&old.setup.scheme)? });
             client.patch(&["connections", &old.id.to_string()], body).await?
         }
         Command::Delete { connection } => {
@@ -120,6 +134,7 @@ pub(super) fn setup_facts(setup: &Setup) -> Vec<(&'static str, String)> {
         let spelled = |ShownHost { host, unicode, .. }| unicode.map_or(host.clone(), |own| format!("{host} ({own})"));
         cell(&shown_hosts(setup).into_iter().filter(|host| keep(host.role)).map(spelled).collect())
     };
+    let pins = setup.pinned_certificates.iter().map(|(origin, fingerprint)| format!("{origin} {fingerprint}"));
     vec![
         ("Connection", cell(&json!(setup.display_name))),
         ("Vendor", setup.vendor.clone()),
@@ -128,20 +143,40 @@ pub(super) fn setup_facts(setup: &Setup) -> Vec<(&'static str, String)> {
         ("Parameters", cell(&json!(setup.scheme)["schemeConfig"])),
         ("Hosts", hosts(|role| role != HostRole::SignIn)),
         ("Sign-in at", hosts(|role| role == HostRole::SignIn)),
+        ("Downloads from", cell(&json!(setup.download_hosts))),
+        ("Private hosts", cell(&json!(setup.private_hosts))),
+        ("Pinned", cell(&pins.collect())),
         ("Docs", cell(&json!(setup.docs_url))),
     ]
 }
 
 impl Details {
-    /// Only what was given. `config` holds the parameters that stay unless they are given too.
-    fn body(self, host: Option<String>, mut config: Map<String, Value>) -> Value {
-        let has_config = !self.config.is_empty();
-        config.extend(self.config.into_iter().map(|(name, value)| (name, value.into())));
+    /// Only what was given. The parameters and pins of the connection `old` stay unless they are given too.
+    fn body(self, host: Option<String>, old: &Value) -> Value {
+        let kept = |field: &str| old[field].as_object().cloned().unwrap_or_default();
+        let mut config = kept("schemeConfig");
+        let mut given = Map::new();
+        for (name, value) in &self.config {
+            // A parameter that is repeated, such as `keys` or `tokenParams`, gets a line for each.
+            let earlier = given.get(name).and_then(Value::as_str).map(|earlier| format!("{earlier}\n"));
+            given.insert(name.clone(), (earlier.unwrap_or_default() + value).into());
+        }
+        config.extend(given);
+        let mut pins = kept("pinnedCertificates");
+        for (host, fingerprint) in &self.pin {
+            let origin = if host.contains("://") { host.clone() } else { format!("https://{host}") };
+            let origin = Url::parse(&origin).map_or(origin, |url| url.origin().ascii_serialization());
+            pins.insert(origin, fingerprint.as_str().into());
+        }
+        pins.retain(|_, fingerprint| fingerprint != "");
         let fields = [
             ("primaryHost", json!(host)),
             ("displayName", json!(self.name)),
             ("hosts", json!(self.hosts)),
-            ("schemeConfig", json!(has_config.then_some(config))),
+            ("schemeConfig", json!((!self.config.is_empty()).then_some(config))),
+            ("downloadHosts", json!(self.download_hosts)),
+            ("privateHosts", json!(self.private_hosts)),
+            ("pinnedCertificates", json!((!self.pin.is_empty()).then_some(pins))),
             ("docsUrl", json!(self.docs_url)),
         ];
         fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
@@ -157,6 +192,15 @@ async fn test(client: &Client, connection: &str, path: Option<String>) -> Result
     let tested = client.post(&route, json!({ "path": path })).await?;
     client.show(&tested, &facts([("Result", cell(&tested["message"])), ("The vendor said", cell(&tested["excerpt"]))]));
     (tested["ok"] == true).then_some(()).ok_or_else(|| "the test failed".into())
+}
+
+async fn certificate(client: &Client, host: &str) -> Result {
+    let shown = client.post(&["certificates"], json!({ "host": host })).await?;
+    let trust = if shown["isTrusted"] == true { "yes, so it needs no pin" } else { "no" };
+    let rows =
+        [("Host", cell(&shown["origin"])), ("SHA-256", cell(&shown["fingerprint"])), ("Trusted", trust.to_owned())];
+    client.show(&shown, &facts(rows));
+    Ok(())
 }
 
 async fn list(client: &Client) -> Result {

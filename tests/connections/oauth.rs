@@ -134,8 +134,11 @@ async fn a_sign_in_that_ends_after_a_decline_or_a_revoke_stores_nothing() {
     desk.revoke(&id).await;
     assert_eq!(desk.page(&callback(&sent)).await.status, 409);
     assert_eq!(desk.connection(&id).await["health"], "revoked");
-    let refusal = desk.server.post(&format!("/connections/{id}/consent"), json!({})).await.problem(422);
-    assert_eq!(refusal, "`clientSecret` is required.");
+    // The revoke wiped the client's secret, so a new sign-in without one is that of a public client.
+    desk.page(&callback(&desk.begin(&format!("/connections/{id}"), json!({})).await)).await;
+    let redeemed = desk.vendor.request_to("/token").await;
+    assert_eq!(redeemed.header("authorization"), None);
+    desk.server.assert_no_secret(&String::from_utf8_lossy(&redeemed.body));
 }
 
 #[tokio::test]

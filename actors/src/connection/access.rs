@@ -46,10 +46,12 @@ pub(crate) async fn send_read(
     let mut access = credential_for(system, connection, None).await?;
     let again = access.can_renew().then(|| request.clone());
     let mut reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
-    if let Some(request) = again.filter(|_| reply.status == 401) {
+    if let Some(request) = again.filter(|_| reply.status == 401 && !reply.without_credential) {
         access = credential_for(system, connection, Some(access.connection.credential_revision)).await?;
         reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
     }
-    report_status(system, &access.connection, reply.status).await;
+    if !reply.without_credential {
+        report_status(system, &access.connection, reply.status).await;
+    }
     Ok(reply)
 }

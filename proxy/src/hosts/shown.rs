@@ -4,7 +4,7 @@ use graft_domain::{Scheme, Setup};
 use serde::Serialize;
 use url::Url;
 
-use super::authority;
+use super::spelling::authority;
 
 /// One line of a card's list of hosts.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -22,7 +22,7 @@ pub struct ShownHost {
 pub enum HostRole {
     /// Tools reach it, with the credential.
     Vendor,
-    /// It receives the client secret.
+    /// It receives the client secret, or what a key file has signed.
     TokenEndpoint,
     /// The person signs in there.
     SignIn,
@@ -30,7 +30,7 @@ pub enum HostRole {
 
 /// Every host that the credential goes to, the primary one first, and then the sign-in host.
 pub fn shown_hosts(setup: &Setup) -> Vec<ShownHost> {
-    let token = setup.scheme.token_endpoint().map(|endpoint| (endpoint.token_url.as_str(), HostRole::TokenEndpoint));
+    let token = setup.scheme.token_url().map(|url| (url, HostRole::TokenEndpoint));
     let sign_in = match &setup.scheme {
         Scheme::AuthorizationCode(flow) => Some((flow.authorize_url.as_str(), HostRole::SignIn)),
         _ => None,

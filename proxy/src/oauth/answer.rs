@@ -4,6 +4,7 @@
 use encoding_rs::UTF_8;
 use graft_domain::Timestamp;
 use http::StatusCode;
+use http::header::RETRY_AFTER;
 use serde_json::{Map, Value, json};
 
 use crate::dial::Incoming;
@@ -23,6 +24,8 @@ pub(super) enum Cause {
     Grant,
     /// The client was refused, perhaps only for the way its secret was sent.
     Client,
+    /// The endpoint turned the request down in words of its own, which do not say which of those two it is.
+    Refusal,
     /// The endpoint answered, but with nothing that is known to be final.
     Unclear,
     /// The endpoint could not be reached or read, or it asked for a later try.
@@ -34,7 +37,9 @@ pub(super) fn normalise(incoming: &Incoming, now: Timestamp) -> Result<Value, To
     let fields = fields(&incoming.body);
     // Slack puts a user's token, when no bot's was asked for, one level down.
     let holders = [Some(&fields), fields.get("authed_user").and_then(Value::as_object)];
-    let granted = holders.into_iter().flatten().find_map(|holder| Some((holder, text(holder, "access_token")?)));
+    let named = |name| holders.into_iter().flatten().find_map(|holder| Some((holder, text(holder, name)?)));
+    // A GitHub App's installation gets a `token`.
+    let granted = named("access_token").or_else(|| named("token"));
     match granted {
         Some((holder, access)) if incoming.status.is_success() && access.bytes().all(|b| b.is_ascii_graphic()) => {
             // `token_type` is `bot` at Slack and missing elsewhere; all of them are sent as bearer tokens.
@@ -45,7 +50,7 @@ pub(super) fn normalise(incoming: &Incoming, now: Timestamp) -> Result<Value, To
                 "expires_in": lifetime(holder, now),
             }))
         }
-        _ => Err(failure(incoming.status, &fields)),
+        _ => Err(failure(incoming, &fields)),
     }
 }
 
@@ -66,13 +71,15 @@ fn text<'a>(fields: &'a Map<String, Value>, name: &str) -> Option<&'a str> {
 /// the time of expiry.
 fn lifetime(fields: &Map<String, Value>, now: Timestamp) -> Option<u64> {
     let number = |name| fields.get(name)?.as_f64().or_else(|| text(fields, name)?.parse().ok());
-    let until = |name| Some(number(name)? - now.millis() as f64 / 1000.0);
+    let date = |name| Some(text(fields, name)?.parse::<jiff::Timestamp>().ok()?.as_second() as f64);
+    let until = |name| Some(number(name).or_else(|| date(name))? - now.millis() as f64 / 1000.0);
     let seconds = number("expires_in").or_else(|| until("expires_on")).or_else(|| until("expires_at"))?;
     (seconds >= 1.0).then_some(seconds as u64)
 }
 
 /// Classifies a reply that holds no token. GitHub and Slack report errors with status 200, under names of their own.
-fn failure(status: StatusCode, fields: &Map<String, Value>) -> TokenError {
+fn failure(incoming: &Incoming, fields: &Map<String, Value>) -> TokenError {
+    let status = incoming.status;
     let nested = fields.get("error").and_then(Value::as_object);
     let code = text(fields, "error").or_else(|| text(nested?, "code")).or_else(|| text(nested?, "type"));
     let detail = text(fields, "error_description").or_else(|| text(nested.unwrap_or(fields), "message"));
@@ -83,6 +90,10 @@ fn failure(status: StatusCode, fields: &Map<String, Value>) -> TokenError {
         Cause::Grant
     } else if among(CLIENT_ERRORS) || (status == StatusCode::UNAUTHORIZED && code.is_some()) {
         Cause::Client
+    } else if asks_to_wait(incoming) {
+        Cause::Unavailable
+    } else if is_refusal(incoming, code.is_some()) {
+        Cause::Refusal
     } else {
         Cause::Unclear
     };
@@ -94,6 +105,30 @@ fn failure(status: StatusCode, fields: &Map<String, Value>) -> TokenError {
     TokenError { cause, message }
 }
 
+/// Whether the headers or the wording speak of a rate limit or of trouble that will pass.
+fn asks_to_wait(incoming: &Incoming) -> bool {
+    let start = incoming.body.iter().take(4096).filter(|byte| byte.is_ascii_alphabetic());
+    let letters: String = start.map(|byte| char::from(byte.to_ascii_lowercase())).collect();
+    incoming.headers.contains_key(RETRY_AFTER) || WAITING_WORDS.split_whitespace().any(|word| letters.contains(word))
+}
+
+/// Vendors name a dead token in many ways, so any error that the endpoint itself wrote counts. A page, an empty reply
+/// or a bare "forbidden" may come from a gateway in front of it, and does not.
+fn is_refusal(incoming: &Incoming, has_code: bool) -> bool {
+    let (text, _) = UTF_8.decode_with_bom_removal(&incoming.body);
+    let json: Map<String, Value> = serde_json::from_str(&text).unwrap_or_default();
+    // GitHub answers 403 for a suspended installation and 404 for a removed one, with a link to its manual.
+    let is_from_github = json.contains_key("documentation_url");
+    match incoming.status.as_u16() {
+        400 | 401 | 422 => has_code || !json.is_empty(),
+        200..300 | 403 => has_code || is_from_github,
+        404 => is_from_github,
+        _ => false,
+    }
+}
+
+const WAITING_WORDS: &str = "ratelimit toomany limitexceeded throttl againlater temporar unavailable maintenance \
+                             timeout timedout internalerror servererror";
 const GRANT_ERRORS: &str = "invalid_grant invalid_scope access_denied invalid_token expired_token \
                           expired_refresh_token refresh_token_expired refresh_token_reused \
                           bad_refresh_token bad_verification_code \

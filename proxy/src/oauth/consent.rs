@@ -7,7 +7,7 @@ use oauth2::basic::BasicClient;
 use oauth2::{AuthUrl, ClientId, CsrfToken, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, Scope};
 use url::Url;
 
-/// The vendor's consent page for this flow, with PKCE. `verifier` has 43 to 128 characters
+/// The vendor's consent page for this flow, with PKCE unless the flow has it off. `verifier` has 43 to 128 characters
 /// ([RFC 7636](https://www.rfc-editor.org/rfc/rfc7636#section-4.1)).
 pub fn consent_url(
     flow: &CodeFlow,
@@ -25,10 +25,13 @@ pub fn consent_url(
     let client = BasicClient::new(ClientId::new(client_id.to_owned()))
         .set_auth_uri(AuthUrl::from_url(url))
         .set_redirect_uri(RedirectUrl::from_url(redirect_uri.clone()));
-    let request = client
+    let mut request = client
         .authorize_url(|| CsrfToken::new(state.to_owned()))
-        .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&PkceCodeVerifier::new(verifier.to_owned())))
-        .add_scopes(scopes.into_iter().map(Scope::new));
+        .add_scopes(flow.endpoint.join_scopes(&scopes).map(Scope::new));
+    if flow.pkce {
+        let verifier = PkceCodeVerifier::new(verifier.to_owned());
+        request = request.set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier));
+    }
     Ok(params.into_iter().fold(request, |request, (name, value)| request.add_extra_param(name, value)).url().0)
 }
 

@@ -60,9 +60,9 @@ async fn refresh(status: u16, body: impl ToString) -> Result<Summary, RenewError
 
 async fn redeem(body: impl ToString) -> Result<Summary, RenewError> {
     let endpoint = answering(200, body).await;
-    let flow = flow(code_setup("example.com/a", &endpoint.url()));
+    let setup = code_setup("example.com/a", &endpoint.url());
     let back = "https://g.example/cb".parse().unwrap();
-    let outcome = proxy().redeem(&flow.endpoint, &client(), "the-code", VERIFIER, &back).await.map(summary);
+    let outcome = proxy().redeem(&setup, &client(), "the-code", VERIFIER, &back).await.map(summary);
     let sent = &endpoint.seen()[0];
     assert_eq!(sent.header("accept"), Some("application/json"));
     let fields = ["grant_type", "code", "code_verifier", "redirect_uri"].map(|name| sent.form(name).unwrap());
@@ -182,4 +182,22 @@ async fn client_credentials_send_their_scopes() {
     let tokens = proxy().renew(&setup, &client()).await.unwrap();
     assert_eq!(tokens.expires_at, Some(tokens.issued_at + Duration::from_secs(59)));
     assert_eq!(endpoint.seen()[0].body, "grant_type=client_credentials&scope=a+b");
+}
+
+#[tokio::test]
+async fn a_refusal_counts_by_any_name_unless_it_asks_to_wait() {
+    let strava = json!({ "message": "Bad Request", "errors": [{ "resource": "RefreshToken", "code": "invalid" }] });
+    for (status, body, is_final) in [
+        (400, json!({ "error": "invalid_request", "error_description": "The token is invalid." }), true),
+        (400, strava, true),
+        (400, json!({ "status": "BAD_REFRESH_TOKEN" }), true),
+        (401, json!({ "message": "Invalid refresh token" }), true),
+        (200, json!({ "error": "a_name_of_its_own" }), true),
+        (400, json!({ "error": "Access Denied", "error_description": "You have made too many requests." }), false),
+        (403, json!({ "message": "API rate limit exceeded", "documentation_url": "https://d.example" }), false),
+        (403, json!({ "message": "Forbidden" }), false),
+        (404, json!({ "error": "Not Found" }), false),
+    ] {
+        assert_eq!(is_refused(refresh(status, &body).await), is_final, "{status} {body}");
+    }
 }

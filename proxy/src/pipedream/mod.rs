@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use graft_domain::{Credential, Failure, PersonId, Reason, Scheme, Setup, is_write};
+use graft_domain::{Credential, Failure, PersonId, Reason, Scheme, Setup};
 use http::header::CONTENT_TYPE;
 use http::{HeaderMap, HeaderName, Method, StatusCode};
 use serde_json::{Value, json};
@@ -99,6 +99,7 @@ impl Proxy {
         &self,
         person: PersonId,
         request: Outgoing,
+        is_write: bool,
         credential: &Credential,
     ) -> Result<(Incoming, Mask), SendError> {
         let api = Api::of(self)?;
@@ -110,7 +111,6 @@ impl Proxy {
         let target = URL_SAFE_NO_PAD.encode(request.url.as_str());
         let person = person.to_string();
         let url = api.project_url(&["proxy", &target], &[("external_user_id", &person), ("account_id", account)]);
-        let is_write = is_write(method.as_str());
         let (incoming, mask) =
             api.send(Outgoing { url, headers: prefixed(&request.headers), ..request }, is_write).await?;
         if is_write && incoming.status == StatusCode::GATEWAY_TIMEOUT {

@@ -1,6 +1,6 @@
 //! Which of a module's headers go on to the vendor.
 
-use graft_domain::{Failure, Reason, Scheme};
+use graft_domain::{Failure, KeyPlace, Reason, Scheme};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 /// The headers that are the module's to set. One that holds the run's placeholder key is the module's own attempt to
@@ -15,7 +15,7 @@ pub(crate) fn forwarded(given: &[(String, String)], scheme: &Scheme, proxy_key: 
     let is_dropped = |name: &str, value: &str| {
         is_transport_header(name)
             || matches!(name, "authorization" | "cookie" | "cookie2")
-            || matches!(scheme, Scheme::ApiKeyHeader { header_name, .. } if header_name.eq_ignore_ascii_case(name))
+            || scheme.sets(KeyPlace::Header, name)
             || hop_by_hop.iter().any(|hop| hop.eq_ignore_ascii_case(name))
             || (!proxy_key.is_empty() && (value.contains(proxy_key) || name.contains(proxy_key)))
     };

@@ -1,5 +1,6 @@
 //! Requests to vendors, docs pages and webhooks.
 
+mod addresses;
 #[cfg(test)]
 mod tests;
 
@@ -12,12 +13,13 @@ use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use url::Url;
 
+pub use self::addresses::{Certificate, Proposer};
 use crate::dial::{DialError, Incoming, Outgoing};
-use crate::hosts::{authority, origin, parse_url};
+use crate::hosts::{authority, is_download, origin, parse_url};
 use crate::mask::{Mask, holds_mark};
 use crate::request::{VendorRequest, headers, is_transport_header, reaches};
 use crate::request_log::{RequestEnd, RequestLog, SendError};
-use crate::{CheckedRead, CheckedWrite, Invalid, MAX_BODY_BYTES, Proxy, Reply, auth};
+use crate::{CheckedRead, CheckedWrite, MAX_BODY_BYTES, Proxy, Reply, auth};
 
 impl Proxy {
     /// Adds the credential to a read, and sends it.
@@ -54,28 +56,33 @@ impl Proxy {
         log: &mut dyn RequestLog,
     ) -> Result<Reply, Failure> {
         let mut after_write = None;
+        // Once a redirect has left the first origin, the credential stays behind, even if a later one leads back.
+        let mut credential = Some(credential);
         for redirects in 0..=MAX_REDIRECTS {
-            let (incoming, mask) = match self.send_logged(&request, credential, mask, log).await {
-                Ok(answer) => answer,
+            let Answered { incoming, url, mask } = match self.send_logged(&request, credential, mask, log).await {
+                Ok(answered) => answered,
                 // If a write came before this redirect, its reply is returned. A failure would make the agent send the
                 // write again.
                 Err(failure) => return after_write.ok_or(failure),
             };
             let status = incoming.status;
-            let next = incoming.redirect(&request.url);
+            let next = incoming.redirect(&url);
             let (mut reply, is_changed) = masked(incoming, &request.url, &mask);
             log.masked(&mask, is_changed);
             reply.redirected = redirects > 0;
+            reply.without_credential = credential.is_none();
+            let setup = &request.reach.setup;
+            let may_download = !request.is_write() && after_write.is_none();
             match next {
-                Some(next) if !reaches(&request.reach.setup, &next) => {
+                Some(next) if !(reaches(setup, &next) || (may_download && is_download(setup, &next))) => {
                     let lacking = if next.scheme() == "https" { authority(&next) } else { origin(&next) };
                     reply.foreign_redirect = Some(mask.text(&lacking));
                     return Ok(reply);
                 }
                 Some(next) if !request.manual_redirect && continues_as_read(&request, status) => {
                     after_write = after_write.or_else(|| request.is_write().then_some(reply));
-                    request = match request.redirected(next) {
-                        Ok(read) => read,
+                    (request, credential) = match follow(request, credential, &mask, &url, next) {
+                        Ok(followed) => followed,
                         Err(failure) => return after_write.ok_or(failure),
                     };
                 }
@@ -85,28 +92,18 @@ impl Proxy {
         after_write.ok_or_else(too_many_redirects)
     }
 
-    /// Refuses a setup with a name that resolves to an address which is not allowed. One that does not resolve passes,
-    /// since every dial is checked again.
-    pub async fn check_addresses(&self, setup: &Setup) -> Result<(), Invalid> {
-        let others = setup.hosts.iter().map(|host| ("hosts", host));
-        let token = setup.scheme.token_endpoint().map(|endpoint| ("schemeConfig.tokenUrl", &endpoint.token_url));
-        let mut lookups = Vec::new();
-        for (field, address) in [("primaryHost", &setup.primary_host)].into_iter().chain(others).chain(token) {
-            let url = parse_url(address).map_err(|fault| Invalid::input(field, format!("`{field}` {fault}.")))?;
-            lookups.push(async move {
-                self.0.dialer.check_addresses(&url).await.map_err(|blocked| Invalid::host(field, &blocked))
-            });
-        }
-        futures_util::future::try_join_all(lookups).await.map(drop)
-    }
-
     /// Gets a docs page or an OpenAPI document, with no credential, under the address rules at every redirect.
     pub async fn fetch_page(&self, url: &str, max_bytes: usize) -> Result<Reply, Failure> {
+        self.fetch_page_for(&Setup::default(), url, max_bytes).await
+    }
+
+    /// Does as [`Self::fetch_page`], with the private hosts and the pins of a connection.
+    pub async fn fetch_page_for(&self, setup: &Setup, url: &str, max_bytes: usize) -> Result<Reply, Failure> {
         let mut url = typed_url(url)?;
         for _ in 0..=MAX_REDIRECTS {
             let mut request = Outgoing { timeout: PAGE_TIMEOUT, max_bytes, ..Outgoing::new(Method::GET, url.clone()) };
             request.headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
-            let incoming = self.read(request).await.map_err(|error| error.into_failure(false))?;
+            let incoming = self.read(setup, request).await.map_err(|error| error.into_failure(false))?;
             match incoming.redirect(&url) {
                 Some(next) => url = next,
                 None => return Ok(masked(incoming, &url, &Mask::default()).0),
@@ -133,17 +130,17 @@ impl Proxy {
     async fn send_logged(
         &self,
         request: &VendorRequest,
-        credential: &Credential,
+        credential: Option<&Credential>,
         mask: &Mask,
         log: &mut dyn RequestLog,
-    ) -> Result<(Incoming, Mask), Failure> {
+    ) -> Result<Answered, Failure> {
         let mut may_try_again = !request.is_write();
         loop {
             let sent = self.send_once(request, credential, mask, log).await;
-            log.ended(
-                sent.as_ref()
-                    .map_or_else(|error| error.end.clone(), |(reply, _)| RequestEnd::Status(reply.status.as_u16())),
-            );
+            log.ended(sent.as_ref().map_or_else(
+                |error| error.end.clone(),
+                |answered| RequestEnd::Status(answered.incoming.status.as_u16()),
+            ));
             let was_cut_off =
                 |error: &SendError| error.end == RequestEnd::NoReply && error.failure.reason == Reason::VendorError;
             if !(std::mem::take(&mut may_try_again) && sent.as_ref().is_err_and(was_cut_off)) {
@@ -155,10 +152,10 @@ impl Proxy {
     async fn send_once(
         &self,
         request: &VendorRequest,
-        credential: &Credential,
+        credential: Option<&Credential>,
         mask: &Mask,
         log: &mut dyn RequestLog,
-    ) -> Result<(Incoming, Mask), SendError> {
+    ) -> Result<Answered, SendError> {
         let mut outgoing = Outgoing {
             method: request.method.clone(),
             url: request.url.clone(),
@@ -167,23 +164,36 @@ impl Proxy {
             timeout: VENDOR_TIMEOUT,
             max_bytes: MAX_BODY_BYTES,
         };
-        let scheme = &request.reach.setup.scheme;
-        log.leaving(logged_line(request, mask));
-        auth::apply(scheme, credential, &mut outgoing)?;
-        if let Scheme::Pipedream { .. } = scheme {
-            return self.relay(request.reach.person, outgoing, credential).await;
+        let setup = &request.reach.setup;
+        log.leaving(if credential.is_some() { logged_line(request, mask) } else { request.line(&request.url, mask) });
+        if let Some(credential) = credential {
+            auth::apply(setup, credential, &mut outgoing, (self.0.clock)())?;
         }
-        let sent = self.0.dialer.exchange(outgoing).await;
-        Ok((sent.map_err(|error| error.into_send_error(request.is_write()))?, mask.clone()))
+        let url = outgoing.url.clone();
+        if let (Scheme::Pipedream { .. }, Some(credential)) = (&setup.scheme, credential) {
+            let (incoming, mask) = self.relay(request.reach.person, outgoing, request.is_write(), credential).await?;
+            return Ok(Answered { incoming, url, mask });
+        }
+        let sent = self.0.dialer.exchange_for(setup, outgoing).await;
+        let incoming = sent.map_err(|error| error.into_send_error(request.is_write()))?;
+        Ok(Answered { incoming, url, mask: mask.clone() })
     }
 
     /// Reads a page, with a second try if it is cut off.
-    async fn read(&self, request: Outgoing) -> Result<Incoming, DialError> {
-        match self.0.dialer.exchange(request.clone()).await {
-            Err(DialError::CutOff { .. }) => self.0.dialer.exchange(request).await,
+    async fn read(&self, setup: &Setup, request: Outgoing) -> Result<Incoming, DialError> {
+        match self.0.dialer.exchange_for(setup, request.clone()).await {
+            Err(DialError::CutOff { .. }) => self.0.dialer.exchange_for(setup, request).await,
             outcome => outcome,
         }
     }
+}
+
+/// A vendor's reply to one request.
+struct Answered {
+    incoming: Incoming,
+    /// The URL as it was sent, which may hold a key.
+    url: Url,
+    mask: Mask,
 }
 
 impl CheckedWrite {
@@ -204,6 +214,25 @@ impl CheckedWrite {
 
 fn logged_line(request: &VendorRequest, mask: &Mask) -> RequestLine {
     request.line(&auth::logged_url(&request.reach.setup.scheme, &request.url), mask)
+}
+
+/// The request that follows a redirect from `sent` to `next`, and the credential if it may go along.
+fn follow<'a>(
+    request: VendorRequest,
+    credential: Option<&'a Credential>,
+    mask: &Mask,
+    sent: &Url,
+    next: Url,
+) -> Result<(VendorRequest, Option<&'a Credential>), Failure> {
+    let setup = &request.reach.setup;
+    let Some(url) = credential.and_then(|credential| auth::redirect::with_credential(setup, credential, sent, &next))
+    else {
+        let url = auth::redirect::without_credential(&setup.scheme, mask, next)?;
+        return Ok((request.redirected(url)?, None));
+    };
+    let request = request.redirected(url)?;
+    let has_room = auth::redirect::has_room(&request.reach.setup.scheme, &request.method);
+    Ok((request, credential.filter(|_| has_room)))
 }
 
 /// Whether to follow a redirect. After a write, only a redirect to the write's result is followed

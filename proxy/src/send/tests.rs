@@ -16,12 +16,9 @@ fn keyed(host: &str) -> Value {
 /// Sends the request in a task of its own, which also shows that the future is `Send`.
 async fn send(proposal: Value, request: Request) -> Result<Reply, Failure> {
     let setup = setup(proposal);
-    let secrets: Vec<_> = setup
-        .scheme
-        .secret_names()
-        .iter()
-        .map(|name| (*name, if *name == "username" { "ada-l" } else { KEY }))
-        .collect();
+    let names = setup.scheme.secret_names();
+    let secrets: Vec<_> =
+        names.iter().map(|name| (name.as_str(), if name == "username" { "ada-l" } else { KEY })).collect();
     let credential = credential(&secrets);
     let mask = Mask::of(&setup.scheme, &credential);
     let checked = reach(setup).normalise(request).unwrap();
@@ -176,4 +173,22 @@ async fn a_named_upstream_proxy_carries_the_request() {
     assert_eq!(proxy.fetch_page("http://docs.example/a", 99).await.unwrap().body, "http://docs.example/a");
     assert_eq!(proxy.fetch_page("https://other.example/", 99).await.unwrap_err().reason, Reason::HostNotAllowed);
     assert_eq!(upstream.seen().len(), 1);
+}
+
+#[tokio::test]
+async fn a_wildcard_download_host_is_dialled_under_the_address_rules_and_without_the_key() {
+    let store = Peer::start(|_| "the file").await;
+    let port = store.address.port();
+    let vendor =
+        Peer::start(move |seen| redirect(302, &format!("http://{}.files.example:{port}/", &seen.target[1..]))).await;
+    let download_hosts = vec![format!("http://*.files.example:{port}")];
+    let reach = reach(Setup { download_hosts, ..setup(keyed(&vendor.url())) });
+    let proxy = resolving(config("127.0.0.1, a.files.example"), &["127.0.0.1"]);
+    let credential = credential(&[("token", KEY)]);
+    let get = async |path| {
+        proxy.send(reach.normalise(request("GET", path)).unwrap(), &credential, &Mask::default(), &mut ()).await
+    };
+    assert_eq!(get("/a").await.unwrap().body, "the file");
+    assert_eq!(get("/b").await.unwrap_err().reason, Reason::HostNotAllowed);
+    assert_eq!(store.seen().iter().map(|seen| seen.header("authorization")).collect::<Vec<_>>(), [None]);
 }

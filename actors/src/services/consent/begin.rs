@@ -158,12 +158,14 @@ impl OwnerHandle {
         })
     }
 
-    /// Tries OAuth client credentials at once, so that a mistyped secret can be corrected on the form.
+    /// Tries OAuth client credentials or a key file at once, so that a mistyped secret can be corrected on the form.
     async fn tried(&self, mut grant: Grant) -> Result<Grant, Error> {
-        if let Scheme::ClientCredentials(_) = grant.setup.scheme {
+        if grant.setup.scheme.fetches_tokens() {
+            let is_client = grant.setup.scheme.token_endpoint().is_some();
+            let field = if is_client { "secrets.clientSecret" } else { "secrets.keyFile" };
             match self.system.proxy.renew(&grant.setup, &grant.credential).await {
                 Ok(tokens) => grant.credential.tokens = Some(tokens),
-                Err(RenewError::Refused(why)) => return Err(Error::invalid("secrets.clientSecret", why)),
+                Err(RenewError::Refused(why)) => return Err(Error::invalid(field, why)),
                 Err(RenewError::Passing(_)) => {}
             }
         }

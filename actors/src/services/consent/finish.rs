@@ -1,6 +1,6 @@
 //! The browser's return from the vendor.
 
-use graft_domain::{Consent, Credential, Failure, PersonId, Purpose, Scheme, TokenEndpoint, TokenId};
+use graft_domain::{Consent, Credential, Failure, PersonId, Purpose, Scheme, TokenId};
 
 use super::begin::{gone, other_browser};
 use super::state;
@@ -16,6 +16,8 @@ use crate::handles::owner::OwnerHandle;
 pub struct VendorReturn {
     pub state: String,
     pub code: Option<String>,
+    /// The `iss` parameter, by which a vendor names itself.
+    pub issuer: Option<String>,
     pub error: Option<String>,
     pub error_description: Option<String>,
 }
@@ -59,30 +61,25 @@ impl OwnerHandle {
     }
 
     async fn complete(&self, consent: &Consent, client: Credential, back: VendorReturn) -> Result<(), Error> {
+        check_issuer(&consent.setup.scheme, back.issuer.as_deref())?;
         match (&consent.setup.scheme, back.error) {
             (Scheme::Pipedream { .. }, Some(_)) => Err(failed("The sign-in at Pipedream failed or was cancelled.")),
             (Scheme::Pipedream { app }, None) => self.complete_at_pipedream(consent, app).await,
             (_, Some(error)) => Err(turned_down(&error, back.error_description.as_deref())),
-            (scheme, None) => match (scheme.token_endpoint(), back.code) {
-                (Some(endpoint), Some(code)) => self.complete_by_code(consent, endpoint, client, &code).await,
-                _ => Err(failed("The vendor sent the browser back without a code.")),
+            (_, None) => match back.code {
+                Some(code) => self.complete_by_code(consent, client, &code).await,
+                None => Err(failed("The vendor sent the browser back without a code.")),
             },
         }
     }
 
-    async fn complete_by_code(
-        &self,
-        consent: &Consent,
-        endpoint: &TokenEndpoint,
-        client: Credential,
-        code: &str,
-    ) -> Result<(), Error> {
+    async fn complete_by_code(&self, consent: &Consent, client: Credential, code: &str) -> Result<(), Error> {
         // Redeeming a code can end the tokens in use, so it is not done for an ask that has been declined meanwhile.
         if let Purpose::Ask { id, .. } = consent.purpose {
             self.answerable(consent.person_id, id).await?;
         }
         let verifier = state::verifier(self.system.store.vault(), consent);
-        let tokens = self.system.proxy.redeem(endpoint, &client, code, &verifier, &self.redirect_url()?).await;
+        let tokens = self.system.proxy.redeem(&consent.setup, &client, code, &verifier, &self.redirect_url()?).await;
         self.deliver(
             consent,
             Credential { tokens: Some(tokens.map_err(|error| failed(&error.to_string()))?), ..client },
@@ -135,6 +132,18 @@ impl OwnerHandle {
                 .await
                 .map(drop),
         }
+    }
+}
+
+/// Refuses an answer from another issuer than the connection's, so that its code never reaches the wrong token endpoint
+/// ([RFC 9207](https://www.rfc-editor.org/rfc/rfc9207#section-2.4)). Many vendors send no `iss`.
+fn check_issuer(scheme: &Scheme, returned: Option<&str>) -> Result<(), Error> {
+    let Scheme::AuthorizationCode(flow) = scheme else { return Ok(()) };
+    match (&flow.issuer, returned) {
+        (Some(expected), Some(returned)) if expected != returned => Err(failed(&format!(
+            "The sign-in came back from the issuer “{returned:.200}”, and this connection's is {expected}, so it was ignored."
+        ))),
+        _ => Ok(()),
     }
 }
 

@@ -3,15 +3,18 @@
 //! Addresses are checked inside the client's resolver, so the addresses that were checked are the ones that are
 //! dialled. A resolver is not told the port, so each [`AddressPolicy`] has its own client and pool.
 
+mod tls;
+
+use std::collections::HashMap;
 use std::error::Error;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::pin::Pin;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
-use graft_domain::{Failure, Reason};
+use graft_domain::{Failure, Reason, Setup};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use reqwest::Client;
@@ -19,7 +22,8 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use tokio::sync::OnceCell;
 use url::Url;
 
-use crate::hosts::{AddressPolicy, BlockReason, BlockedHost, HostRules, authority};
+use self::tls::{Roots, Trust};
+use crate::hosts::{AddressPolicy, BlockReason, BlockedHost, HostRules, authority, origin};
 use crate::request_log::{RequestEnd, SendError};
 
 pub(crate) struct Dialer {
@@ -28,6 +32,9 @@ pub(crate) struct Dialer {
     lookup: Lookup,
     /// There is one client for each address policy, with and without TLS. Each is made on first use.
     clients: [OnceCell<Client>; 8],
+    /// Each pin has clients of its own, so that no other connection's request uses what was opened under it.
+    pinned_clients: Mutex<HashMap<(usize, String), Client>>,
+    roots: OnceCell<Arc<Roots>>,
 }
 
 impl Dialer {
@@ -36,7 +43,14 @@ impl Dialer {
             let proxy = matches!(url.scheme(), "http" | "https").then(|| reqwest::Proxy::all(url).ok()).flatten();
             proxy.ok_or_else(|| "GRAFT_UPSTREAM_PROXY must be an http:// or https:// URL".to_owned())
         };
-        Ok(Self { rules, upstream: upstream.map(proxy).transpose()?, lookup, clients: Default::default() })
+        Ok(Self {
+            rules,
+            upstream: upstream.map(proxy).transpose()?,
+            lookup,
+            clients: Default::default(),
+            pinned_clients: Mutex::default(),
+            roots: OnceCell::new(),
+        })
     }
 
     pub fn rules(&self) -> &HostRules {
@@ -44,34 +58,76 @@ impl Dialer {
     }
 
     /// Checks a URL and its addresses without dialling. A name that does not resolve in time passes.
-    pub async fn check_addresses(&self, url: &Url) -> Result<AddressPolicy, BlockedHost> {
-        let policy = self.rules.check_url(url)?;
-        let Some(name) = url.domain() else { return Ok(policy) };
-        if let Ok(Ok(found)) = tokio::time::timeout(LOOKUP_TIMEOUT, (self.lookup)(name.to_owned())).await {
-            allowed(&self.rules, policy, found).map_err(|reason| BlockedHost { host: authority(url), reason })?;
-        }
+    pub async fn check_addresses(&self, rules: &HostRules, url: &Url) -> Result<AddressPolicy, BlockedHost> {
+        let policy = rules.check_url(url)?;
+        allowed(rules, policy, self.resolve(url).await)
+            .map_err(|reason| BlockedHost { host: authority(url), reason })?;
         Ok(policy)
     }
 
-    /// Sends the request once, and follows no redirect.
+    /// Whether the URL's name has addresses, and none of them is public.
+    pub async fn resolves_privately(&self, url: &Url) -> bool {
+        let public = AddressPolicy { may_be_private: false, is_listener_port: false };
+        let found = self.resolve(url).await;
+        !found.is_empty() && found.iter().all(|address| self.rules.check_address(public, *address).is_err())
+    }
+
+    /// Sends a request that belongs to no connection once, and follows no redirect.
     pub async fn exchange(&self, request: Outgoing) -> Result<Incoming, DialError> {
-        // An upstream proxy does its own lookup, which Graft cannot check, so the name is checked beforehand.
-        let policy = if self.upstream.is_some() {
-            self.check_addresses(&request.url).await
-        } else {
-            self.rules.check_url(&request.url)
-        };
-        self.exchange_under(policy.map_err(DialError::Refused)?, request).await
+        self.exchange_for(&Setup::default(), request).await
+    }
+
+    /// Does as [`Self::exchange`], with the private hosts and the pins that the admin has accepted for a connection.
+    pub async fn exchange_for(&self, setup: &Setup, request: Outgoing) -> Result<Incoming, DialError> {
+        let policy = self.policy(&self.rules.for_setup(setup), &request.url).await?;
+        let pin = setup.pinned_certificates.get(&origin(&request.url));
+        self.exchange_under(policy, pin.map(String::as_str), request).await
     }
 
     /// Does as [`Self::exchange`], for a URL from the operator's own settings, which may be private.
     pub async fn exchange_configured(&self, request: Outgoing) -> Result<Incoming, DialError> {
-        self.exchange_under(AddressPolicy { may_be_private: true, is_listener_port: false }, request).await
+        self.exchange_under(AddressPolicy { may_be_private: true, is_listener_port: false }, None, request).await
     }
 
-    async fn exchange_under(&self, policy: AddressPolicy, mut request: Outgoing) -> Result<Incoming, DialError> {
+    /// Returns the fingerprint of an HTTPS host's certificate, and whether the system trusts it. The handshake is
+    /// broken off there, so no request is sent.
+    pub async fn inspect_certificate(&self, url: &Url) -> Result<(String, bool), DialError> {
+        let host = authority(url);
+        let not_sent = |cause| DialError::NotSent { host: host.clone(), cause };
+        let policy = self.policy(&self.rules.proposing(), url).await?;
+        let noted = Arc::new(OnceLock::new());
+        let trust = Trust::Inspect(self.roots().await.ok(), noted.clone());
+        let sent = self.build_client(policy, Some(trust)).map_err(not_sent)?.head(url.clone()).send().await;
+        noted.get().cloned().ok_or_else(|| match sent {
+            Ok(_) => not_sent("it showed no certificate".to_owned()),
+            Err(error) => DialError::of(&host, error),
+        })
+    }
+
+    async fn resolve(&self, url: &Url) -> Vec<IpAddr> {
+        let Some(name) = url.domain() else { return Vec::new() };
+        let found = tokio::time::timeout(LOOKUP_TIMEOUT, (self.lookup)(name.to_owned())).await;
+        found.ok().and_then(Result::ok).unwrap_or_default()
+    }
+
+    async fn policy(&self, rules: &HostRules, url: &Url) -> Result<AddressPolicy, DialError> {
+        // An upstream proxy does its own lookup, which Graft cannot check, so the name is checked beforehand.
+        let policy =
+            if self.upstream.is_some() { self.check_addresses(rules, url).await } else { rules.check_url(url) };
+        policy.map_err(DialError::Refused)
+    }
+
+    async fn exchange_under(
+        &self,
+        policy: AddressPolicy,
+        pin: Option<&str>,
+        mut request: Outgoing,
+    ) -> Result<Incoming, DialError> {
         let host = authority(&request.url);
-        let client = self.client(policy, request.url.scheme() == "https").await;
+        let client = match pin {
+            Some(pin) => self.pinned_client(policy, pin),
+            None => self.client(policy, request.url.scheme() == "https").await,
+        };
         let client = client.map_err(|cause| DialError::NotSent { host: host.clone(), cause })?;
         // Google's front ends answer 411 to a write that has no body and no `Content-Length`.
         if request.body.is_empty() && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
@@ -82,33 +138,64 @@ impl Dialer {
         read(response, request.max_bytes, &host).await
     }
 
-    async fn client(&self, policy: AddressPolicy, tls: bool) -> Result<&Client, String> {
-        let slot =
-            usize::from(policy.may_be_private) << 2 | usize::from(policy.is_listener_port) << 1 | usize::from(tls);
+    async fn client(&self, policy: AddressPolicy, tls: bool) -> Result<Client, String> {
         let build = || async {
-            let mut builder = Client::builder()
-                .user_agent(concat!("graft/", env!("CARGO_PKG_VERSION")))
-                .redirect(reqwest::redirect::Policy::none())
-                .retry(reqwest::retry::never())
-                .connect_timeout(CONNECT_TIMEOUT)
-                .pool_idle_timeout(IDLE_TIMEOUT)
-                .pool_max_idle_per_host(32)
-                .no_proxy();
-            builder = match &self.upstream {
-                Some(upstream) => builder.proxy(upstream.clone()),
-                None if tls => builder.dns_resolver(self.resolver(policy)),
-                None => builder.dns_resolver(self.resolver(policy)).tls_certs_only([]),
-            };
-            // Building a client blocks, because it reads a few hundred files of root certificates.
-            let built = tokio::task::spawn_blocking(|| builder.build()).await.map_err(|error| error.to_string())?;
-            built.map_err(|error| root_cause(&error).to_string())
+            // An upstream proxy may itself be reached by HTTPS.
+            let trust = if tls || self.upstream.is_some() { Some(Trust::Roots(self.roots().await?)) } else { None };
+            self.build_client(policy, trust)
         };
-        self.clients[slot].get_or_try_init(build).await
+        self.clients[slot(policy, tls)].get_or_try_init(build).await.cloned()
+    }
+
+    fn pinned_client(&self, policy: AddressPolicy, pin: &str) -> Result<Client, String> {
+        let key = (slot(policy, true), pin.to_owned());
+        let mut clients = self.pinned_clients.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(client) = clients.get(&key) {
+            return Ok(client.clone());
+        }
+        if clients.len() >= MAX_PINNED_CLIENTS {
+            clients.clear();
+        }
+        let client = self.build_client(policy, Some(Trust::Pinned(pin.to_owned())))?;
+        clients.insert(key, client.clone());
+        Ok(client)
+    }
+
+    fn build_client(&self, policy: AddressPolicy, trust: Option<Trust>) -> Result<Client, String> {
+        let builder = Client::builder()
+            .user_agent(concat!("graft/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .retry(reqwest::retry::never())
+            .connect_timeout(CONNECT_TIMEOUT)
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .pool_max_idle_per_host(32)
+            .no_proxy();
+        let builder = match &self.upstream {
+            Some(upstream) => builder.proxy(upstream.clone()),
+            None => builder.dns_resolver(self.resolver(policy)),
+        };
+        let builder = match trust {
+            Some(trust) => builder.tls_backend_preconfigured(trust.into_config().map_err(|error| error.to_string())?),
+            None => builder.tls_certs_only([]),
+        };
+        builder.build().map_err(|error| root_cause(&error).to_string())
+    }
+
+    async fn roots(&self) -> Result<Arc<Roots>, String> {
+        let load = || async {
+            let loaded = tokio::task::spawn_blocking(Roots::load).await.map_err(|error| error.to_string())?;
+            loaded.map(Arc::new).map_err(|error| error.to_string())
+        };
+        self.roots.get_or_try_init(load).await.cloned()
     }
 
     fn resolver(&self, policy: AddressPolicy) -> CheckingResolver {
         CheckingResolver { rules: self.rules.clone(), policy, lookup: self.lookup.clone() }
     }
+}
+
+fn slot(policy: AddressPolicy, tls: bool) -> usize {
+    usize::from(policy.may_be_private) << 2 | usize::from(policy.is_listener_port) << 1 | usize::from(tls)
 }
 
 #[derive(Clone)]
@@ -174,7 +261,7 @@ impl DialError {
         if let Some(reason) = cause.downcast_ref::<BlockReason>() {
             Self::Refused(BlockedHost { host, reason: *reason })
         } else if error.is_connect() || error.is_builder() {
-            Self::NotSent { host, cause: cause.to_string() }
+            Self::NotSent { host, cause: tls::explain(cause).unwrap_or_else(|| cause.to_string()) }
         } else if error.is_timeout() {
             Self::TimedOut { host }
         } else {
@@ -277,6 +364,7 @@ fn size(bytes: usize) -> String {
 pub(crate) const OUTCOME_UNKNOWN_ADVICE: &str =
     " The write may or may not have happened: check before sending it again.";
 const ALREADY_SENT_ADVICE: &str = " The write was sent: do not send it again.";
+const MAX_PINNED_CLIENTS: usize = 256;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// This is less than the minute after which load balancers commonly drop an idle connection.
