@@ -21,7 +21,7 @@ mod send;
 #[cfg(test)]
 mod testing;
 
-pub use hosts::{HostRole, HostRules, ShownHost, shown_hosts};
+pub use hosts::{HostRole, HostRules, ShownHost, download_hosts, refuse_key_in_path, shown_hosts, with_trust};
 pub use invalid::Invalid;
 pub use mask::Mask;
 pub use oauth::{RenewError, consent_url, is_google};
@@ -31,7 +31,8 @@ pub use proxy::{Proxy, ProxyConfig};
 pub use reply::Reply;
 pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};
 pub use request_log::{RequestEnd, RequestLog};
-pub use secrets::check_secrets;
+pub use secrets::{check_secrets, refuse_secret_in_setup};
+pub use send::{Certificate, Proposer};
 
 /// The largest body that goes to a vendor or comes back from one.
 pub const MAX_BODY_BYTES: usize = 10 << 20;

@@ -15,6 +15,8 @@ pub struct Reply {
     pub url: String,
     /// Whether a redirect was followed to get it.
     pub redirected: bool,
+    /// Whether the last request went without the credential, as after a redirect to another origin.
+    pub without_credential: bool,
     /// For a redirect that was not followed, the host that the connection lacks.
     pub foreign_redirect: Option<String>,
 }
@@ -27,7 +29,7 @@ impl Reply {
 
     /// Whether it is a 401, or a 403 that is no rate limit.
     pub fn rejects_credential(&self) -> bool {
-        self.status == 401 || (self.status == 403 && !self.is_rate_limit())
+        !self.without_credential && (self.status == 401 || (self.status == 403 && !self.is_rate_limit()))
     }
 
     /// Until when a rate limit asks for a pause, if this reply is one

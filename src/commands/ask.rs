@@ -240,5 +240,5 @@ fn secrets_for(reply: &Value) -> Result<Value> {
         return Err(format!("this needs a sign-in at the vendor: open {}", cell(&reply["url"])).into());
     }
     remark(&(card(reply)? + "\n"));
-    prompt::named_secrets(ask.connection.scheme.secret_names())
+    prompt::scheme_secrets(&ask.connection.scheme)
 }

@@ -1,7 +1,7 @@
 //! A credential together with the settings that it was given for.
 
 use graft_domain::{Credential, Health, Secrets, Setup};
-use graft_proxy::check_secrets;
+use graft_proxy::{check_secrets, refuse_secret_in_setup};
 
 use crate::error::Error;
 
@@ -16,6 +16,7 @@ impl Grant {
     /// Makes a grant from secrets as a person entered them.
     pub fn of_secrets(setup: Setup, secrets: Secrets) -> Result<Self, Error> {
         let secrets = check_secrets(&setup.scheme, secrets)?;
+        refuse_secret_in_setup(&setup, &secrets)?;
         Ok(Self { setup, credential: Credential { secrets, tokens: None } })
     }
 }

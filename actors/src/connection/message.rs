@@ -56,7 +56,7 @@ pub(crate) struct Access {
 impl Access {
     pub(crate) fn can_renew(&self) -> bool {
         match self.connection.setup.scheme {
-            Scheme::ClientCredentials(_) => true,
+            Scheme::ClientCredentials(_) | Scheme::JwtBearer(_) => true,
             Scheme::AuthorizationCode(_) => {
                 self.credential.tokens.as_ref().is_some_and(|tokens| tokens.refresh.is_some())
             }

@@ -139,7 +139,7 @@ mod tests {
             Scheme::ClientCredentials(TokenEndpoint {
                 token_url: "https://id.example/t".into(),
                 scopes,
-                client_auth: None,
+                ..TokenEndpoint::default()
             }),
             &[],
         )

@@ -75,14 +75,14 @@ fn with_stored(connection: &Connection, stored: &Credential, scheme: &Scheme, mu
     if let Some(client_id) = connection.oauth_client_id.as_deref().filter(|_| scheme.token_endpoint().is_some()) {
         typed.entry("clientId".to_owned()).or_insert_with(|| client_id.into());
     }
-    if old.name() != scheme.name() || token_url(old) != token_url(scheme) {
+    if old.name() != scheme.name() || old.token_url() != scheme.token_url() {
         return typed;
     }
     let is_replaced =
         |name: &str| typed.get(name).is_some_and(|new| Some(new.expose_secret().trim()) != stored.secret(name));
     let outdated: Vec<_> = ISSUED_FOR.iter().filter(|(_, id)| is_replaced(id)).map(|(secret, _)| *secret).collect();
     for (name, secret) in &stored.secrets {
-        if scheme.secret_names().contains(&name.as_str()) && !outdated.contains(&name.as_str()) {
+        if scheme.secret_names().contains(name) && !outdated.contains(&name.as_str()) {
             typed.entry(name.clone()).or_insert_with(|| secret.clone());
         }
     }
@@ -95,10 +95,6 @@ fn is_same_sign_in(old: &Scheme, new: &Scheme) -> bool {
     old.authorize_url == new.authorize_url
         && old.endpoint.token_url == new.endpoint.token_url
         && old.endpoint.scopes == new.endpoint.scopes
-}
-
-fn token_url(scheme: &Scheme) -> Option<&str> {
-    scheme.token_endpoint().map(|endpoint| endpoint.token_url.as_str())
 }
 
 /// Each of these secrets is issued for the id beside it, and is not kept under a new one.

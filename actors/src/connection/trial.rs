@@ -6,11 +6,11 @@ use graft_proxy::RenewError;
 use super::grant::{Grant, TriedGrant};
 use crate::system::System;
 
-/// Tries what can be tried: an OAuth client at its token endpoint. A vendor that does not answer never stops the save.
+/// Tries what can be tried: an OAuth client or a key file at its token endpoint. A vendor that does not answer never stops the save.
 pub(crate) async fn try_grant(system: &System, _person: PersonId, mut grant: Grant) -> TriedGrant {
     let (health, note) = match (&grant.setup.scheme, &grant.credential.tokens) {
         (Scheme::AuthorizationCode(_), None) => (Health::NeedsReconnect, None),
-        (Scheme::ClientCredentials(_), None) => match system.proxy.renew(&grant.setup, &grant.credential).await {
+        (scheme, None) if scheme.fetches_tokens() => match system.proxy.renew(&grant.setup, &grant.credential).await {
             Ok(tokens) => {
                 grant.credential.tokens = Some(tokens);
                 (Health::Working, None)

@@ -26,7 +26,7 @@ pub(super) struct AskCard {
     /// For an open `connect` ask: your connections that could answer it, as its answer's `connectionId`.
     like_connections: Vec<Connection>,
     /// The secrets that the connection's scheme takes.
-    secret_names: Vec<&'static str>,
+    secret_names: Vec<String>,
     /// Its page in the console.
     url: String,
 }
@@ -59,7 +59,7 @@ impl<'a> CardReader<'a> {
             if ask.state == AskState::Open { self.me.app.graft.like_connections(&ask).await? } else { Vec::new() };
         let like_connections = each(like);
         let url = self.me.app.graft.url(&format!("/pending/{}", ask.id));
-        let secret_names = ask.connection.scheme.secret_names().to_vec();
+        let secret_names = ask.connection.scheme.secret_names();
         Ok(AskCard {
             ask: ask.into(),
             label,

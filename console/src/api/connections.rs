@@ -61,12 +61,12 @@ struct ConnectionView {
     #[serde(flatten)]
     connection: Connection,
     /// The secrets that its scheme takes.
-    secret_names: Vec<&'static str>,
+    secret_names: Vec<String>,
 }
 
 impl From<graft_storage::Connection> for ConnectionView {
     fn from(connection: graft_storage::Connection) -> Self {
-        Self { secret_names: connection.setup.scheme.secret_names().to_vec(), connection: connection.into() }
+        Self { secret_names: connection.setup.scheme.secret_names(), connection: connection.into() }
     }
 }
 

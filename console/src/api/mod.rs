@@ -10,6 +10,7 @@ mod agents;
 mod approvals;
 mod ask_card;
 mod asks;
+mod certificates;
 mod channels;
 mod connections;
 mod consents;
@@ -46,6 +47,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         agents::routes(),
         approvals::routes(),
         asks::routes(),
+        certificates::routes(),
         channels::routes(),
         connections::routes(),
         consents::routes(),

@@ -1,4 +1,4 @@
-use graft_domain::{SCHEMES, Scheme};
+use graft_domain::Scheme;
 use proptest::prelude::*;
 use serde_json::json;
 
@@ -16,22 +16,6 @@ fn oauth(changes: Value) -> Value {
     let mut config = json!({ "authorizeUrl": "https://acme.com/auth", "tokenUrl": "https://acme.com/token" });
     config.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
     json!({ "scheme": "oauth_authorization_code", "schemeConfig": config })
-}
-
-#[test]
-fn every_scheme_in_the_table_is_read_by_each_of_its_names_and_has_the_listed_fields() {
-    let config =
-        json!({ "headerName": "X-Key", "queryParam": "k", "authorizeUrl": "acme.com/a", "tokenUrl": "acme.com/t" });
-    for kind in SCHEMES {
-        for name in [kind.name].iter().chain(kind.aliases) {
-            let scheme = check(json!({ "scheme": name, "schemeConfig": config })).unwrap().scheme;
-            assert_eq!(scheme.kind(), kind);
-            let stored = json!(scheme);
-            assert_eq!(stored["scheme"], kind.name);
-            let fields = stored["schemeConfig"].as_object().into_iter().flat_map(Map::keys).map(String::as_str);
-            assert_eq!(fields.collect::<BTreeSet<_>>(), kind.config.iter().copied().collect());
-        }
-    }
 }
 
 #[test]

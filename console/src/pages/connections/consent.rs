@@ -43,6 +43,7 @@ async fn finish(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
         // Pipedream may add a query of its own to ours with a second `?`.
         state: query.text("state").split('?').next().unwrap_or_default().to_owned(),
         code: param("code"),
+        issuer: param("iss"),
         error: param("error"),
         error_description: param("error_description"),
     };

@@ -142,8 +142,11 @@ pub(super) fn preview(app: &App, form: &Fields) -> Result<Html, PageError> {
     }
     let checked = proposal(form).and_then(|typed| {
         // Fields that no host depends on get placeholders, so that the list shows before they are filled in.
-        let scheme = if typed.scheme.starts_with("api_key") { "bearer".to_owned() } else { typed.scheme.clone() };
-        Proposal { vendor: "any".to_owned(), display_name: None, scheme, ..typed }.check(app.graft.host_rules())
+        let typed = match typed.scheme.starts_with("api_key") {
+            true => Proposal { scheme: "bearer".to_owned(), scheme_config: Map::new(), ..typed },
+            false => typed,
+        };
+        Proposal { vendor: "any".to_owned(), display_name: None, ..typed }.check(app.graft.host_rules())
     });
     let checked = checked.map_err(|invalid| replace_names_with_labels(&invalid.message));
     HostList::html(checked.as_ref().map_err(String::as_str))
@@ -163,6 +166,7 @@ pub(super) fn replace_names_with_labels(message: &str) -> String {
 pub(super) fn proposal(form: &Fields) -> Result<Proposal, graft_proxy::Invalid> {
     let config = CONFIG_FIELDS
         .iter()
+        .filter(|field| field.schemes().any(|kind| kind.name == form.text("scheme")))
         .map(|field| (field.name.to_owned(), json!(form.raw(&format!("schemeConfig.{}", field.name)))));
     let mut fields: Map<_, _> =
         SETTINGS.map(|(name, _)| (name.to_owned(), json!(form.raw(name)))).into_iter().collect();
