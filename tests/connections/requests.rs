@@ -58,11 +58,6 @@ async fn a_wrong_proposal_says_what_to_change_and_asks_nobody() {
         (json!({ "scheme": "api_key_header" }), "input_invalid", "headerName"),
         (json!({ "schemeConfig": { "token": desk.secret() } }), "input_invalid", "must not hold a secret"),
         (json!({ "secrets": { "token": desk.secret() } }), "input_invalid", "must not hold a secret"),
-        (
-            json!({ "primaryHost": desk.vendor.url.replace("127.0.0.1", "localhost") }),
-            "host_not_allowed",
-            "GRAFT_PRIVATE_HOSTS",
-        ),
         (json!({ "primaryHost": desk.server.url }), "host_not_allowed", "Graft itself"),
     ] {
         let failure = desk.request(changes).await.failed(reason);

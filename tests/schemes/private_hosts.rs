@@ -126,3 +126,31 @@ async fn a_self_signed_certificate_in_ssl_cert_file_is_trusted_for_its_own_names
         assert_eq!(server.post("/certificates", json!({ "host": nas.url })).await.ok()["isTrusted"], is_trusted);
     }
 }
+
+#[tokio::test]
+async fn an_agent_cannot_widen_a_connection_to_a_private_host_or_bring_effect_rules() {
+    let bench = strict_bench().await;
+    let other = Vendor::start().await;
+    bench.connect(json!({ "scheme": "none", "privateHosts": [bench.vendor.url] })).await;
+    let wider = bench.fields(json!({ "scheme": "none", "hosts": [other.url] }));
+    assert_eq!(bench.mcp.call("request_connection", wider).await.awaiting().kind, "connect");
+
+    let effects = json!({ "vendor": "second", "effects": [{ "method": "POST", "path": "/search", "effect": "read" }] });
+    bench.mcp.call("request_connection", bench.fields(effects)).await.failed("input_invalid");
+}
+
+#[tokio::test]
+async fn an_api_document_is_fetched_from_the_connections_own_private_host_and_no_other() {
+    let bench = strict_bench().await;
+    let other = Vendor::start().await;
+    let paths = json!({ "/items": { "get": { "operationId": "listItems", "responses": {} } } });
+    bench.vendor.reply("GET", "/api.json", 200, json!({ "openapi": "3.0.0", "info": {}, "paths": paths }));
+    let connection = bench.connect(json!({ "scheme": "none", "privateHosts": [bench.vendor.url] })).await;
+    bench.server.approve_build(&bench.agent, &connection).await;
+    let search = async |host: &str| {
+        let arguments = json!({ "connectionId": connection.id, "url": format!("{host}/api.json"), "query": "items" });
+        bench.mcp.call("import_openapi", arguments).await
+    };
+    assert!(search(&bench.vendor.url).await.value().to_string().contains("/items"));
+    search(&other.url).await.failed("host_not_allowed");
+}

@@ -5,12 +5,12 @@ use graft_proxy::Proposal;
 
 use super::answer::Choices;
 use super::message::ConnectionAnswer;
-use crate::connection::change::check_proposal;
 use crate::connection::route::{is_like, with_scopes};
 use crate::connection::secrets::grant_for_ask;
 use crate::connection::trial::try_grant;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
+use crate::services::host_trust::check_owners_proposal;
 
 impl OwnerHandle {
     /// Lists the connections that a `connect` ask's card offers instead of a new one.
@@ -37,7 +37,7 @@ impl OwnerHandle {
                     Question::Credential { added_scopes, .. } => with_scopes(&ask.connection, added_scopes),
                     _ => {
                         let proposal = proposal.unwrap_or_else(|| Proposal::of(&ask.connection));
-                        check_proposal(&self.system, &proposal).await?
+                        check_owners_proposal(&self.system, ask.person_id, &proposal, None).await?
                     }
                 };
                 if setup.scheme.signs_in() {

@@ -11,6 +11,7 @@ use super::secrets::{grant_for_edit, grant_for_secrets};
 use super::trial::try_grant;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
+use crate::services::host_trust::check_owners_proposal;
 use crate::system::System;
 
 #[derive(Clone)]
@@ -41,7 +42,7 @@ impl OwnerHandle {
         proposal: &Proposal,
         secrets: Secrets,
     ) -> Result<Connection, Error> {
-        let grant = Grant::of_secrets(check_proposal(&self.system, proposal).await?, secrets)?;
+        let grant = Grant::of_secrets(check_owners_proposal(&self.system, person, proposal, None).await?, secrets)?;
         let grant = try_grant(&self.system, person, grant).await;
         let mut tx = self.system.store.begin(person).await?;
         let connection = create_connection(&mut tx, person, &grant, self.system.now()).await?;
@@ -96,17 +97,19 @@ impl OwnerHandle {
         typed: Secrets,
     ) -> Result<CheckedChange, Error> {
         let old = &connection.setup;
+        let owner = connection.person_id;
         // Nobody can propose Pipedream's scheme, so the other settings of such a connection are checked without it.
         let setup = if matches!(old.scheme, Scheme::Pipedream { .. }) && proposal.scheme == old.scheme.name() {
             let keyless =
                 Proposal { scheme: Scheme::None.name().to_owned(), scheme_config: Map::new(), ..proposal.clone() };
-            let setup = Setup { scheme: old.scheme.clone(), ..check_proposal(&self.system, &keyless).await? };
+            let checked = check_owners_proposal(&self.system, owner, &keyless, Some(old)).await?;
+            let setup = Setup { scheme: old.scheme.clone(), ..checked };
             if !setup.origins().eq(old.origins()) || proposal.scheme_config != Proposal::of(old).scheme_config {
                 return Err(Error::Conflict("Pipedream decides this connection's hosts and its app.".to_owned()));
             }
             setup
         } else {
-            check_proposal(&self.system, &proposal).await?
+            check_owners_proposal(&self.system, owner, &proposal, Some(old)).await?
         };
         if setup.vendor != old.vendor {
             let message = "A connection's vendor cannot change, since its tools are named after it.";
@@ -189,13 +192,6 @@ fn release(system: &System, person: PersonId, id: ConnectionId, old: Grant) {
             }
         });
     }
-}
-
-/// Normalises a proposal, and checks that its hosts may be reached.
-pub(crate) async fn check_proposal(system: &System, proposal: &Proposal) -> Result<Setup, graft_proxy::Invalid> {
-    let setup = proposal.check(system.proxy.rules())?;
-    system.proxy.check_addresses(&setup).await?;
-    Ok(setup)
 }
 
 fn checked_name(name: &str) -> Result<String, Error> {

@@ -6,13 +6,13 @@ use graft_domain::{
 use graft_proxy::Proposal;
 use serde_json::json;
 
-use super::change::check_proposal;
 use super::route::{Account, Route, route};
 use crate::agent::lookup::{connection_in_scope, live_agent};
 use crate::agent::message::{AgentMessage, Raised};
 use crate::ask::rows::{About, NewAsk};
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, ROUNDS, unsettled};
+use crate::services::host_trust::check_agents_proposal;
 
 /// What an agent asks for.
 enum Wanted {
@@ -29,7 +29,7 @@ impl AgentHandle {
     /// Returns a connection that fits the proposal, after asking the owner if that is needed.
     pub async fn request_connection(&self, proposal: Proposal) -> Result<Connection, Stop> {
         self.in_flight(|caller| async move {
-            let setup = check_proposal(&caller.system, &proposal).await.map_err(Failure::from)?;
+            let setup = check_agents_proposal(&caller.system, caller.agent.person_id, &proposal).await?;
             // The docs link is left out of the ask's key, since a model's retry often changes it.
             let key =
                 Digest::of_json(&json!(["connect", Setup { docs_url: None, ..setup.clone() }, proposal.new_account]));
@@ -127,6 +127,15 @@ impl AgentHandle {
                 let route = match self.given_before(key, &owned).await? {
                     Some(given) => route(&given.setup, Account::Any, &agent.scope, std::slice::from_ref(given)),
                     None => route(setup, *account, &agent.scope, &owned),
+                };
+                // A widen card has no box with which to allow a private host, so that takes a connect card.
+                let route = match route {
+                    Route::Widen { connection, added_hosts } => {
+                        let widened = Setup { hosts: added_hosts.clone(), ..connection.setup.clone() };
+                        let is_public = self.system.proxy.hosts_to_allow(&widened).await.is_empty();
+                        if is_public { Route::Widen { connection, added_hosts } } else { Route::Connect }
+                    }
+                    route => route,
                 };
                 Ok(match route {
                     Route::Connected(connection) => NextStep::Connected(connection.clone()),

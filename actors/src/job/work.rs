@@ -131,7 +131,7 @@ impl Workshop for Work {
 
     async fn fetch(&self, url: &str) -> Result<Page, Failure> {
         let _turn = self.system.documents.acquire().await.map_err(Failure::internal)?;
-        fetch_docs(&self.system, url).await
+        fetch_docs(&self.system, &self.approval().await?.connection().setup, url).await
     }
 
     async fn rehearse(&self, draft: &Draft, input: &Value) -> Result<Rehearsal, Failure> {

@@ -6,12 +6,11 @@ use graft_domain::{
     Channel, ChannelId, ChannelKind, ChosenAgents, Digest, PersonId, WebhookFormat, WebhookTarget, random_bytes,
     random_token,
 };
-use graft_proxy::Proposal;
+use graft_proxy::{Proposal, Proposer};
 use graft_storage::Tx;
 use secrecy::{ExposeSecret, SecretString};
 use url::Url;
 
-use crate::connection::change::check_proposal;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
@@ -123,7 +122,8 @@ async fn checked_url(system: &System, typed: &str, format: WebhookFormat) -> Res
     let vendor = "webhook".to_owned();
     let scheme = "none".to_owned();
     let host = Proposal { vendor, scheme, primary_host: url.origin().ascii_serialization(), ..Proposal::default() };
-    check_proposal(system, &host).await.map_err(|refusal| invalid(&refusal.message))?;
+    let checked = system.proxy.check_proposal(&host, Proposer::Member { before: None }).await;
+    checked.map_err(|refusal| invalid(&refusal.message))?;
     Ok(url)
 }
 

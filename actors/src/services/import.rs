@@ -177,7 +177,9 @@ impl BuildApproval {
     ) -> Result<T, Error> {
         let turn = self.system.documents.clone().acquire_owned().await.map_err(Failure::internal)?;
         let (field, bytes) = match source {
-            DocumentSource::Url(url) => ("url", fetch_docs(&self.system, &on_primary_host(&url, setup)).await?.body),
+            DocumentSource::Url(url) => {
+                ("url", fetch_docs(&self.system, setup, &on_primary_host(&url, setup)).await?.body)
+            }
             DocumentSource::Text(text) => ("document", text.into()),
         };
         let work = tokio::task::spawn_blocking(move || {
@@ -189,8 +191,8 @@ impl BuildApproval {
 }
 
 /// Fetches a page or a document, under the host rules and without a credential.
-pub(crate) async fn fetch_docs(system: &System, url: &str) -> Result<Page, Failure> {
-    let reply = system.proxy.fetch_page(url, MAX_DOCUMENT_BYTES).await?;
+pub(crate) async fn fetch_docs(system: &System, setup: &Setup, url: &str) -> Result<Page, Failure> {
+    let reply = system.proxy.fetch_page(setup, url, MAX_DOCUMENT_BYTES).await?;
     if !(200..300).contains(&reply.status) {
         let advice = if matches!(reply.status, 401 | 403) { " It is fetched without a credential." } else { "" };
         return Err(Failure::new(Reason::VendorError, format!("That URL answered {}.{advice}", reply.status)));

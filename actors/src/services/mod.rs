@@ -3,7 +3,7 @@
 pub mod accounts;
 pub(crate) mod channels;
 pub(crate) mod consent;
-mod host_trust;
+pub(crate) mod host_trust;
 pub(crate) mod import;
 pub(crate) mod publish;
 mod tools;

@@ -69,8 +69,11 @@ fn a_bad_exception_names_the_setting() {
 
 #[tokio::test]
 async fn a_name_is_judged_by_all_that_it_resolves_to() {
-    let setup = setup(json!({ "vendor": "v", "primaryHost": "api.example.com", "scheme": "none" }));
-    let check = async |named, addresses: &[&str]| resolving(config(named), addresses).check_addresses(&setup).await;
+    let proposal =
+        Proposal::from_json(&json!({ "vendor": "v", "primaryHost": "api.example.com", "scheme": "none" })).unwrap();
+    let check = async |named, addresses: &[&str]| {
+        resolving(config(named), addresses).check_proposal(&proposal, Proposer::Member { before: None }).await.map(drop)
+    };
     assert_eq!(check("", &["93.184.216.34"]).await, Ok(()));
     assert_eq!(check("", &[]).await, Ok(()));
     assert_eq!(check("api.example.com", &["10.0.0.1", "fe80::1"]).await, Ok(()));

@@ -39,6 +39,9 @@ impl Proxy {
         let setup = proposal.check(&self.rules().proposing())?;
         match proposer {
             Proposer::Admin => {}
+            Proposer::Agent { .. } if !setup.effects.is_empty() => {
+                return Err(Invalid::input("effects", "Only the owner sets `effects`, on the connection's page."));
+            }
             Proposer::Agent { .. } => refuse_new_trust(&setup, &Setup::default())?,
             Proposer::Member { before } => refuse_new_trust(&setup, before.unwrap_or(&Setup::default()))?,
         }
@@ -47,12 +50,6 @@ impl Proxy {
             (Some((_, url)), Proposer::Admin) => Err(Invalid::host("privateHosts", &BlockedHost::private(url))),
             (Some((field, url)), _) => Err(Invalid::host(field, &BlockedHost::private(url))),
         }
-    }
-
-    /// Refuses a setup with a name that resolves to an address which is not allowed.
-    pub async fn check_addresses(&self, setup: &Setup) -> Result<(), Invalid> {
-        let private = self.private_addresses(setup).await?;
-        private.first().map_or(Ok(()), |(field, url)| Err(Invalid::host(field, &BlockedHost::private(url))))
     }
 
     /// Returns the origins of a setup that are private, and that neither the setup nor the operator's setting allows.

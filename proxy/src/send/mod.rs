@@ -93,12 +93,8 @@ impl Proxy {
     }
 
     /// Gets a docs page or an OpenAPI document, with no credential, under the address rules at every redirect.
-    pub async fn fetch_page(&self, url: &str, max_bytes: usize) -> Result<Reply, Failure> {
-        self.fetch_page_for(&Setup::default(), url, max_bytes).await
-    }
-
-    /// Does as [`Self::fetch_page`], with the private hosts and the pins of a connection.
-    pub async fn fetch_page_for(&self, setup: &Setup, url: &str, max_bytes: usize) -> Result<Reply, Failure> {
+    /// The private hosts and the pins of the connection that it is for hold here too.
+    pub async fn fetch_page(&self, setup: &Setup, url: &str, max_bytes: usize) -> Result<Reply, Failure> {
         let mut url = typed_url(url)?;
         for _ in 0..=MAX_REDIRECTS {
             let mut request = Outgoing { timeout: PAGE_TIMEOUT, max_bytes, ..Outgoing::new(Method::GET, url.clone()) };

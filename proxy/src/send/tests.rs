@@ -144,13 +144,19 @@ async fn a_name_is_dialled_only_where_its_address_is_allowed() {
     let docs = Peer::start(|_| "the docs").await;
     let url = |scheme| format!("{scheme}://docs.example.com:{}/", docs.address.port());
     let strict = resolving(config(""), &["127.0.0.1"]);
-    assert_eq!(strict.fetch_page(&url("https"), 99).await.unwrap_err().reason, Reason::HostNotAllowed);
+    assert_eq!(
+        strict.fetch_page(&Setup::default(), &url("https"), 99).await.unwrap_err().reason,
+        Reason::HostNotAllowed
+    );
     assert_eq!(
         strict.post_notice(&url("https"), Vec::new(), Bytes::new()).await.unwrap_err().reason,
         Reason::HostNotAllowed
     );
     assert!(docs.seen().is_empty());
-    let page = resolving(config("docs.example.com"), &["127.0.0.1"]).fetch_page(&url("http"), 99).await.unwrap();
+    let page = resolving(config("docs.example.com"), &["127.0.0.1"])
+        .fetch_page(&Setup::default(), &url("http"), 99)
+        .await
+        .unwrap();
     assert_eq!(page.body, "the docs");
 }
 
@@ -160,7 +166,7 @@ async fn a_page_is_judged_at_every_redirect_and_a_notice_follows_none() {
     let location = hidden.url();
     let named = Peer::start(move |_| redirect(307, &location)).await;
     let proxy = resolving(config(&named.address.to_string()), &[]);
-    assert_eq!(proxy.fetch_page(&named.url(), 99).await.unwrap_err().reason, Reason::HostNotAllowed);
+    assert_eq!(proxy.fetch_page(&Setup::default(), &named.url(), 99).await.unwrap_err().reason, Reason::HostNotAllowed);
     assert_eq!(proxy.post_notice(&named.url(), pairs(&[("Title", "é")]), "hi".into()).await, Ok(307));
     assert!(hidden.seen().is_empty());
 }
@@ -170,8 +176,14 @@ async fn a_named_upstream_proxy_carries_the_request() {
     let upstream = Peer::start(|seen| seen.target.clone()).await;
     let config = ProxyConfig { upstream: upstream.url().parse().ok(), ..config("docs.example") };
     let proxy = resolving(config, &["127.0.0.1"]);
-    assert_eq!(proxy.fetch_page("http://docs.example/a", 99).await.unwrap().body, "http://docs.example/a");
-    assert_eq!(proxy.fetch_page("https://other.example/", 99).await.unwrap_err().reason, Reason::HostNotAllowed);
+    assert_eq!(
+        proxy.fetch_page(&Setup::default(), "http://docs.example/a", 99).await.unwrap().body,
+        "http://docs.example/a"
+    );
+    assert_eq!(
+        proxy.fetch_page(&Setup::default(), "https://other.example/", 99).await.unwrap_err().reason,
+        Reason::HostNotAllowed
+    );
     assert_eq!(upstream.seen().len(), 1);
 }
 

@@ -13,12 +13,12 @@ use url::Url;
 use super::state;
 use crate::adapter::message::Answer;
 use crate::ask::answer::Choices;
-use crate::connection::change::check_proposal;
 use crate::connection::grant::Grant;
 use crate::connection::route::with_scopes;
 use crate::connection::secrets::grant_for_ask;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
+use crate::services::host_trust::check_owners_proposal;
 
 /// What came of the owner's yes to a `connect` or `credential` ask.
 pub enum Accepted {
@@ -148,11 +148,13 @@ impl OwnerHandle {
 
     async fn setup_for(&self, ask: &Ask, edited: Option<&Proposal>) -> Result<Setup, Error> {
         Ok(match (&ask.question, edited) {
-            (Question::Connect { .. }, Some(edited)) => check_proposal(&self.system, edited).await?,
             (Question::Connect { pipedream_app: Some(app), .. }, None) => {
                 Setup { scheme: Scheme::Pipedream { app: app.clone() }, ..ask.connection.clone() }
             }
-            (Question::Connect { .. }, None) => check_proposal(&self.system, &Proposal::of(&ask.connection)).await?,
+            (Question::Connect { .. }, _) => {
+                let proposal = edited.cloned().unwrap_or_else(|| Proposal::of(&ask.connection));
+                check_owners_proposal(&self.system, ask.person_id, &proposal, None).await?
+            }
             (Question::Credential { added_scopes, .. }, _) => with_scopes(&ask.connection, added_scopes),
             _ => return Err(Error::Conflict(format!("A {} ask takes no credential.", ask.question.kind()))),
         })
