@@ -221,7 +221,9 @@ async fn the_listed_approvals_say_what_the_next_call_does() {
     assert_eq!(standing_after("tool publish acme__create next.ts").await, "asks: the yes is for another version");
     mcp.call("acme__create", json!({})).await.awaiting();
     let narrow_scope = format!("agent edit other --scope {}", second.id);
-    assert_eq!(standing_after(&narrow_scope).await, "refused: its connection is out of scope");
+    assert_eq!(standing_after(&narrow_scope).await, "asks: the yes is for another version");
+    mcp.call("acme__create", json!({})).await.awaiting();
+    assert_eq!(standing_after("agent edit other --scope none").await, "refused: its connection is out of scope");
     mcp.call("acme__create", json!({})).await.failed("connection_not_in_scope");
 }
 
@@ -245,7 +247,7 @@ async fn agents_and_connections_are_changed_by_name_and_an_ambiguous_name_is_ref
     assert_eq!(graft(&server, "connection edit acme --name Work --json").await.json()["displayName"], "Work");
     assert_eq!(graft(&server, "connection revoke work --json").await.json()["health"], "revoked");
     graft_with(&server, "connection rotate work", "one\ntwo\n").await.fails_with("exactly these lines on stdin: token");
-    assert_eq!(graft_with(&server, "connection rotate work --json", "another-key").await.json()["health"], "working");
+    assert_eq!(graft_with(&server, "connection rotate work --json", "another-key").await.json()["health"], "not_tried");
 
     graft(&server, "connection test work /user").await.ok();
     assert_eq!(vendor.request_to("/user").await.header("authorization"), Some("Bearer another-key"));

@@ -27,3 +27,14 @@ async fn a_host_that_takes_anothers_place_voids_the_yeses() {
     owner.call(ORDER).await.awaiting();
     assert!(other.writes().is_empty());
 }
+
+#[tokio::test]
+async fn an_open_ask_takes_the_new_names_and_stays_open() {
+    let owner = Owner::start().await;
+    let ask = owner.call(ORDER).await.awaiting().id;
+    owner.edit(&owner.home, json!({ "displayName": "Work" })).await.ok();
+    owner.server.patch(&format!("/agents/{}", owner.agent.id), json!({ "name": "Clerk" })).await.ok();
+    let card = owner.server.answer(&ask, true).await;
+    assert_eq!([&card["agentName"], &card["connection"]["displayName"]], ["Clerk", "Work"]);
+    owner.collect(&ask).await.value();
+}

@@ -119,7 +119,11 @@ pub(super) async fn store_change(
 async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timestamp) -> Result<(), Error> {
     let before = agent.clone();
     match change {
-        AgentChange::Rename(name) => agent.name = checked_name(&name)?,
+        AgentChange::Rename(name) => {
+            agent.name = checked_name(&name)?;
+            let own = AskFilter { agent: Some(agent.id), ..AskFilter::default() };
+            rows::rename_in_open(tx, agent.person_id, own, |ask| ask.agent_name.clone_from(&agent.name)).await?;
+        }
         AgentChange::Cards(cards) => agent.cards = cards,
         AgentChange::Scope(scope) => {
             agent.scope = scope;

@@ -117,6 +117,22 @@ pub(crate) async fn close_outdated(
     Ok(())
 }
 
+/// Changes a name that the open asks of an agent or a connection show, so that no card asks under an old one.
+pub(crate) async fn rename_in_open(
+    tx: &mut Tx,
+    person: PersonId,
+    filter: AskFilter,
+    rename: impl Fn(&mut Ask),
+) -> Result<(), Error> {
+    let open = AskFilter { state: Some(AskState::Open), ..filter };
+    for mut ask in tx.read().asks(person, open, usize::MAX).await?.items {
+        rename(&mut ask);
+        // The person's lock is held, so the ask is still open.
+        let _ = tx.update_open_ask(&ask).await?;
+    }
+    Ok(())
+}
+
 /// What [`outdated`] found for the run asks of an agent, a version of a tool and a revision of a connection.
 pub(crate) type CheckedFacts = HashMap<(AgentId, ToolId, u32, Option<ConnectionId>, u32), Option<Ending>>;
 

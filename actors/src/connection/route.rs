@@ -63,6 +63,9 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
     if keyless && proposed.scheme != Scheme::None {
         return None;
     }
+    if proposed.download_hosts.iter().any(|host| !connection.setup.download_hosts.contains(host)) {
+        return None;
+    }
     if !added_hosts.is_empty() {
         let has_room = connection.setup.hosts.len() + added_hosts.len() <= MAX_HOSTS;
         let widens = keyless && in_scope && has_room && connection.health != Health::Revoked;

@@ -5,7 +5,7 @@ use graft_domain::{Agent, Ask, Connection, ConnectionId, Health, PersonId, Quest
 use graft_storage::{AskFilter, Tx};
 
 use super::grant::TriedGrant;
-use crate::ask::rows::{CONNECTION_DELETED, close_outdated, settle};
+use crate::ask::rows::{CONNECTION_DELETED, close_outdated, rename_in_open, settle};
 use crate::call::rows::{may_yet_send, withdraw_calls};
 use crate::error::Error;
 
@@ -45,6 +45,11 @@ pub(crate) async fn edit_connection(
     let old = std::mem::replace(&mut connection.setup, setup);
     if !sends_alike(&old, &connection.setup) {
         connection.revision += 1;
+    }
+    let name = &connection.setup.display_name;
+    if old.display_name != *name {
+        let rename = |ask: &mut Ask| ask.connection.display_name.clone_from(name);
+        rename_in_open(tx, connection.person_id, asks_of(connection), rename).await?;
     }
     if old.is_moved_by(&connection.setup) {
         for agent in tx.read().agents(connection.person_id).await? {

@@ -2,6 +2,7 @@
 
 use graft_domain::text::is_invisible;
 use graft_domain::{Ask, Connection, Credential, Health, Scheme, Secrets, Setup};
+use graft_proxy::refuse_secret_in_setup;
 use secrecy::ExposeSecret;
 
 use super::grant::Grant;
@@ -41,8 +42,17 @@ pub(super) fn grant_for_edit(
     typed: Secrets,
 ) -> Result<Option<Grant>, Error> {
     let typed = without_blanks(typed);
-    let needs_none = connection.health == Health::Revoked || setup.scheme == connection.setup.scheme;
-    if typed.is_empty() && needs_none { Ok(None) } else { merged_grant(connection, stored, setup, typed) }
+    let old = &connection.setup;
+    let is_moved = setup.primary_host != old.primary_host;
+    // A token that Graft fetched may have come from the old host.
+    let still_fits = setup.scheme == old.scheme && !(is_moved && setup.scheme.fetches_tokens());
+    if !typed.is_empty() || !(still_fits || connection.health == Health::Revoked) {
+        return merged_grant(connection, stored, setup, typed);
+    }
+    if is_moved {
+        refuse_secret_in_setup(&setup, &stored.secrets)?;
+    }
+    Ok(None)
 }
 
 fn merged_grant(
@@ -93,6 +103,7 @@ fn with_stored(connection: &Connection, stored: &Credential, scheme: &Scheme, mu
 fn is_same_sign_in(old: &Scheme, new: &Scheme) -> bool {
     let (Scheme::AuthorizationCode(old), Scheme::AuthorizationCode(new)) = (old, new) else { return false };
     old.authorize_url == new.authorize_url
+        && old.authorize_params == new.authorize_params
         && old.endpoint.token_url == new.endpoint.token_url
         && old.endpoint.scopes == new.endpoint.scopes
 }

@@ -55,7 +55,8 @@ pub(super) fn result_on(outcome: Result<Output, Stop>, account: Option<&(Connect
         Err(stop) => {
             let is_error = matches!(stop, Stop::Failed(_));
             let mut status = status(stop);
-            if let Some((id, name)) = account {
+            // A failure that tells of an earlier call has that call's account already.
+            if let Some((id, name)) = account.filter(|_| status.get("account").is_none()) {
                 status["account"] = json!({"connectionId": id, "displayName": name});
             }
             if is_error {
