@@ -11,6 +11,7 @@ pub(crate) fn run_ask() -> Ask {
         content_type: None,
         body: None,
         body_bytes: 0,
+        ..PlannedWrite::default()
     };
     Ask {
         id: AskId::generate(),

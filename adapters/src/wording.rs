@@ -59,7 +59,7 @@ fn risk(run: &RunFacts) -> &'static str {
         (Label::Destructive, true) => "DESTRUCTIVE: it can delete or overwrite data, and may send any method",
         (Label::Destructive, false) => "DESTRUCTIVE: it can delete or overwrite data",
         (Label::ReadOnly, _) => "read-only",
-        (_, true) => "write: it may send any method, DELETE too",
+        (_, true) => "write: it may send any method, and a delete asks again",
         (_, false) => "write",
     }
 }

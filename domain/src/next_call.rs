@@ -165,6 +165,7 @@ mod tests {
                 connection_id,
                 digest: Digest::of_parts([code]),
                 version: 1,
+                effect: None,
                 given: given(),
                 limits: Default::default(),
             };

@@ -6,6 +6,7 @@
 
 mod auth;
 mod dial;
+mod effect;
 mod hosts;
 mod invalid;
 mod mask;
@@ -21,6 +22,7 @@ mod send;
 #[cfg(test)]
 mod testing;
 
+pub use effect::{check_effects, put_rule, recipe_effects, route_effect, ruled_effect};
 pub use hosts::{HostRole, HostRules, ShownHost, download_hosts, refuse_key_in_path, shown_hosts, with_trust};
 pub use invalid::Invalid;
 pub use mask::Mask;

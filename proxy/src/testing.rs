@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::response::{IntoResponse, Response};
 use bytes::Bytes;
-use graft_domain::{ConnectionId, Credential, Methods, PersonId, Secrets, Setup, Timestamp};
+use graft_domain::{ConnectionId, Credential, Effect, Methods, PersonId, Secrets, Setup, Timestamp};
 use http::{HeaderMap, Method, Uri};
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::Value;
@@ -60,6 +60,7 @@ pub fn reach(setup: Setup) -> Reach {
         person: PersonId::generate(),
         setup,
         methods,
+        least_effect: Effect::Read,
         proxy_key: PROXY_KEY.to_owned(),
     }
 }

@@ -24,6 +24,9 @@ pub struct Import {
     /// The agents whose tool lists get the tools, between commas
     #[arg(long, value_delimiter = ',', value_name = "AGENTS", requires = "operations")]
     promote_for: Vec<String>,
+    /// Suggested POST operations that you confirm only read, between commas. They then never ask
+    #[arg(long, value_delimiter = ',', value_name = "OPERATIONS", conflicts_with = "query")]
+    reads: Vec<String>,
 }
 
 impl Import {
@@ -34,7 +37,7 @@ impl Import {
         } else {
             body["document"] = text::read(Path::new(&self.document))?.into();
         }
-        if self.operations.is_empty() {
+        if self.operations.is_empty() && self.reads.is_empty() {
             body["limit"] = if self.query.is_some() { 20 } else { 1000 }.into();
             body["query"] = self.query.into();
             return search(client, body).await;
@@ -44,6 +47,7 @@ impl Import {
             agents.push(client.agent_id(agent).await?);
         }
         body["operations"] = self.operations.into();
+        body["reads"] = self.reads.into();
         body["promoteFor"] = agents.into();
         import(client, body).await
     }
@@ -63,6 +67,12 @@ async fn search(client: &Client, body: Value) -> Result {
     );
     if found["total"] != operations.len() {
         remark(&format!("These are {} of {}. --query narrows them.", operations.len(), found["total"]));
+    }
+    let is_listed = |read: &&Value| operations.iter().any(|it| it["operation"] == read["operation"]);
+    let reads: Vec<_> =
+        list(&found["suggestedReads"]).iter().filter(is_listed).map(|it| cell(&it["operation"])).collect();
+    if !reads.is_empty() {
+        remark(&format!("These seem only to read, which --reads confirms: {}", reads.join(",")));
     }
     Ok(())
 }

@@ -112,7 +112,7 @@ impl Rig {
             input_schema: json!({ "type": "object" }),
             files: vec![SourceFile { path: "index.ts".into(), content }],
         };
-        let publication = Publication { draft, connection: self.connection, test_input: None };
+        let publication = Publication { draft, connection: self.connection, test_input: None, read_only: false };
         match self.owner.publish_as_owner(self.agent.person_id, publication, &[self.agent.id]).await.unwrap() {
             Published::Done { tool, .. } => *tool,
             Published::Refused(refusals) => panic!("{refusals:?}"),

@@ -224,7 +224,14 @@ async fn yes_ahead(
     } else {
         rule::say_yes(
             &mut approvals,
-            StandingYes { connection_id, digest: version.digest.clone(), version: version.number, given, limits },
+            StandingYes {
+                connection_id,
+                digest: version.digest.clone(),
+                version: version.number,
+                effect: Some(version.methods.effect()),
+                given,
+                limits,
+            },
         );
         return record(tx, agent, &tool, &approvals, "approved_ahead", now).await;
     };

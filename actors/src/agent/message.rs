@@ -12,6 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::in_flight::{Admission, CallsInFlight};
 use crate::ask::rows::NewAsk;
+use crate::run::outcome::StoppedRun;
 use crate::supervisor::Reply;
 
 pub(crate) enum AgentMessage {
@@ -48,6 +49,8 @@ pub(crate) struct Decision {
     pub(crate) call_key: Digest,
     /// This is the dry run's preview, with the revision of the connection that it was made against.
     pub(crate) preview: Option<(u32, Preview)>,
+    /// The call has begun once, and was stopped before a graver request than it was allowed.
+    pub(crate) stopped_run: Option<StoppedRun>,
     pub(crate) cancelled: CancellationToken,
 }
 

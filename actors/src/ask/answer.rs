@@ -22,6 +22,9 @@ pub struct Choices {
     pub ask_every_time: Option<bool>,
     /// A run ask's answer is only for the calls shown.
     pub once: bool,
+    /// The owner says that the requests of these calls only read. They become reads on the connection, the tool is
+    /// labelled read-only, and no standing yes is recorded.
+    pub only_reads: bool,
     /// These limit which later calls a run ask's answer covers. A no can have only `until`.
     pub limits: YesLimits,
     /// These other open calls of the same agent and tool get the same answer. Either all are answered or none is.
@@ -55,7 +58,8 @@ impl OwnerHandle {
         let mut prepared = Prepared {
             answer,
             ask_every_time: choices.ask_every_time,
-            once: choices.once,
+            once: choices.once || choices.only_reads,
+            only_reads: choices.only_reads,
             limits: choices.limits.clone(),
             also: choices.also.clone(),
             approve_build: choices.approve_build,
@@ -97,6 +101,7 @@ impl ChannelHandle {
                 answer,
                 ask_every_time: None,
                 once: choices.once,
+                only_reads: false,
                 limits: YesLimits::default(),
                 also: Vec::new(),
                 approve_build: false,
@@ -125,7 +130,9 @@ async fn submit(system: &System, mut prepared: Prepared) -> Result<Ask, Error> {
 /// Refuses choices that contradict each other, since dropping one in silence could widen the answer.
 fn check_choices(ask: &Ask, allow: bool, choices: &Choices, now: Timestamp) -> Result<(), Error> {
     let Choices { once, limits, also, .. } = choices;
-    if ask.run().is_none() && (*once || !limits.is_unlimited() || !also.is_empty()) {
+    if choices.only_reads && (!allow || ask.run().is_none() || !limits.is_unlimited()) {
+        Err(Error::invalid("onlyReads", "`onlyReads` goes with a yes to a tool's call, and with no limits."))
+    } else if ask.run().is_none() && (*once || !limits.is_unlimited() || !also.is_empty()) {
         Err(Error::invalid("allow", "`once`, `only`, `until`, `uses` and `also` are for the ask of a tool's call."))
     } else if *once && !limits.is_unlimited() {
         Err(Error::invalid("once", "`once` covers no later call, so it cannot go with `only`, `until` or `uses`."))

@@ -30,6 +30,7 @@ pub(crate) struct Prepared {
     pub(super) answer: Answer,
     pub(super) ask_every_time: Option<bool>,
     pub(super) once: bool,
+    pub(super) only_reads: bool,
     pub(super) limits: YesLimits,
     pub(super) also: Vec<AskId>,
     pub(super) approve_build: bool,

@@ -5,7 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use graft_domain::ask_life::Ending;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::RunAnswer;
-use graft_domain::{Agent, Approvals, Ask, AskId, Given, Label, RunFacts, Timestamp, call_life, rule};
+use graft_domain::{Agent, Approvals, Ask, AskId, Effect, Given, Label, RunFacts, Timestamp, call_life, rule};
+use graft_proxy::put_rule;
 use graft_storage::{AskFilter, Tx};
 
 use super::message::Prepared;
@@ -32,7 +33,16 @@ pub(super) async fn answer_calls(
     if let Some(on) = prepared.ask_every_time {
         rule::set_ask_every_time(&mut approvals, on);
     }
+    // One card shows these calls, and it names the gravest effect among them.
+    let run = asks
+        .iter()
+        .filter_map(Ask::run)
+        .fold(run, |gravest, other| if other.methods.effect() > gravest.methods.effect() { other } else { gravest });
     let once = is_once(run, &approvals, prepared)?;
+
+    if prepared.only_reads {
+        store_only_reads(tx, &asks).await?;
+    }
 
     let mut yeses = HashMap::new();
     for ask in &asks {
@@ -87,6 +97,24 @@ async fn with_further_asks(tx: &mut Tx, first: &Ask, also: &[AskId], now: Timest
     Ok(asks)
 }
 
+/// Gives the calls' connections the rules that their card offered, and labels their tool read-only.
+async fn store_only_reads(tx: &mut Tx, asks: &[Ask]) -> Result<(), Error> {
+    for ask in asks {
+        let (run, id) = ask.run().zip(ask.connection_id).ok_or(Error::NotFound("call"))?;
+        let rules = rule::read_rules(run).ok_or_else(|| Error::invalid("onlyReads", NOT_ONLY_READS))?;
+        let mut connection = tx.read().connection(ask.person_id, id).await?.ok_or(Error::NotFound("connection"))?;
+        if rules.iter().any(|rule| !connection.setup.effects.contains(rule)) {
+            rules.into_iter().try_for_each(|rule| put_rule(&mut connection.setup, rule.clone()))?;
+            tx.put_connection(&connection).await?;
+        }
+        let mut tool = tx.read().tool(ask.person_id, run.tool_id).await?.ok_or(Error::NotFound("tool"))?;
+        if tool.current.methods.effect() > Effect::Read {
+            tx.relabel(&mut tool, Effect::Read).await?;
+        }
+    }
+    Ok(())
+}
+
 /// Whether the answer is only for the calls shown.
 fn is_once(run: &RunFacts, approvals: &Approvals, prepared: &Prepared) -> Result<bool, Error> {
     let is_narrowed = !prepared.limits.is_unlimited();
@@ -116,3 +144,6 @@ async fn lift_earlier_no(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<(), E
 fn no_longer_open(ask: AskId) -> Error {
     Error::Conflict(format!("The call {ask} is no longer open, so none was answered. Look at the calls again."))
 }
+
+const NOT_ONLY_READS: &str = "This call cannot be marked as reading only: it is destructive or a GraphQL mutation, or \
+    its tool can send other writes than the card shows. The connection's `effects` take any rule.";

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use graft_domain::rule::Permit;
-use graft_domain::{ActivityId, Digest, RequestLine, is_write};
+use graft_domain::{ActivityId, Digest, Reason, RequestLine};
 use graft_storage::{OwedReply, Tx};
 use graft_toolbox::Loaded;
 use serde_json::Value;
@@ -15,25 +15,27 @@ use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled};
 use crate::run::execute::{Execution, execute};
 use crate::run::log::Stopped;
-use crate::run::outcome::Ran;
+use crate::run::outcome::{Ran, StoppedRun};
 use crate::run::outlet::{RESEND_WINDOW, RunOrigin};
 
 impl AgentHandle {
-    /// Runs a call under its permit. Returns `None` if the call was not sent and must be decided again.
+    /// Runs a call under its permit. Returns `None` if the call was not sent and must be decided again. If that is
+    /// because it came to a graver request than the permit covers, `stopped_run` says so.
     pub(super) async fn run_covered(
         &self,
         permit: &Permit,
         loaded: &Loaded,
         input: &Value,
         key: &Digest,
+        stopped_run: &mut Option<StoppedRun>,
     ) -> Result<Option<Ran>, Stop> {
         let system = &self.system;
         let origin = RunOrigin::Client { admission: &self.admission, call_key: key };
-        let Execution { result, row, stopped, .. } =
+        let Execution { result, row, stopped, sent, .. } =
             execute(system, origin, permit, loaded, input, system.settings.run_timeout).await;
         let run = row.id;
         // A reply is owed from before a write leaves, so also if the vendor could not be reached.
-        let may_owe_reply = row.requests.iter().any(|line| is_write(&line.method));
+        let may_owe_reply = row.requests.iter().any(RequestLine::is_write);
         let is_lost = row.requests.iter().any(RequestLine::is_sent_write) && self.cancelled.is_cancelled();
         if is_lost {
             let keep = async || {
@@ -52,7 +54,14 @@ impl AgentHandle {
         if may_owe_reply && !is_lost {
             system.store.queue_reply_sent(run);
         }
-        Ok(Some(result?.into()))
+        match (stopped, result) {
+            // After a write whose outcome is unknown, the call must not run again.
+            (Some(Stopped::Graver(request)), Err(failure)) if failure.reason != Reason::OutcomeUnknown => {
+                *stopped_run = Some(StoppedRun { request, sent: sent.all() });
+                Ok(None)
+            }
+            (_, result) => Ok(Some(result?.into())),
+        }
     }
 
     /// Returns the result of the earlier, identical call if its reply was lost, or `None` if it was delivered.

@@ -24,7 +24,10 @@ pub(crate) async fn decide_call(
     call: Decision,
 ) -> Result<Decided, Error> {
     let mut tx = system.store.begin(person).await?;
-    let inputs = decision_inputs(&mut tx, person, agent, &call.target).await?;
+    let mut inputs = decision_inputs(&mut tx, person, agent, &call.target).await?;
+    if let Some(run) = &call.stopped_run {
+        inputs = inputs.raised_to(run.request.effect);
+    }
     if inputs.tool.current.digest != call.digest || call.cancelled.is_cancelled() {
         return Ok(Decided::Again);
     }
@@ -53,15 +56,19 @@ impl Deciding<'_> {
         }
         let was_declined = identical.iter().any(|earlier| call_life::stays_declined(earlier, self.now));
         let open = self.supersede(identical).await?;
-        let needs_own_answer = was_declined || open.as_ref().and_then(Ask::run).is_some_and(|run| run.needs_own_answer);
+        // Only its own record knows which writes such a call has sent, so no standing yes may start it anew.
+        let has_written = call.stopped_run.as_ref().is_some_and(|run| !run.sent.is_empty());
+        let needs_own_answer =
+            was_declined || has_written || open.as_ref().and_then(Ask::run).is_some_and(|run| run.needs_own_answer);
 
         let asks_because = match rule::decide(self.inputs, &call.input_as_read, self.now) {
             (Ruling::Refuse(no), _) => return Ok(Decided::Refuse(no)),
             (Ruling::Run(permit), spent) if !needs_own_answer || permit.given().is_none() => {
                 return self.run_unasked(permit, spent, open).await;
             }
-            (Ruling::Ask(passed_limit), _) if !was_declined => passed_limit,
-            _ => Some("You declined an identical call before.".to_owned()),
+            _ if was_declined => Some("You declined an identical call before.".to_owned()),
+            (Ruling::Ask(passed_limit), _) => passed_limit,
+            (Ruling::Run(_), _) => None,
         };
         if let Some(open) = open {
             return self.join(&open).await;
@@ -71,7 +78,10 @@ impl Deciding<'_> {
         else {
             return Ok(Decided::NeedsPreview);
         };
-        let facts = RunFacts { asks_because, needs_own_answer, ..run_facts(self.inputs, &call.input, preview) };
+        let mut facts = RunFacts { asks_because, needs_own_answer, ..run_facts(self.inputs, &call.input, preview) };
+        if let Some(run) = &call.stopped_run {
+            run.request.explain_on(&mut facts);
+        }
         let ask = run_ask(self.system, self.inputs, facts, self.now);
         ask_rows::open(self.tx, &ask).await?;
         Ok(Decided::Watch { ask: Box::new(ask), is_repeat: false })

@@ -12,4 +12,5 @@ pub(crate) mod preview;
 mod request;
 pub(crate) mod result;
 pub(crate) mod rows;
+pub(crate) mod stopped;
 mod watch;

@@ -43,7 +43,7 @@ pub(crate) fn dry_run_permit(inputs: &DecisionInputs, now: Timestamp) -> Result<
     rule::decide_dry_run(agent, Arc::clone(&inputs.tool), Arc::clone(&inputs.connection), now)
 }
 
-/// The facts of a call's card.
+/// The facts of a call's card. Its label is the gravest of the tool's own and of what the dry run tried.
 pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview) -> RunFacts {
     let version = &inputs.tool.current;
     RunFacts {
@@ -51,7 +51,7 @@ pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview
         tool: inputs.tool.wire_name(),
         version: version.number,
         digest: version.digest.clone(),
-        methods: version.methods.clone(),
+        methods: version.methods.raised_to(preview.effect()),
         description: version.description.clone(),
         author: version.author(),
         input: input.clone(),

@@ -14,7 +14,7 @@ use crate::agent::message::{AgentMessage, Decided, Decision, Resolved, Target};
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, ROUNDS, cancelled, unsettled};
 use crate::run::execute::execute;
-use crate::run::outcome::{Call, Ran};
+use crate::run::outcome::{Call, Ran, StoppedRun};
 use crate::run::outlet::RunOrigin;
 
 /// A call whose tool is found and whose input is valid.
@@ -33,10 +33,13 @@ impl AgentHandle {
         let refusals = RefusalLog { caller: self.clone(), target: target.clone(), input: Arc::clone(&input) };
         self.in_flight(|caller| async move {
             let until = caller.wait_deadline();
+            let mut stopped_run = None;
             for _ in 0..ROUNDS {
                 // An attempt ends without a result if the call's rows changed meanwhile, and the call is then tried
                 // again.
-                if let Some(ran) = caller.try_call(&mut target, &input, call.dry_run, until, &refusals).await? {
+                let tried =
+                    caller.try_call(&mut target, &input, call.dry_run, until, &refusals, &mut stopped_run).await;
+                if let Some(ran) = tried? {
                     return Ok(ran);
                 }
             }
@@ -52,8 +55,13 @@ impl AgentHandle {
         dry_run: bool,
         until: Timestamp,
         refusals: &RefusalLog,
+        stopped_run: &mut Option<StoppedRun>,
     ) -> Result<Option<Ran>, Stop> {
-        let call = self.validate(target, input).await.map_err(|stop| refusals.log(None, stop))?;
+        let mut call = self.validate(target, input).await.map_err(|stop| refusals.log(None, stop))?;
+        if let Some(run) = stopped_run {
+            let inputs = call.resolved.inputs.raised_to(run.request.effect);
+            call.resolved = Arc::new(Resolved { inputs, has_pending_calls: true });
+        }
         let inputs = &call.resolved.inputs;
         // A call keeps its account, so that a revoke while it waits cannot send it to another one.
         target.connection = Some(inputs.connection.id);
@@ -78,10 +86,10 @@ impl AgentHandle {
         let decided = match rule::decide(inputs, &call.input_as_read, self.system.now()) {
             // This ruling stores nothing, so it skips the actor. Each write checks its yes again in a transaction.
             (Ruling::Run(permit), None) if !call.resolved.has_pending_calls => Decided::Run(permit),
-            _ => Box::pin(self.decide(target, input, &key, &call)).await.map_err(refused)?,
+            _ => Box::pin(self.decide(target, input, &key, &call, stopped_run.clone())).await.map_err(refused)?,
         };
         match decided {
-            Decided::Run(permit) => self.run_covered(&permit, &call.loaded, input, &key).await,
+            Decided::Run(permit) => self.run_covered(&permit, &call.loaded, input, &key, stopped_run).await,
             Decided::Owed(owed) => Box::pin(self.take_owed_reply(owed, &key)).await,
             Decided::Refuse(no) => Err(refused(declined(&self.system, self.agent.id, no))),
             Decided::Announce { earlier, more } => {
@@ -103,6 +111,7 @@ impl AgentHandle {
         input: &Arc<Value>,
         key: &Digest,
         call: &ValidCall,
+        stopped_run: Option<StoppedRun>,
     ) -> Result<Decided, Stop> {
         let inputs = &call.resolved.inputs;
         let mut decision = Decision {
@@ -112,6 +121,7 @@ impl AgentHandle {
             input_as_read: Arc::clone(&call.input_as_read),
             call_key: key.clone(),
             preview: None,
+            stopped_run,
             cancelled: self.cancelled.clone(),
         };
         let send = async |decision: &Decision| {
@@ -119,8 +129,8 @@ impl AgentHandle {
         };
         match send(&decision).await? {
             Decided::NeedsPreview => {
-                let preview =
-                    preview(&self.system, &self.admission.in_flight, inputs, &call.loaded, input, Vec::new()).await;
+                let sent = decision.stopped_run.as_ref().map(|run| run.sent.clone()).unwrap_or_default();
+                let preview = preview(&self.system, &self.admission.in_flight, inputs, &call.loaded, input, sent).await;
                 decision.preview = Some((inputs.connection.revision, preview));
                 Ok(send(&decision).await?)
             }

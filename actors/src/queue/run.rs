@@ -5,23 +5,21 @@ use std::time::Duration;
 
 use graft_domain::call_life::{CallEvent, RunEnd};
 use graft_domain::rule::{DecisionInputs, Permit};
-use graft_domain::{
-    Activity, ActivityId, Ask, CallRun, CallState, Failure, Preview, Reason, RequestLine, RunFacts, call_life, rule,
-};
+use graft_domain::{Activity, ActivityId, Ask, CallRun, CallState, Failure, RequestLine, RunFacts, call_life, rule};
 use graft_storage::{CallQueue, Tx};
 
 use crate::agent::lookup::{connection_in_scope, live_agent};
 use crate::agent::message::AgentMessage;
 use crate::ask::rows as ask_rows;
 use crate::ask::rows::changed_access;
-use crate::call::preview::{preview, run_ask, run_facts};
+use crate::call::preview::run_ask;
 use crate::call::result::store_outcome;
 use crate::call::rows::advance;
+use crate::call::stopped::facts_to_ask_again;
 use crate::error::Error;
 use crate::run::execute::{Execution, execute};
-use crate::run::log::{Stopped, run_row};
+use crate::run::log::run_row;
 use crate::run::outlet::RunOrigin;
-use crate::run::sent_before::count_of_writes;
 use crate::system::System;
 
 /// A call that this process, and no other, has started, with the rule's permit for it.
@@ -95,29 +93,8 @@ impl StartedCall {
             sent_before: &facts.preview.sent_before,
         };
         let execution = execute(system, origin, &self.permit, &loaded, &facts.input, system.settings.run_timeout).await;
-        let is_unknown = execution.result.as_ref().is_err_and(|failure| failure.reason == Reason::OutcomeUnknown);
-        if !matches!(execution.stopped, Some(Stopped::BeyondCard)) || is_unknown {
-            return Ok((execution, None));
-        }
-        let mut preview = preview(system, &in_flight, &self.inputs, &loaded, &facts.input, execution.sent.all()).await;
-        // If the new preview allows the same writes as the old one, the writes depend on replies that no dry run gets.
-        // It is then marked incomplete, so that it does not stop the next run too.
-        let reach = |preview: &Preview| (preview.replayed + preview.write_count, preview.deletes.clone());
-        preview.complete &= reach(&preview) != reach(&facts.preview);
-        let sent = match preview.sent_before.len() {
-            0 => "It had changed nothing.".to_owned(),
-            count if count == preview.replayed => {
-                format!("It had sent {}, which a yes does not send again.", count_of_writes(count))
-            }
-            count => format!(
-                "It had sent {}. A yes runs it from its start, and sends a write again if it differs in any way.",
-                count_of_writes(count)
-            ),
-        };
-        let asks_because =
-            Some(format!("You approved this call, but it was stopped at a write that its card had not shown. {sent}"));
-        let again = RunFacts { asks_because, needs_own_answer: true, ..run_facts(&self.inputs, &facts.input, preview) };
-        Ok((execution, Some(again)))
+        let again = facts_to_ask_again(system, &in_flight, &self.inputs, &loaded, facts, &execution).await;
+        Ok((execution, again))
     }
 
     /// Stores the run's row, its result, the call's end and any new ask, in one transaction.

@@ -2,13 +2,15 @@
 
 use graft_domain::rule::{Allowance, Permit};
 use graft_domain::{
-    Activity, ActivityKind, Connection, Failure, PlannedWrite, Reason, RequestLine, RunResult, RunValue, Timestamp,
+    Activity, ActivityKind, Connection, Effect, Failure, PlannedWrite, Reason, RequestLine, RunResult, RunValue,
+    Timestamp,
 };
 use graft_proxy::Reply;
 use graft_storage::OwedReply;
 use serde_json::{Value, json};
 
 use super::masking::Masking;
+use super::outcome::GraverRequest;
 use super::sent_before::SentWrites;
 
 pub(super) struct RunLog {
@@ -34,6 +36,8 @@ pub(super) struct RunLog {
 pub(crate) enum Stopped {
     Withdrawn,
     BeyondCard,
+    /// A request was graver than the label or the yes that the run began under.
+    Graver(GraverRequest),
     /// A write's reply is lost for good. An SDK would now send the write again.
     CutOff,
     /// An identical call has written, and its client may not know.
@@ -97,6 +101,12 @@ impl RunLog {
             why.clone_into(not_sent);
             self.masking.text(not_sent);
         }
+    }
+
+    /// Describes the request at this place, which was not sent since it has this effect.
+    pub(super) fn graver_request(&self, place: usize, effect: Effect) -> GraverRequest {
+        let RequestLine { method, path, .. } = &self.row.requests[place];
+        GraverRequest { effect, route: format!("{method:.20} {path:.120}") }
     }
 
     pub(super) fn answered(&mut self, reply: &Reply, now: Timestamp) {
@@ -168,6 +178,9 @@ impl Stopped {
             }
             Self::BeyondCard => {
                 (Reason::ApprovalWithdrawn, "The run was stopped at a write that its card had not shown.")
+            }
+            Self::Graver(_) => {
+                (Reason::ApprovalWithdrawn, "The run was stopped before a request that needs the owner's yes.")
             }
             Self::CutOff => (Reason::OutcomeUnknown, "An earlier write was cut off, so this run sends no more."),
             Self::Owed(_) => (Reason::AlreadyRan, "An identical call has just sent this write."),

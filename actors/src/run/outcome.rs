@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graft_domain::{ConnectionId, Failure, PlannedWrite, Reason, RequestLine, RunValue};
+use graft_domain::{ConnectionId, Effect, Failure, PlannedWrite, Reason, RequestLine, RunValue, SentWrite};
 use serde_json::{Value, json};
 
 /// A call of a tool.
@@ -14,6 +14,22 @@ pub struct Call {
     /// The tool's default connection if absent.
     pub connection: Option<ConnectionId>,
     pub dry_run: bool,
+}
+
+/// A request that was not sent, because the owner has not said yes to its effect.
+#[derive(Clone, Debug)]
+pub(crate) struct GraverRequest {
+    pub(crate) effect: Effect,
+    /// Its method and its masked path.
+    pub(crate) route: String,
+}
+
+/// A run that was stopped before a graver request, so that its call must ask.
+#[derive(Clone, Debug)]
+pub(crate) struct StoppedRun {
+    pub(crate) request: GraverRequest,
+    /// The writes that it had sent, which the next run of the call does not send again.
+    pub(crate) sent: Vec<SentWrite>,
 }
 
 /// What a run returned.

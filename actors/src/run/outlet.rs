@@ -111,6 +111,7 @@ impl<'a> RunOutlet<'a> {
                     log.explain(place, "A dry run sends no write.");
                     let mut planned = write.planned();
                     log.masking.planned(&mut planned);
+                    planned.read_rule = write.read_rule().filter(|rule| !log.masking.text(&mut rule.path.clone()));
                     log.planned.push(planned);
                     Ok(write.stand_in())
                 }
@@ -123,9 +124,7 @@ impl<'a> RunOutlet<'a> {
                     let line = &log.row.requests[place];
                     equal_writes.ended(id, line, sent.as_ref().ok());
                     log.has_new_status |= line.status.is_some();
-                    if matches!(self.origin, RunOrigin::Approved { .. }) {
-                        log.sent.keep(identity, line, sent.as_ref().ok());
-                    }
+                    log.sent.keep(identity, line, sent.as_ref().ok());
                     sent
                 }
                 CheckedRequest::Read(read) => {
@@ -192,7 +191,7 @@ impl<'a> RunOutlet<'a> {
         place: usize,
     ) -> Result<WritePermit, Failure> {
         let mut tx = self.system.store.begin(self.permit.connection().person_id).await?;
-        let write_permit = match self.check_write(&mut tx, write).await? {
+        let write_permit = match self.check_write(&mut tx, write, place).await? {
             Ok(write_permit) => write_permit,
             Err(stopped) => return Err(lock(&self.log).stopped.get_or_insert(stopped).failure()),
         };
@@ -215,7 +214,12 @@ impl<'a> RunOutlet<'a> {
         Ok(write_permit)
     }
 
-    async fn check_write(&self, tx: &mut Tx, write: &CheckedWrite) -> Result<Result<WritePermit, Stopped>, Failure> {
+    async fn check_write(
+        &self,
+        tx: &mut Tx,
+        write: &CheckedWrite,
+        place: usize,
+    ) -> Result<Result<WritePermit, Stopped>, Failure> {
         let connection = self.permit.connection();
         let now = self.system.now();
         let (stopped, is_first) = {
@@ -254,9 +258,11 @@ impl<'a> RunOutlet<'a> {
         let approvals = tx.read().approvals(agent.id, self.permit.tool().id).await?;
         let check =
             WriteCheck { write: &write.planned(), approvals: &approvals, call: ask.as_ref().and_then(Ask::call), now };
-        Ok(self.permit.permit_write(&check, &mut lock(&self.log).allowance).map_err(|refusal| match refusal {
+        let mut log = lock(&self.log);
+        Ok(self.permit.permit_write(&check, &mut log.allowance).map_err(|refusal| match refusal {
             WriteRefusal::Withdrawn => Stopped::Withdrawn,
             WriteRefusal::BeyondCard => Stopped::BeyondCard,
+            WriteRefusal::Graver(effect) => Stopped::Graver(log.graver_request(place, effect)),
         }))
     }
 

@@ -1,11 +1,15 @@
 //! Tools from an OpenAPI document, and the fetching of documents and docs pages.
 
-use graft_domain::{AgentId, Author, ConnectionId, Failure, Reason, Setup, Tool, wire_name};
+use graft_domain::{
+    AgentId, Author, Connection, ConnectionId, Effect, EffectRule, Failure, Reason, Setup, Tool, wire_name,
+};
+use graft_proxy::put_rule;
 use graft_toolbox::author::Page;
 use graft_toolbox::openapi::{Document, Listing, MAX_DOCUMENT_BYTES};
 use graft_toolbox::{BuildError, Draft};
 use serde::Serialize;
 
+use super::operation_effects::{Planned, confirmed_reads, listing, plan, suggested_reads, tightens};
 use super::publish::approval::{BuildApproval, connection_for_next_version};
 use crate::agent::change::change_agent;
 use crate::agent::message::AgentChange;
@@ -17,6 +21,7 @@ use crate::system::System;
 pub const MAX_IMPORTED: usize = 50;
 
 /// Where an OpenAPI document is.
+#[derive(Clone)]
 pub enum DocumentSource {
     /// A URL that starts with `/` is a path from the root of the connection's primary host.
     Url(String),
@@ -30,6 +35,9 @@ pub struct Matches {
     pub operations: Vec<Listing>,
     /// How many match in all.
     pub total: usize,
+    /// The document's POSTs that seem only to read, whatever the query. Only the owner is shown them.
+    #[serde(skip)]
+    pub suggested_reads: Vec<Listing>,
 }
 
 /// What came of the chosen operations.
@@ -85,9 +93,15 @@ fn import_goal(url: &str) -> String {
 impl BuildApproval {
     /// Returns the `limit` operations of a document that best match the query.
     pub async fn search_openapi(&self, source: DocumentSource, query: String, limit: usize) -> Result<Matches, Error> {
+        let setup = self.connection().setup.clone();
+        let is_owner = self.agent().is_none();
         let search = move |document: &Document| {
             let found = document.search(&query[..query.floor_char_boundary(1_000)]);
-            Matches { total: found.len(), operations: found.iter().take(limit).map(|it| it.listing()).collect() }
+            Matches {
+                total: found.len(),
+                operations: found.iter().take(limit).map(|operation| listing(document, operation, &setup)).collect(),
+                suggested_reads: if is_owner { suggested_reads(document, &setup) } else { Vec::new() },
+            }
         };
         self.with_document(&self.connection().setup, source, search).await
     }
@@ -112,9 +126,11 @@ impl BuildApproval {
             operations.into_iter().map(|wanted| (draft(document, &wanted, &setup), wanted)).collect::<Vec<_>>()
         };
         let mut imported = Imported::default();
-        for (draft, operation) in self.with_document(&self.connection().setup, source, write).await? {
+        let drafts = self.with_document(&self.connection().setup, source, write).await?;
+        self.tighten(drafts.iter().filter_map(|(draft, _)| draft.as_ref().ok()?.1.rule.clone()).collect()).await?;
+        for (draft, operation) in drafts {
             let outcome = match draft {
-                Ok(draft) => self.import_one(draft, promote_for).await?,
+                Ok((draft, planned)) => self.import_one(draft, planned.effect, promote_for).await?,
                 Err(reason) => Err(reason),
             };
             match outcome {
@@ -127,7 +143,12 @@ impl BuildApproval {
     }
 
     /// Publishes one operation's tool. The inner error is the reason why the operation was skipped.
-    async fn import_one(&self, draft: Draft, promote_for: &[AgentId]) -> Result<Result<Tool, String>, Error> {
+    async fn import_one(
+        &self,
+        draft: Draft,
+        effect: Effect,
+        promote_for: &[AgentId],
+    ) -> Result<Result<Tool, String>, Error> {
         let connection = self.connection();
         let name = draft.name.clone();
         let existing =
@@ -140,7 +161,7 @@ impl BuildApproval {
             let id = connection.id;
             return Ok(Err(format!("{name} exists for another connection. Run it with the connectionId {id}.")));
         }
-        let staged = match self.stage(draft).await {
+        let mut staged = match self.stage(draft).await {
             Ok(staged) => staged,
             Err(BuildError::Failed(failure)) => return Err(failure.into()),
             Err(BuildError::Refused(refusals)) => {
@@ -148,6 +169,7 @@ impl BuildApproval {
                 return Ok(Err(format!("The check refused its module: {first}")));
             }
         };
+        staged.declare(effect);
         match self.ask_to_replace(&name, &staged, Author::Document).await {
             Ok(()) => {}
             Err(Stop::Failed(failure)) => return Err(failure.into()),
@@ -156,9 +178,70 @@ impl BuildApproval {
             }
         }
         match existing.filter(|tool| tool.current.digest == *staged.digest() && tool.connection_id == connection.id) {
-            Some(unchanged) => self.promote_unchanged(unchanged, promote_for).await.map(Ok),
+            Some(unchanged) => {
+                // The owner may have said on a card that this tool only reads, which the method alone does not undo.
+                let is_still_read =
+                    unchanged.current.methods.effect() == Effect::Read && staged.methods().declared.is_none();
+                let tool = if is_still_read { unchanged } else { self.relabel(unchanged, effect).await? };
+                self.promote_unchanged(tool, promote_for).await.map(Ok)
+            }
             None => self.publish_staged(&name, staged, true, promote_for).await.map(Ok),
         }
+    }
+
+    /// Lets the requests of these suggested operations pass as reads, and labels their imported tools read-only. Only
+    /// the owner can. It gives the operations that have become reads.
+    pub async fn confirm_reads(&self, source: DocumentSource, operations: Vec<String>) -> Result<Vec<String>, Error> {
+        if self.agent().is_some() {
+            return Err(Error::Conflict("Only the owner can say that an operation only reads.".to_owned()));
+        }
+        let setup = self.connection().setup.clone();
+        let find = move |document: &Document| confirmed_reads(document, &operations, &setup);
+        let reads = self.with_document(&self.connection().setup, source, find).await?;
+        let reads = reads.map_err(|message| Error::invalid("reads", message))?;
+        let Connection { person_id, id, .. } = *self.connection();
+        let mut tx = self.system.store.begin(person_id).await?;
+        let mut connection = tx.read().connection(person_id, id).await?.ok_or(Error::NotFound("connection"))?;
+        for read in &reads {
+            put_rule(&mut connection.setup, read.rule.clone())?;
+            let tool = tx.read().tool_named(person_id, &read.wire_name).await?;
+            if let Some(mut tool) = tool.filter(|tool| tool.current.imported && tool.connection_id == id) {
+                tx.relabel(&mut tool, Effect::Read).await?;
+            }
+        }
+        tx.put_connection(&connection).await?;
+        tx.commit().await?;
+        Ok(reads.into_iter().map(|read| read.operation).collect())
+    }
+
+    /// Gives the connection these rules, so that they hold for every tool, and not only for the imported ones.
+    async fn tighten(&self, rules: Vec<EffectRule>) -> Result<(), Error> {
+        if rules.is_empty() {
+            return Ok(());
+        }
+        let Connection { person_id, id, .. } = *self.connection();
+        let mut tx = self.system.store.begin(person_id).await?;
+        let mut connection = tx.read().connection(person_id, id).await?.ok_or(Error::NotFound("connection"))?;
+        for rule in rules {
+            // The rules may have changed since the document was read, and an import must never loosen one.
+            if tightens(&connection.setup, &rule)
+                && let Err(invalid) = put_rule(&mut connection.setup, rule)
+            {
+                // The tool's own label still holds its request to that effect.
+                tracing::info!(%invalid, connection = %id, "an import's rule was not added");
+            }
+        }
+        tx.put_connection(&connection).await?;
+        Ok(tx.commit().await?)
+    }
+
+    async fn relabel(&self, mut tool: Tool, effect: Effect) -> Result<Tool, Error> {
+        if tool.current.methods.effect() != effect {
+            let mut tx = self.system.store.begin(tool.person_id).await?;
+            tx.relabel(&mut tool, effect).await?;
+            tx.commit().await?;
+        }
+        Ok(tool)
     }
 
     /// Promotes a tool without publishing it again, for an import that would not change it.
@@ -210,9 +293,10 @@ pub(crate) fn on_primary_host(url: &str, setup: &Setup) -> String {
     }
 }
 
-fn draft(document: &Document, wanted: &str, setup: &Setup) -> Result<Draft, String> {
+fn draft(document: &Document, wanted: &str, setup: &Setup) -> Result<(Draft, Planned), String> {
     let Some(operation) = document.find(wanted) else {
         return Err("The document has no such operation. Search it, and name one as the search lists it.".into());
     };
-    document.draft(operation, setup).map_err(|reason| reason.to_string())
+    let draft = document.draft(operation, setup).map_err(|reason| reason.to_string())?;
+    Ok((draft, plan(document, operation, setup)))
 }

@@ -5,5 +5,6 @@ pub(crate) mod channels;
 pub(crate) mod consent;
 pub(crate) mod host_trust;
 pub(crate) mod import;
+mod operation_effects;
 pub(crate) mod publish;
 mod tools;

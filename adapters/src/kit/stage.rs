@@ -206,7 +206,10 @@ async fn account(graft: &OwnerHandle, store: &Store, name: &str, host: &str) -> 
         input_schema: json!({"type": "object"}),
         files: vec![SourceFile { path: "index.ts".to_owned(), content: MODULE.to_owned() }],
     };
-    match graft.publish_as_owner(person, Publication { draft, connection, test_input: None }, &[]).await? {
+    match graft
+        .publish_as_owner(person, Publication { draft, connection, test_input: None, read_only: false }, &[])
+        .await?
+    {
         Published::Done { .. } => Ok(Account { person, connection }),
         Published::Refused(refusals) => Err(format!("the kit's own tool was refused: {refusals:?}").into()),
     }

@@ -79,6 +79,9 @@ struct NewAnswer {
     also: Option<Vec<AskId>>,
     /// The answer is only for these calls, and holds for no later one.
     once: Option<bool>,
+    /// With a yes: the calls only read. Each write's `readRule` is added to the connection, the tool is labelled
+    /// read-only, and no standing yes is recorded.
+    only_reads: Option<bool>,
     /// A yes covers only later calls whose fields, named by dotted paths, have these values.
     only: Option<BTreeMap<String, Value>>,
     /// The answer covers later calls until then.
@@ -123,6 +126,7 @@ async fn answer_ask(
         ask_every_time: new.ask_every_time,
         also: new.also.unwrap_or_default(),
         once: new.once.unwrap_or(false),
+        only_reads: new.only_reads.unwrap_or(false),
         limits: YesLimits { only: new.only.unwrap_or_default(), until: new.until, uses: new.uses },
         approve_build: new.approve_build.unwrap_or(false),
         proposal,

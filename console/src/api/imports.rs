@@ -38,11 +38,14 @@ struct DocumentSearch {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct FoundOperations {
     /// The best first.
     operations: Vec<Listing>,
     /// How many match in all.
     total: usize,
+    /// The document's POSTs whose words say that they only read, and that still ask. An import's `reads` confirms them.
+    suggested_reads: Vec<Listing>,
 }
 
 /// Find operations in an OpenAPI document by words
@@ -57,7 +60,11 @@ async fn search_document(
     let query = search.query.unwrap_or_default();
     let limit = page_size(search.limit)?;
     let found = approval.search_openapi(source, query, limit).await?;
-    Ok(Json(FoundOperations { operations: found.operations, total: found.total }))
+    Ok(Json(FoundOperations {
+        operations: found.operations,
+        total: found.total,
+        suggested_reads: found.suggested_reads,
+    }))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -71,6 +78,8 @@ struct NewImport {
     /// Operation ids, or `METHOD /path`.
     #[schema(max_items = 50)]
     operations: Vec<String>,
+    /// Those of the search's `suggestedReads` that you confirm. They get a rule on the connection, imported or not.
+    reads: Option<Vec<String>>,
     /// The agents whose tool lists get the tools.
     promote_for: Option<Vec<AgentId>>,
 }
@@ -87,9 +96,13 @@ struct ImportedTools {
 #[utoipa::path(post, path = "/imports", tag = "tools", request_body = NewImport,
     responses((status = 200, body = ImportedTools)))]
 async fn import_operations(me: Operator, BodyWithDocument(new): BodyWithDocument<NewImport>) -> Reply<ImportedTools> {
-    let approval = build_approval(&me, new.connection_id).await?;
+    let mut approval = build_approval(&me, new.connection_id).await?;
     let source = document_source(new.url, new.document)?;
     let agents = new.promote_for.unwrap_or_default();
+    if let Some(reads) = new.reads.filter(|reads| !reads.is_empty()) {
+        approval.confirm_reads(source.clone(), reads).await?;
+        approval = build_approval(&me, new.connection_id).await?;
+    }
     let imported = approval.import_openapi(source, new.operations, &agents).await?;
     Ok(Json(ImportedTools { tools: imported.tools.iter().map(Into::into).collect(), skipped: each(imported.skipped) }))
 }

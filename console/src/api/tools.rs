@@ -40,6 +40,8 @@ struct NewTool {
     connection_id: ConnectionId,
     /// With it, only a module that passes a dry run with this input is published.
     test_input: Option<Value>,
+    /// Labels it read-only whatever its methods. A run then stops before any request that is no read, and asks.
+    read_only: Option<bool>,
     /// The agents whose tool lists get it.
     promote_for: Option<Vec<AgentId>>,
 }
@@ -63,7 +65,12 @@ struct PublishedTool {
 async fn publish_tool(me: Operator, JsonBody(new): JsonBody<NewTool>) -> Created<PublishedTool> {
     let NewTool { vendor, name, description, input_schema, .. } = new;
     let draft = Draft { vendor, name, description, input_schema, files: source_files(&new.files)? };
-    let publication = Publication { draft, connection: new.connection_id, test_input: new.test_input };
+    let publication = Publication {
+        draft,
+        connection: new.connection_id,
+        test_input: new.test_input,
+        read_only: new.read_only.unwrap_or(false),
+    };
     match me.app.graft.publish_as_owner(me.person(), publication, &new.promote_for.unwrap_or_default()).await? {
         Published::Done { tool, advice, test } => created(PublishedTool {
             ok: true,

@@ -31,8 +31,38 @@ struct ImportPage<'a> {
 enum ImportFormResult {
     Nothing,
     Problem(String),
-    Found(Matches),
+    Found {
+        matches: Matches,
+        /// What came of the reads that the owner has just confirmed.
+        confirmed: Option<String>,
+    },
     Imported(Imported),
+}
+
+impl ImportPage<'_> {
+    fn is_ticked(&self, name: &str, value: &str) -> bool {
+        self.form.all(name).any(|ticked| ticked == value)
+    }
+
+    /// A suggestion is ticked until the owner takes the tick away.
+    fn is_read_ticked(&self, operation: &str) -> bool {
+        !self.is_ticked("suggested", operation) || self.is_ticked("read", operation)
+    }
+
+    /// The ticked operations that the page's own list does not have.
+    fn ticked_earlier(&self) -> Vec<&str> {
+        let listed = match &self.outcome {
+            ImportFormResult::Imported(_) => return Vec::new(),
+            ImportFormResult::Found { matches, .. } => matches.operations.as_slice(),
+            ImportFormResult::Nothing | ImportFormResult::Problem(_) => &[],
+        };
+        self.form.all("operation").filter(|key| listed.iter().all(|listing| listing.operation != *key)).collect()
+    }
+
+    fn can_import(&self) -> bool {
+        matches!(&self.outcome, ImportFormResult::Found { matches, .. } if matches.total > 0)
+            || !self.ticked_earlier().is_empty()
+    }
 }
 
 async fn show(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
@@ -53,7 +83,7 @@ async fn large_form(request: Request) -> Result<Fields, PageError> {
     let too_large = || PageError::Refused(StatusCode::PAYLOAD_TOO_LARGE, "A document may have 64 MiB at most.".into());
     let (head, body) = request.into_parts();
     let bytes = Bytes::from_request(Request::from_parts(head.clone(), body), &()).await.map_err(|_| too_large())?;
-    if bytes.iter().filter(|&&byte| byte == b'&').count() > 1_000 {
+    if bytes.iter().filter(|&&byte| byte == b'&').count() > 2_000 {
         return Err(too_large());
     }
     Fields::from_request(Request::from_parts(head, bytes.into()), &()).await
@@ -61,17 +91,29 @@ async fn large_form(request: Request) -> Result<Fields, PageError> {
 
 async fn act(viewer: &Viewer, form: &Fields) -> Result<ImportFormResult, PageError> {
     let graft = &viewer.app.graft;
-    let approval = graft.build_approval(viewer.id, form.required("connection")?).await?;
+    let connection = form.required("connection")?;
+    let mut approval = graft.build_approval(viewer.id, connection).await?;
     let source = match (form.raw("document"), form.optional("url")) {
         ("", Some(url)) => DocumentSource::Url(url.to_owned()),
         ("", None) => return Err(PageError::invalid("Enter the document’s URL, or choose a file that is not empty.")),
         (text, _) => DocumentSource::Text(text.to_owned()),
     };
     let operations: Vec<String> = form.all("operation").map(str::to_owned).collect();
+    let mut confirmed = None;
+    if form.text("do") == "reads" {
+        let reads = form.all("read").map(str::to_owned).collect();
+        confirmed = Some(match approval.confirm_reads(source.clone(), reads).await?.len() {
+            0 => "None was ticked, so nothing has changed.".to_owned(),
+            count => format!(
+                "Confirmed {} as reading only. The connection’s page lists the rules.",
+                ui::count(count, "operation")
+            ),
+        });
+        approval = graft.build_approval(viewer.id, connection).await?;
+    }
     if form.text("do") != "import" || operations.is_empty() {
-        return Ok(ImportFormResult::Found(
-            approval.search_openapi(source, form.text("q").into(), MAX_IMPORTED).await?,
-        ));
+        let matches = approval.search_openapi(source, form.text("q").into(), MAX_IMPORTED).await?;
+        return Ok(ImportFormResult::Found { matches, confirmed });
     }
     let agents: Vec<AgentId> =
         form.all("agent").map(str::parse).collect::<Result<_, _>>().map_err(PageError::invalid)?;

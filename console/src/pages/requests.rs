@@ -1,6 +1,6 @@
 //! A run's requests in words, for the cards and the activity.
 
-use graft_storage::{Activity, RequestLine, is_write};
+use graft_storage::{Activity, RequestLine};
 
 /// The method, host, path and query.
 pub(super) fn target(RequestLine { method, host, path, query, .. }: &RequestLine) -> String {
@@ -15,7 +15,7 @@ pub(super) fn reply(run: &Activity, request: &RequestLine) -> (String, &'static 
         Some(status) if request.is_accepted_write() => (status.to_string(), "good"),
         Some(status) => (status.to_string(), if status >= 400 { "bad" } else { "" }),
         // A dry run that 0.1.0 stored has no reason beside its writes.
-        None if run.dry_run && is_write(&request.method) => ("not sent".to_owned(), "warn"),
+        None if run.dry_run && request.is_write() => ("not sent".to_owned(), "warn"),
         None => ("no reply".to_owned(), "warn"),
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::approval::Given;
-use crate::effect::is_write;
+use crate::effect::Effect;
 use crate::id::{ActivityId, AgentId, AskId, ConnectionId, PersonId};
 use crate::time::Timestamp;
 
@@ -92,11 +92,13 @@ impl fmt::Display for ActivityKind {
 #[serde(rename_all = "camelCase", default)]
 pub struct RequestLine {
     pub method: String,
+    /// This is absent where the proxy did not judge the request. Its method then tells.
+    pub effect: Option<Effect>,
     pub host: String,
     pub path: String,
     /// The query string is kept without its leading `?`.
     pub query: Option<String>,
-    /// The first [`LOGGED_BYTES`] of a write's body, unless it is empty or not text.
+    /// The first [`LOGGED_BYTES`] of the body, unless it is empty or not text.
     pub body: Option<String>,
     /// The whole body's size.
     pub body_bytes: usize,
@@ -107,9 +109,18 @@ pub struct RequestLine {
 }
 
 impl RequestLine {
+    pub fn effect(&self) -> Effect {
+        self.effect.unwrap_or_else(|| Effect::of_method(&self.method))
+    }
+
+    /// Whether the request is more than a read, sent or not.
+    pub fn is_write(&self) -> bool {
+        self.effect() > Effect::Read
+    }
+
     /// Whether the request is a write that was sent, or may have been.
     pub fn is_sent_write(&self) -> bool {
-        is_write(&self.method) && self.not_sent.is_none()
+        self.is_write() && self.not_sent.is_none()
     }
 
     /// Whether it is a write that the vendor answered with success, or with a redirect to its result.

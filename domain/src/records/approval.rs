@@ -3,6 +3,7 @@ use serde_json::json;
 
 use super::yes_limits::YesLimits;
 use crate::digest::Digest;
+use crate::effect::{Effect, Methods};
 use crate::id::{AskId, ConnectionId};
 use crate::time::Timestamp;
 
@@ -50,12 +51,19 @@ pub struct StandingYes {
     pub connection_id: ConnectionId,
     pub digest: Digest,
     pub version: u32,
+    /// The effect that its card named. A yes from before requests had effects has none.
+    pub effect: Option<Effect>,
     pub given: Given,
     #[serde(flatten)]
     pub limits: YesLimits,
 }
 
 impl StandingYes {
+    /// The gravest effect that this yes covers, given the methods of its version.
+    pub fn covered_effect(&self, methods: &Methods) -> Effect {
+        self.effect.unwrap_or_else(|| methods.undeclared_effect())
+    }
+
     /// Returns the id of this yes among the tool's yeses. A new yes for the same connection, code and fields has the
     /// same id, and replaces this one.
     pub fn id(&self) -> String {

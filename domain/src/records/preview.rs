@@ -2,6 +2,7 @@ use serde::{Deserialize, Serialize};
 
 use super::sent_write::SentWrite;
 use crate::digest::Digest;
+use crate::effect::{Effect, EffectRule};
 
 /// What a call would send, from a dry run. No model sees it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,6 +41,11 @@ impl Preview {
         Self { writes, write_count, deletes, complete: reached_end && !rests_on_stand_in, failure, ..Self::default() }
     }
 
+    /// The gravest effect among the dry run's requests.
+    pub fn effect(&self) -> Effect {
+        self.gravest_write().map_or(Effect::Read, PlannedWrite::effect)
+    }
+
     /// Returns the write that a card names first, which is a delete if there is one.
     pub fn gravest_write(&self) -> Option<&PlannedWrite> {
         self.writes.iter().find(|write| write.is_delete()).or(self.writes.first())
@@ -47,10 +53,12 @@ impl Preview {
 }
 
 /// A write that a dry run stopped.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct PlannedWrite {
     pub method: String,
+    /// Where this is absent, the method tells.
+    pub effect: Option<Effect>,
     /// The URL without the credential.
     pub url: String,
     pub content_type: Option<String>,
@@ -58,11 +66,19 @@ pub struct PlannedWrite {
     pub body: Option<String>,
     /// The whole body's size.
     pub body_bytes: usize,
+    /// The rule that would make this request a read, if a card may offer one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read_rule: Option<EffectRule>,
 }
 
 impl PlannedWrite {
+    pub fn effect(&self) -> Effect {
+        self.effect.unwrap_or_else(|| Effect::of_method(&self.method))
+    }
+
+    /// Whether the write is destructive, by any method.
     pub fn is_delete(&self) -> bool {
-        self.method == "DELETE"
+        self.effect() == Effect::Destructive
     }
 
     /// Returns a digest that is equal for two writes if a card would show them alike.
@@ -84,7 +100,7 @@ mod tests {
 
     fn write(method: &str, path: &str) -> PlannedWrite {
         let url = format!("https://acme.example/{path}");
-        PlannedWrite { method: method.into(), url, content_type: None, body: None, body_bytes: 0 }
+        PlannedWrite { method: method.into(), url, ..PlannedWrite::default() }
     }
 
     #[test]

@@ -3,7 +3,7 @@ use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::digest::Digest;
-use crate::effect::Methods;
+use crate::effect::{Effect, Methods};
 use crate::id::{AgentId, ConnectionId, PersonId, ToolId};
 use crate::time::Timestamp;
 use crate::tool_name::wire_name;
@@ -24,6 +24,13 @@ impl Tool {
     /// Returns the name that agents see, `<vendor>__<name>`.
     pub fn wire_name(&self) -> String {
         wire_name(&self.vendor, &self.name)
+    }
+
+    /// The tool as one call sees it, once that call is known to have this effect.
+    pub fn raised_to(&self, effect: Effect) -> Self {
+        let mut tool = self.clone();
+        tool.current.methods = self.current.methods.raised_to(effect);
+        tool
     }
 
     /// A version's directory, relative to its owner's toolbox.
@@ -51,6 +58,12 @@ pub struct Version {
 }
 
 impl Version {
+    /// The least effect that the version's request has. An imported version makes one request, and its document may
+    /// have said that this does more than its method shows.
+    pub fn least_effect(&self) -> Effect {
+        self.methods.declared.filter(|_| self.imported).unwrap_or(Effect::Read)
+    }
+
     /// Says who wrote the version's description.
     pub fn author(&self) -> Author {
         match (self.imported, self.published_by) {

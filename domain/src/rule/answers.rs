@@ -28,7 +28,9 @@ pub fn answer(
     match (allow, once) {
         (true, true) => approvals.last_approved_version = Some(run.version),
         (true, false) => {
-            let yes = StandingYes { connection_id, digest: run.digest.clone(), version: run.version, given, limits };
+            let effect = Some(run.methods.effect());
+            let yes =
+                StandingYes { connection_id, digest: run.digest.clone(), version: run.version, effect, given, limits };
             let id = yes.id();
             say_yes(approvals, yes);
             return Some(id);

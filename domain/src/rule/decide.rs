@@ -1,14 +1,15 @@
 //! Decides a call. This is the only place that makes a [`Permit`].
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use serde_json::Value;
 
 use super::permit::{Allowance, Cover, Permit};
 use crate::digest::Digest;
-use crate::effect::Label;
+use crate::effect::{Effect, Label};
 use crate::id::{AgentId, ConnectionId, ToolId};
-use crate::records::{Agent, Approvals, Ask, CallState, Connection, Given, StandingNo, Tool};
+use crate::records::{Agent, Approvals, Ask, CallState, Connection, Given, StandingNo, StandingYes, Tool};
 use crate::time::Timestamp;
 
 /// The rows that a call is decided on. The connection is in the agent's scope and not revoked.
@@ -18,6 +19,13 @@ pub struct DecisionInputs {
     pub tool: Arc<Tool>,
     pub connection: Arc<Connection>,
     pub approvals: Approvals,
+}
+
+impl DecisionInputs {
+    /// The rows as they are decided on for a call that is known to have this effect, whatever its tool's label.
+    pub fn raised_to(&self, effect: Effect) -> Self {
+        Self { tool: Arc::new(self.tool.raised_to(effect)), ..self.clone() }
+    }
 }
 
 #[derive(Debug)]
@@ -43,11 +51,14 @@ pub fn decide(inputs: &DecisionInputs, input: &Value, now: Timestamp) -> (Ruling
     }
     let yeses =
         || approvals.yeses.iter().filter(|yes| yes.connection_id == connection.id && yes.digest == tool.current.digest);
+    let methods = &tool.current.methods;
+    let is_grave_enough = |yes: &&StandingYes| yes.covered_effect(methods) >= methods.effect();
+    let covering = yeses().filter(is_grave_enough).filter(|yes| yes.limits.passed_by(input, now).is_none());
     // A yes with a limited number of uses is spent only on a call that no other yes covers.
-    let covering = yeses().filter(|yes| yes.limits.passed_by(input, now).is_none());
-    let Some(yes) = covering.min_by_key(|yes| yes.limits.uses.is_some()) else {
+    let Some(yes) = covering.min_by_key(|yes| (yes.limits.uses.is_some(), Reverse(yes.covered_effect(methods)))) else {
         let nearest = yeses().max_by_key(|yes| yes.limits.fits(input));
-        return (Ruling::Ask(nearest.and_then(|yes| yes.limits.passed_by(input, now))), None);
+        let why = nearest.map(|yes| yes.limits.passed_by(input, now).unwrap_or_else(|| ONLY_FOR_WRITES.to_owned()));
+        return (Ruling::Ask(why), None);
     };
     let spent = yes.limits.uses.map(|uses| {
         let mut after = approvals.clone();
@@ -90,7 +101,10 @@ pub fn permit_approved(inputs: &DecisionInputs, ask: &Ask) -> Option<Permit> {
             Cover::Standing { yes: yes.id(), given: yes.given.clone() }
         }
     };
-    Some(permit_on(inputs, cover))
+    // The card's label holds for this run, even if the version's is another by now.
+    let mut tool = Tool::clone(&inputs.tool);
+    tool.current.methods = run.methods.clone();
+    Some(Permit { tool: Arc::new(tool), ..permit_on(inputs, cover) })
 }
 
 /// Returns a key that is equal for an agent's identical calls, which have the same tool, connection and input.
@@ -113,3 +127,5 @@ fn permit_on(inputs: &DecisionInputs, cover: Cover) -> Permit {
         cover,
     }
 }
+
+const ONLY_FOR_WRITES: &str = "Your yes covers writes, and this call is destructive.";

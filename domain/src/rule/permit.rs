@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::digest::Digest;
+use crate::effect::Effect;
 use crate::id::{AgentId, ConnectionId};
 use crate::records::{Approvals, CallProgress, CallState, Connection, Given, PlannedWrite, Preview, StandingYes, Tool};
 use crate::time::Timestamp;
@@ -58,6 +59,8 @@ pub enum WriteRefusal {
     Withdrawn,
     /// The write is one more than the card counted, or is a delete that the card did not name.
     BeyondCard,
+    /// The write's effect, which this holds, is graver than the label or the yes that the run began under.
+    Graver(Effect),
 }
 
 /// The right to send one write. Only [`Permit::permit_write`] makes one, and the proxy takes it with the write.
@@ -107,18 +110,25 @@ impl Permit {
         }
     }
 
-    /// Lets one write leave, if the yes still stands and the run's allowance has room for it.
+    /// Lets one write leave, if the yes still stands and covers its effect, and the run's allowance has room for it.
     pub fn permit_write(&self, check: &WriteCheck, allowance: &mut Allowance) -> Result<WritePermit, WriteRefusal> {
-        let stands = match &self.cover {
-            Cover::Read | Cover::DryRun => false,
+        let methods = &self.tool.current.methods;
+        let covered = match &self.cover {
+            Cover::Read => Some(Effect::Read),
+            Cover::DryRun => None,
             Cover::Standing { yes, .. } => {
-                let is_it = |other: &StandingYes| other.id() == *yes && !other.limits.has_lapsed(check.now);
-                check.approvals.yeses.iter().any(is_it) && check.approvals.no_at(check.now).is_none()
+                let is_it = |other: &&StandingYes| other.id() == *yes && !other.limits.has_lapsed(check.now);
+                let standing = check.approvals.yeses.iter().find(is_it);
+                standing.filter(|_| check.approvals.no_at(check.now).is_none()).map(|yes| yes.covered_effect(methods))
             }
-            Cover::Card { .. } => check.call.is_some(),
+            Cover::Card { .. } => check.call.map(|_| methods.effect()),
         };
-        if !stands || check.call.is_some_and(|call| call.state != CallState::Running || call.withdrawn.is_some()) {
-            return Err(WriteRefusal::Withdrawn);
+        let has_ended = check.call.is_some_and(|call| call.state != CallState::Running || call.withdrawn.is_some());
+        let covered = covered.filter(|_| !has_ended).ok_or(WriteRefusal::Withdrawn)?;
+        // A `CheckedWrite` is never a read, but no permit for reads may rest on that.
+        let effect = check.write.effect().max(Effect::Write);
+        if effect > covered {
+            return Err(WriteRefusal::Graver(effect));
         }
         allowance.take(check.write)?;
         Ok(WritePermit { connection: self.connection.id })

@@ -155,13 +155,7 @@ fn code(number: u8) -> Digest {
 }
 
 fn write(method: &str, id: u8) -> PlannedWrite {
-    PlannedWrite {
-        method: method.into(),
-        url: format!("https://acme.example/{id}"),
-        content_type: None,
-        body: None,
-        body_bytes: 0,
-    }
+    PlannedWrite { method: method.into(), url: format!("https://acme.example/{id}"), ..PlannedWrite::default() }
 }
 
 #[test]

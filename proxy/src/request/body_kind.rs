@@ -11,8 +11,7 @@ pub(super) enum BodyKind {
 }
 
 impl BodyKind {
-    /// The type is searched and not parsed, because servers also accept malformed types, and a method override in
-    /// such a body must still be found.
+    /// The type is searched and not parsed, because servers also accept malformed types.
     pub fn of(headers: &HeaderMap) -> Self {
         match headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).map(str::to_ascii_lowercase) {
             Some(kind) if kind.contains("json") => Self::Json,

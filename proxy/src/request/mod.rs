@@ -12,16 +12,17 @@ mod tests;
 use bytes::Bytes;
 use graft_domain::rule::Permit;
 use graft_domain::{
-    Connection, ConnectionId, Digest, Failure, LOGGED_BYTES, Methods, PersonId, PlannedWrite, Reason, RequestLine,
-    Setup, is_write,
+    Connection, ConnectionId, Digest, Effect, EffectRule, Failure, LOGGED_BYTES, Methods, PersonId, PlannedWrite,
+    Reason, RequestLine, Setup, takes_body,
 };
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
-use http::{HeaderMap, Method};
+use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use self::body_kind::BodyKind;
 pub(crate) use self::headers::is_transport_header;
 pub(crate) use self::target::reaches;
+use crate::effect::{self, Subject};
 use crate::hosts::authority;
 use crate::mask::Mask;
 use crate::{MAX_BODY_BYTES, Reply};
@@ -33,6 +34,8 @@ pub struct Reach {
     pub(crate) connection: ConnectionId,
     pub(crate) setup: Setup,
     pub(crate) methods: Methods,
+    /// Each request has at least this effect, unless one of the connection's own rules names it.
+    pub(crate) least_effect: Effect,
     /// The placeholder that a module uses as its API key, in letters, digits, `-` and `_`. It is removed from every
     /// request.
     pub(crate) proxy_key: String,
@@ -55,7 +58,9 @@ pub struct Request {
 impl Reach {
     /// What the run that holds this permit may reach.
     pub fn of_run(permit: &Permit, proxy_key: String) -> Self {
-        Self { methods: permit.tool().current.methods.clone(), proxy_key, ..Self::for_reads(permit.connection()) }
+        let version = &permit.tool().current;
+        let least_effect = version.least_effect();
+        Self { methods: version.methods.clone(), least_effect, proxy_key, ..Self::for_reads(permit.connection()) }
     }
 
     /// Reads of a connection, which need no permit.
@@ -65,11 +70,13 @@ impl Reach {
             connection: connection.id,
             setup: connection.setup.clone(),
             methods: Methods::default(),
+            least_effect: Effect::Read,
             proxy_key: String::new(),
         }
     }
 
-    /// Holds a request to the connection's hosts and the version's methods, and strips what the module may not set.
+    /// Holds a request to the connection's hosts and the version's methods, strips what the module may not set, and
+    /// gives it its effect.
     pub fn check(&self, request: Request) -> Result<CheckedRequest, Failure> {
         let request = self.normalise(request)?;
         Ok(match request.is_write() {
@@ -85,14 +92,15 @@ impl Reach {
         if request.body.len() > MAX_BODY_BYTES {
             return Err(Failure::new(Reason::TooLarge, "A request's body is limited to 10 MiB."));
         }
-        if !is_write(method.as_str()) && !request.body.is_empty() {
+        if !takes_body(method.as_str()) && !request.body.is_empty() {
             return Err(Failure::new(Reason::MethodNotAllowed, format!("A {method} request cannot have a body.")));
         }
         let headers = headers::forwarded(&request.headers, &self.setup.scheme, &self.proxy_key)?;
         let body = proxy_key::remove_from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
         let manual_redirect = request.manual_redirect;
-        let checked = VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect };
-        checked.check_overrides()?;
+        let effect = Effect::Destructive;
+        let mut checked = VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect, effect };
+        checked.effect = checked.judge(&self.setup, self.least_effect)?;
         Ok(checked)
     }
 
@@ -104,7 +112,7 @@ impl Reach {
         let method = method.ok_or_else(|| refuse(format!("`{name:.20}` is not a method that Graft sends.")))?;
         if !self.methods.allow(&name) {
             return Err(refuse(format!(
-                "This version is labelled {} from the methods in its code, and {name} is not among them. \
+                "This version is labelled {}, and {name} is not among the methods in its code. \
                  Write the method as a literal and publish it again.",
                 self.methods.label()
             )));
@@ -120,11 +128,11 @@ pub enum CheckedRequest {
     Write(CheckedWrite),
 }
 
-/// A checked GET or HEAD. It may be sent more than once.
+/// A checked request whose effect is a read. It may be sent more than once.
 #[derive(Clone, Debug)]
 pub struct CheckedRead(pub(crate) VendorRequest);
 
-/// A checked request of any other method. It cannot be copied, and is sent only together with a permit.
+/// A checked request of any other effect. It cannot be copied, and is sent only together with a permit.
 #[derive(Debug)]
 pub struct CheckedWrite(pub(crate) VendorRequest);
 
@@ -142,11 +150,22 @@ impl CheckedWrite {
         let request = &self.0;
         PlannedWrite {
             method: request.method.to_string(),
+            effect: Some(request.effect),
             url: request.url.to_string(),
             content_type: request.content_type().map(str::to_owned),
             body: text_head(&request.body, PREVIEW_BYTES),
             body_bytes: request.body.len(),
+            read_rule: None,
         }
+    }
+
+    /// The rule by which the owner could make this request a read. A destructive one has none.
+    pub fn read_rule(&self) -> Option<EffectRule> {
+        let request = &self.0;
+        let mut setup = request.reach.setup.clone();
+        let rule = effect::read_rule(&setup, &request.subject()).filter(|_| request.effect == Effect::Write)?;
+        effect::put_rule(&mut setup, rule.clone()).ok()?;
+        (request.judge(&setup, request.reach.least_effect).ok()? == Effect::Read).then_some(rule)
     }
 
     /// What a write has in common with its retry.
@@ -170,18 +189,20 @@ pub(crate) struct VendorRequest {
     pub(crate) headers: HeaderMap,
     pub(crate) body: Bytes,
     pub(crate) manual_redirect: bool,
+    pub(crate) effect: Effect,
 }
 
 impl VendorRequest {
-    /// Whether its method is anything but GET or HEAD.
+    /// Whether its effect is more than a read.
     pub(crate) fn is_write(&self) -> bool {
-        is_write(self.method.as_str())
+        self.effect > Effect::Read
     }
 
     /// Its line in the activity, where `url` is the one that it leaves with.
     pub(crate) fn line(&self, url: &Url, mask: &Mask) -> RequestLine {
         RequestLine {
             method: self.method.to_string(),
+            effect: Some(self.effect),
             host: authority(url),
             path: mask.text(url.path()),
             query: url.query().map(|query| mask.text(query)),
@@ -202,16 +223,33 @@ impl VendorRequest {
         }
     }
 
-    /// The read that follows a redirect to `url`, which the caller has found among the connection's hosts.
-    pub(crate) fn redirected(mut self, url: Url) -> Result<Self, Failure> {
-        if self.is_write() {
+    /// The read that follows a redirect to `url`, which the caller has found among the connection's hosts. A read keeps
+    /// its method where [RFC 9110](https://www.rfc-editor.org/rfc/rfc9110#section-15.4) says so, but its body does not
+    /// go to another origin.
+    pub(crate) fn redirected(mut self, url: Url, status: StatusCode) -> Result<Self, Failure> {
+        let becomes_get = match status {
+            StatusCode::SEE_OTHER => self.method != Method::HEAD,
+            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => self.method == Method::POST,
+            _ => false,
+        };
+        if self.is_write() || becomes_get {
             self.method = Method::GET;
             self.body = Bytes::new();
             self.headers.remove(CONTENT_TYPE);
             self.headers.remove(CONTENT_ENCODING);
         }
+        let takes_body_away = !self.body.is_empty() && url.origin() != self.url.origin();
         self.url = url;
-        self.check_overrides()?;
+        self.effect = self.judge(&self.reach.setup, Effect::Read)?;
+        if self.is_write() || takes_body_away {
+            let message = format!(
+                "The vendor redirected this read to a {} that {}, so the redirect was not followed. Fetch with \
+                 `redirect: \"manual\"` to see where it leads, and send that request itself.",
+                self.method,
+                if self.is_write() { "is a write" } else { "would take its body to another host" },
+            );
+            return Err(Failure::new(Reason::MethodNotAllowed, message));
+        }
         Ok(self)
     }
 
@@ -219,9 +257,15 @@ impl VendorRequest {
         self.headers.get(CONTENT_TYPE)?.to_str().ok()
     }
 
-    fn check_overrides(&self) -> Result<(), Failure> {
+    /// The gravest effect of the request, by its own method and by each that it asks to be treated as.
+    fn judge(&self, setup: &Setup, least: Effect) -> Result<Effect, Failure> {
         let asked_for = overrides::asked_for(&self.url, &self.headers, &self.body);
-        overrides::check(&asked_for, &self.method, &self.reach.methods)
+        overrides::check(&asked_for, &self.method, &self.reach.methods)?;
+        Ok(effect::judge(setup, &self.subject(), &asked_for, least))
+    }
+
+    fn subject(&self) -> Subject<'_> {
+        Subject { method: self.method.as_str(), url: &self.url, headers: &self.headers, body: &self.body }
     }
 }
 

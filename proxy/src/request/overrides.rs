@@ -1,19 +1,19 @@
 //! Headers and parameters by which a request asks to be treated as another method.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use graft_domain::{Failure, Methods, Reason, is_write};
 use http::{HeaderMap, Method};
-use serde_json::value::RawValue;
-use url::{Url, form_urlencoded};
+use url::Url;
 
-use super::body_kind::BodyKind;
+use crate::effect::{body_fields, query_fields};
 
-/// Refuses an override that the request's own `method` does not justify. A read may not ask to be treated as a write,
-/// since nothing records or stops a read. A write may ask for any method that its version may send.
-pub(super) fn check(asked_for: &[String], method: &Method, methods: &Methods) -> Result<(), Failure> {
+/// Refuses an override that the request's own `method` does not justify. A method that reads may not ask to be treated
+/// as one that writes. Any other may ask for any method that its version may send.
+pub(super) fn check(asked_for: &BTreeSet<String>, method: &Method, methods: &Methods) -> Result<(), Failure> {
     let allowed = |asked: &str| !is_write(asked) || (is_write(method.as_str()) && methods.allow(asked));
-    match asked_for.iter().map(|asked| asked.trim().to_ascii_uppercase()).find(|asked| !allowed(asked)) {
+    // Each one is judged, so their number is bounded.
+    match asked_for.iter().find(|asked| !allowed(asked)).or(asked_for.iter().nth(MOST_OVERRIDES)) {
         Some(method) => Err(Failure::new(
             Reason::MethodNotAllowed,
             format!("This tool cannot override a request's method with {method:.20}. Send that method itself."),
@@ -22,31 +22,18 @@ pub(super) fn check(asked_for: &[String], method: &Method, methods: &Methods) ->
     }
 }
 
-/// Every method that the request's query, headers or body ask for.
-pub(super) fn asked_for(url: &Url, headers: &HeaderMap, body: &[u8]) -> Vec<String> {
+/// Every method that the request's query, headers or body ask for, in upper case.
+pub(super) fn asked_for(url: &Url, headers: &HeaderMap, body: &[u8]) -> BTreeSet<String> {
     // Meta's Graph API takes a bare `method`, which elsewhere is an ordinary filter.
     let bare = url.domain().is_some_and(|name| name.starts_with("graph.") && name != "graph.microsoft.com");
-    let mut pairs = parameters(url.query().unwrap_or_default().as_bytes());
+    let mut pairs = query_fields(url.query().unwrap_or_default().as_bytes());
     pairs.extend(
         headers.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())),
     );
-    match BodyKind::of(headers) {
-        BodyKind::Form => pairs.extend(parameters(body)),
-        BodyKind::Json => pairs.extend(json_override(body)),
-        BodyKind::Other => {}
-    }
-    pairs.into_iter().filter(|(name, _)| is_override(name) || (bare && name == "method")).map(|pair| pair.1).collect()
-}
-
-/// Some servers also split a query at `;`.
-fn parameters(query: &[u8]) -> Vec<(String, String)> {
-    query.split(|byte| *byte == b';').flat_map(|part| form_urlencoded::parse(part).into_owned()).collect()
-}
-
-fn json_override(body: &[u8]) -> Option<(String, String)> {
-    let mut fields: BTreeMap<String, &RawValue> = serde_json::from_slice(body).ok()?;
-    let (name, value) = fields.remove_entry("_method")?;
-    Some((name, serde_json::from_str(value.get()).ok()?))
+    pairs.extend(body_fields(headers, body));
+    let asked = pairs.iter().filter(|(name, _)| is_override(name) || (bare && name == "method"));
+    // A server that gets a list takes one of its methods.
+    asked.flat_map(|(_, methods)| methods.split([',', ';'])).map(|method| method.trim().to_ascii_uppercase()).collect()
 }
 
 fn is_override(name: &str) -> bool {
@@ -56,3 +43,5 @@ fn is_override(name: &str) -> bool {
         || matches!(letters.as_str(), "xhttpmethod" | "xmethod")
         || (marked && matches!(letters.as_str(), "method" | "httpmethod"))
 }
+
+const MOST_OVERRIDES: usize = 4;

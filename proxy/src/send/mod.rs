@@ -81,7 +81,7 @@ impl Proxy {
                 }
                 Some(next) if !request.manual_redirect && continues_as_read(&request, status) => {
                     after_write = after_write.or_else(|| request.is_write().then_some(reply));
-                    (request, credential) = match follow(request, credential, &mask, &url, next) {
+                    (request, credential) = match follow(request, credential, &mask, &url, next, status) {
                         Ok(followed) => followed,
                         Err(failure) => return after_write.ok_or(failure),
                     };
@@ -219,14 +219,15 @@ fn follow<'a>(
     mask: &Mask,
     sent: &Url,
     next: Url,
+    status: StatusCode,
 ) -> Result<(VendorRequest, Option<&'a Credential>), Failure> {
     let setup = &request.reach.setup;
     let Some(url) = credential.and_then(|credential| auth::redirect::with_credential(setup, credential, sent, &next))
     else {
         let url = auth::redirect::without_credential(&setup.scheme, mask, next)?;
-        return Ok((request.redirected(url)?, None));
+        return Ok((request.redirected(url, status)?, None));
     };
-    let request = request.redirected(url)?;
+    let request = request.redirected(url, status)?;
     let has_room = auth::redirect::has_room(&request.reach.setup.scheme, &request.method);
     Ok((request, credential.filter(|_| has_room)))
 }

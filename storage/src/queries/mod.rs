@@ -12,6 +12,7 @@ mod connections;
 mod consents;
 mod convert;
 mod jobs;
+mod labels;
 mod leases;
 mod mcp;
 mod owed_replies;

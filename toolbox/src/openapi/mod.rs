@@ -6,6 +6,7 @@
 mod document;
 mod draft;
 mod error;
+mod intent;
 mod module;
 mod operation;
 mod request;

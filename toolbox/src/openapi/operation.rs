@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graft_domain::{Digest, Label, Methods, wire_name};
+use graft_domain::{Digest, Effect, Label, wire_name};
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -53,14 +53,19 @@ impl Operation {
         &self.key
     }
 
-    /// The operation as a search lists it.
+    /// In upper case.
+    pub fn method(&self) -> &'static str {
+        self.method
+    }
+
+    /// The operation as a search lists it, labelled by its method and its words.
     pub fn listing(&self) -> Listing {
         Listing {
             operation: self.key.clone(),
             method: self.method,
             path: self.path.to_string(),
             summary: self.summary(),
-            label: Methods::of([self.method]).label(),
+            label: self.stated_effect().unwrap_or_else(|| Effect::of_method(self.method)).label(),
             deprecated: self.is_deprecated(),
         }
     }
@@ -96,7 +101,7 @@ impl Operation {
 
     /// The name is the same for every import of this operation, so that importing again makes a new version of one
     /// tool.
-    pub(super) fn tool_name(&self, vendor: &str) -> String {
+    pub fn tool_name(&self, vendor: &str) -> String {
         let room = MAX_WIRE_NAME.saturating_sub(wire_name(vendor, "").len());
         if self.name.len() <= room {
             return self.name.clone();

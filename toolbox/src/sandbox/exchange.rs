@@ -136,7 +136,9 @@ impl<'a> Exchange<'a> {
         outcome.and_then(|json| self.replies.failed_write().map_or(Ok(json), Err))
     }
 
-    fn start(&mut self, sent: Sent, fetch: Result<Fetch, Failure>) {
+    fn start(&mut self, mut sent: Sent, fetch: Result<Fetch, Failure>) {
+        // Whatever their method, only reads leave a read-only run.
+        sent.is_write &= self.run.may_write;
         self.writes_in_flight += usize::from(sent.is_write);
         let result = match fetch {
             Ok(fetch) => self.outlet.fetch(fetch),

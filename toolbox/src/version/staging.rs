@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_domain::{Digest, Failure, Methods, random_token};
+use graft_domain::{Digest, Effect, Failure, Methods, random_token};
 use serde_json::Value;
 
 use super::loaded::Loaded;
@@ -35,6 +35,11 @@ impl Staged {
     /// The HTTP methods that the check found in the code.
     pub fn methods(&self) -> &Methods {
         &self.methods
+    }
+
+    /// Labels the version with this effect in place of the one that its methods give. The proxy holds it to that.
+    pub fn declare(&mut self, effect: Effect) {
+        self.methods = self.methods.labelled(effect);
     }
 
     /// The trimmed description, which is the one that the digest covers.

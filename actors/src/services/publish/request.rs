@@ -20,13 +20,15 @@ pub struct Publication {
     pub connection: ConnectionId,
     /// If this is given, the module is published only if a dry run with this input passes.
     pub test_input: Option<Value>,
+    /// The version is labelled read-only whatever its methods, and a run stops before any request that is no read.
+    pub read_only: bool,
 }
 
 impl AgentHandle {
     /// Publishes an agent's tool and promotes it, after the `acquire` ask if the agent lacks the build approval.
     pub async fn publish(&self, publication: Publication) -> Result<Published, Stop> {
         self.in_flight(|caller| async move {
-            let Publication { draft, connection, test_input } = publication;
+            let Publication { draft, connection, test_input, read_only } = publication;
             connection_in_scope(&mut caller.system.store.clone(), &caller.agent, connection).await?;
             let connection = connection_to_build_on(&caller.system, caller.agent.person_id, &draft, connection).await?;
             if !caller.agent.build_approvals.contains(&connection) {
@@ -38,7 +40,7 @@ impl AgentHandle {
             }
             let goal = format!("Publish {}: {}", wire_name(&draft.vendor, &draft.name), draft.description);
             let approval = caller.build_approval(connection, &goal).await?;
-            approval.publish(draft, test_input.as_ref(), &[caller.agent.id]).await
+            approval.publish(draft, read_only, test_input.as_ref(), &[caller.agent.id]).await
         })
         .await
     }
@@ -52,14 +54,14 @@ impl OwnerHandle {
         publication: Publication,
         promote_for: &[AgentId],
     ) -> Result<Published, Error> {
-        let Publication { draft, connection, test_input } = publication;
+        let Publication { draft, connection, test_input, read_only } = publication;
         for &agent in promote_for {
             let found = self.system.store.read().agent(person, agent).await?.filter(|agent| agent.revoked_at.is_none());
             found.ok_or_else(|| Error::invalid("promoteFor", format!("There is no agent {agent}.")))?;
         }
         let connection = connection_to_build_on(&self.system, person, &draft, connection).await?;
         let approval = self.build_approval(person, connection).await?;
-        approval.publish(draft, test_input.as_ref(), promote_for).await.map_err(|stop| match stop {
+        approval.publish(draft, read_only, test_input.as_ref(), promote_for).await.map_err(|stop| match stop {
             Stop::Failed(failure) => failure.into(),
             Stop::Unfinished { .. } | Stop::Awaiting { .. } | Stop::Declined { .. } => {
                 Failure::internal("an owner's publish met the rule").into()

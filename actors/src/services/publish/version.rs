@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use graft_domain::{
-    AgentId, Approvals, Author, Connection, Failure, Timestamp, Tool, ToolId, Version, rule, wire_name,
+    AgentId, Approvals, Author, Connection, Effect, Failure, Timestamp, Tool, ToolId, Version, rule, wire_name,
 };
 use graft_storage::{AskFilter, Tx};
 use graft_toolbox::{BuildError, Diagnostic, Draft, Rule, Staged};
@@ -31,15 +31,19 @@ impl BuildApproval {
     pub(crate) async fn publish(
         &self,
         draft: Draft,
+        read_only: bool,
         test_input: Option<&Value>,
         promote_for: &[AgentId],
     ) -> Result<Published, Stop> {
         let name = draft.name.clone();
-        let staged = match self.stage(draft).await {
+        let mut staged = match self.stage(draft).await {
             Ok(staged) => staged,
             Err(BuildError::Refused(refusals)) => return Ok(Published::Refused(refusals)),
             Err(BuildError::Failed(failure)) => return Err(failure.into()),
         };
+        if read_only {
+            staged.declare(Effect::Read);
+        }
         let mut test = None;
         if let Some(input) = test_input {
             let run = self.dry_run_staged(&name, &staged, input).await?;

@@ -59,6 +59,7 @@ impl ToolCall<'_> {
             draft: draft(arguments)?,
             connection: required("connectionId", arguments.parsed("connectionId", CONNECTION_ID)?)?,
             test_input: arguments.json("testInput")?,
+            read_only: arguments.flag("readOnly")?,
         };
         let (tool, advice, test) = match self.caller.publish(publication).await? {
             Published::Done { tool, advice, test } => (tool, advice, test),

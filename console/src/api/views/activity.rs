@@ -40,6 +40,8 @@ view! {
     /// One request of a run as the vendor saw it, with the credential masked. Each hop of a redirect has its own.
     struct RequestLine from graft_domain::RequestLine {
         method: String,
+        /// Absent for a request that was refused before the proxy judged it, and in older rows.
+        effect: Option<graft_domain::Effect>,
         host: String,
         /// Without the query.
         path: String,

@@ -47,6 +47,8 @@ pub struct StandingYes {
     connection_id: ConnectionId,
     digest: Digest,
     version: u32,
+    /// The gravest effect that it covers. Without one, that is what the version's methods give.
+    effect: Option<graft_domain::Effect>,
     given: Given,
     /// It covers only calls whose fields, named by dotted paths, have these values.
     only: BTreeMap<String, Value>,
@@ -64,6 +66,7 @@ impl From<graft_domain::StandingYes> for StandingYes {
             connection_id: yes.connection_id,
             digest: yes.digest,
             version: yes.version,
+            effect: yes.effect,
             given: yes.given.into(),
             only,
             until,

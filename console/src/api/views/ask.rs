@@ -139,6 +139,7 @@ view! {
     /// A write that a dry run stopped.
     struct PlannedWrite from graft_domain::PlannedWrite {
         method: String,
+        effect: Option<graft_domain::Effect>,
         /// Without the credential.
         url: String,
         content_type: Option<String>,
@@ -146,6 +147,8 @@ view! {
         body: Option<String>,
         /// The whole body's size.
         body_bytes: usize,
+        /// The rule that an answer with `onlyReads` would add.
+        read_rule: Option<graft_domain::EffectRule>,
     }
 }
 

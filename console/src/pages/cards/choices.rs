@@ -2,7 +2,7 @@
 
 use askama::Template;
 use graft_actors::{Choices, Error};
-use graft_storage::{AskId, Timestamp, YesLimits};
+use graft_storage::{AskId, EffectRule, RuleEffect, Timestamp, YesLimits};
 use serde_json::{Value, json};
 
 use super::fields::Leaf;
@@ -18,6 +18,9 @@ pub(super) struct ChoiceFields {
     /// The switch as it is stored.
     asks_every_time: bool,
     is_switched_on: bool,
+    /// What "This only reads" would add to the connection, if the card offers it.
+    read_rules: Option<Vec<EffectRule>>,
+    is_only_reads_ticked: bool,
     only: Vec<OnlyChoice>,
     limits: Html,
     has_typed_limits: bool,
@@ -39,6 +42,7 @@ impl ChoiceFields {
         is_read_only: bool,
         asks_every_time: bool,
         shared: &[Leaf],
+        read_rules: Option<Vec<EffectRule>>,
         typed: &Fields,
     ) -> askama::Result<Self> {
         let ticked: Vec<_> = typed.all("only").filter_map(|pair| serde_json::from_str(pair).ok()).collect();
@@ -59,6 +63,8 @@ impl ChoiceFields {
             is_read_only,
             asks_every_time,
             is_switched_on: moved_switch(typed).unwrap_or(asks_every_time),
+            read_rules,
+            is_only_reads_ticked: typed.checked("onlyReads"),
             only: only.collect(),
             limits: Html::of(&LimitFields { id: id.to_string(), typed, has_uses: !is_read_only })?,
             has_typed_limits: ["only", "until", "uses"].iter().any(|name| typed.optional(name).is_some()),
@@ -92,8 +98,13 @@ pub(in crate::pages) fn read(
     // A card that was left open must not move back a switch that was moved elsewhere.
     let is_as_stored = form.optional("switchWasOn").is_some() && is_on == asks_every_time;
     let ask_every_time = moved_switch(form).or(is_as_stored.then_some(is_on));
-    let conflict = if limits.is_unlimited() {
+    let only_reads = allow && form.checked("onlyReads");
+    let conflict = if only_reads && once {
+        Some("This only reads holds for later calls too. Untick it, or press Approve.")
+    } else if limits.is_unlimited() {
         None
+    } else if only_reads {
+        Some("A read needs no yes, so there is nothing to limit. Clear the limits, or untick This only reads.")
     } else if once {
         Some("An answer given once covers no later call. Clear the limits, or press Approve or Decline.")
     } else if is_on || ask_every_time.unwrap_or(asks_every_time) {
@@ -105,7 +116,7 @@ pub(in crate::pages) fn read(
     };
     match conflict {
         Some(conflict) => Err(Error::invalid("allow", conflict)),
-        None => Ok(Choices { ask_every_time, once: once || is_on, limits, ..Choices::default() }),
+        None => Ok(Choices { ask_every_time, once: once || is_on, only_reads, limits, ..Choices::default() }),
     }
 }
 

@@ -1,7 +1,7 @@
 //! The body of a `run` card, which shows one call or several.
 
 use askama::Template;
-use graft_storage::{Ask, Hold, Label, RunFacts, Timestamp};
+use graft_storage::{Ask, EffectRule, Hold, Label, RunFacts, Timestamp, rule};
 
 use super::body::{CardBody, CardCalls};
 use super::choices::ChoiceFields;
@@ -19,6 +19,10 @@ use crate::pages::{Fields, PageError, source};
 struct Run<'a> {
     ask: &'a Ask,
     run: &'a RunFacts,
+    /// The gravest among the calls.
+    label: Label,
+    /// The owner has since said that the tool only reads.
+    is_now_read_only: bool,
     open: bool,
     count: usize,
     /// Absent while the card is open.
@@ -79,12 +83,21 @@ pub(super) async fn body(
     };
     let fields = (!comparison.shared.is_empty()).then(|| Html::of(&truncator.fields(&comparison.shared)));
     let table = is_group.then(|| Html::of(&Table::new(ask, &calls, &comparison, progress.as_ref(), typed)?));
-    let is_read_only = run.methods.label() == Label::ReadOnly;
-    let choices =
-        open.then(|| Html::of(&ChoiceFields::new(ask.id, is_read_only, asks_every_time, &comparison.shared, typed)?));
+    let label = calls.iter().map(|(_, run)| run.methods.effect()).fold(run.methods.effect(), Ord::max).label();
+    let is_read_only = label == Label::ReadOnly;
+    let read_rules = read_rules(calls.iter().map(|(_, run)| *run));
+    let is_now_read_only = match &read_rules {
+        Some(rules) if !open => reads_by(app, ask, run, rules).await?,
+        _ => false,
+    };
+    let choices = open.then(|| {
+        Html::of(&ChoiceFields::new(ask.id, is_read_only, asks_every_time, &comparison.shared, read_rules, typed)?)
+    });
     let body = CardBody::of(&Run {
         ask,
         run,
+        label,
+        is_now_read_only,
         open,
         count: calls.len(),
         progress: progress.as_ref(),
@@ -112,3 +125,28 @@ pub(super) async fn body(
     };
     Ok(CardBody { calls: Some(calls), ..body })
 }
+
+/// The rules that would make all of these calls reads, if they are few enough to be read on the card.
+fn read_rules<'a>(runs: impl Iterator<Item = &'a RunFacts>) -> Option<Vec<EffectRule>> {
+    let mut all = Vec::new();
+    for run in runs {
+        for rule in rule::read_rules(run)? {
+            if !all.contains(rule) {
+                all.push(rule.clone());
+            }
+        }
+    }
+    (all.len() <= MOST_READ_RULES).then_some(all)
+}
+
+/// Whether the call's connection has these rules, and its tool is read-only.
+async fn reads_by(app: &App, ask: &Ask, run: &RunFacts, rules: &[EffectRule]) -> Result<bool, PageError> {
+    let Some(id) = ask.connection_id else { return Ok(false) };
+    let connection = app.graft.read().connection(ask.person_id, id).await?;
+    let tool = app.graft.read().tool(ask.person_id, run.tool_id).await?;
+    Ok(connection.is_some_and(|connection| rules.iter().all(|rule| connection.setup.effects.contains(rule)))
+        && tool
+            .is_some_and(|tool| tool.current.digest == run.digest && tool.current.methods.label() == Label::ReadOnly))
+}
+
+const MOST_READ_RULES: usize = 5;

@@ -70,7 +70,7 @@ pub(super) fn plan<'a>(
     let consumes = media_types(document, operation, "consumes");
     let body_format = preferred_format(document, operation, declared, &consumes)?;
     let in_form = |parameter: &&Parameter| parameter.place == Place::Form;
-    if !graft_domain::is_write(operation.method) {
+    if !graft_domain::takes_body(operation.method) {
         if body_format.is_some_and(|body_format| body_format.owner.get("required").is_true())
             || parameters.iter().filter(in_form).any(|parameter| parameter.field.required)
         {
