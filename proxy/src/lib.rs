@@ -14,6 +14,7 @@ mod oauth;
 mod pipedream;
 mod proposal;
 mod proxy;
+mod recipe;
 mod reply;
 mod request;
 mod request_log;
@@ -30,6 +31,9 @@ pub use oauth::{RenewError, consent_url, is_google};
 pub use pipedream::{PipedreamConfig, PipedreamLink};
 pub use proposal::{MAX_HOSTS, Proposal};
 pub use proxy::{Proxy, ProxyConfig};
+pub use recipe::{
+    Recipe, StarterTool, TestRequest, Verdict, add_sign_in_habits, recipe_hint, recipe_notes, recipe_rules,
+};
 pub use reply::Reply;
 pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};
 pub use request_log::{RequestEnd, RequestLog};

@@ -8,3 +8,4 @@ pub(crate) mod import;
 mod operation_effects;
 pub(crate) mod publish;
 mod tools;
+pub(crate) mod starter_tools;

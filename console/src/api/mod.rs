@@ -22,6 +22,7 @@ mod imports;
 mod jobs;
 mod people;
 mod problem;
+mod recipes;
 mod tools;
 mod views;
 
@@ -54,6 +55,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         imports::routes(),
         jobs::routes(),
         people::routes(),
+        recipes::routes(),
         tools::routes(),
     ];
     let v1 = routes.into_iter().fold(Routes::new(), Routes::merge);

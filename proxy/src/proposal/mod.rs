@@ -1,13 +1,14 @@
 //! Checks what an agent or a form proposes, and turns it into a connection's settings in their normal form.
 
 mod read;
+mod recipe;
 mod scheme;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use graft_domain::Setup;
+use graft_domain::{EffectRule, Setup};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
@@ -27,6 +28,13 @@ pub struct Proposal {
     pub hosts: Vec<String>,
     pub scheme_config: Map<String, Value>,
     pub docs_url: Option<String>,
+    /// The recipe that fills in what is left out. Without it, `vendor` names one if the host or the scheme is missing.
+    pub recipe: Option<String>,
+    pub download_hosts: Vec<String>,
+    /// Only an owner may set this and the two fields below, which the caller of [`Self::check`] has to see to.
+    pub effects: Vec<EffectRule>,
+    pub private_hosts: Vec<String>,
+    pub pinned_certificates: BTreeMap<String, String>,
     /// It is for a second account at a vendor that is connected already.
     pub new_account: bool,
 }
@@ -45,6 +53,13 @@ impl Proposal {
                 "displayname" => proposal.display_name = Some(read::text("displayName", value)?),
                 "hosts" => proposal.hosts = read::list("hosts", value)?,
                 "docsurl" => proposal.docs_url = Some(read::text("docsUrl", value)?),
+                "recipe" => proposal.recipe = Some(read::text("recipe", value)?),
+                "downloadhosts" => proposal.download_hosts = read::list("downloadHosts", value)?,
+                "effects" => proposal.effects = read::shaped("effects", value, EFFECTS_SHAPE)?,
+                "privatehosts" => proposal.private_hosts = read::list("privateHosts", value)?,
+                "pinnedcertificates" => {
+                    proposal.pinned_certificates = read::shaped("pinnedCertificates", value, PINS_SHAPE)?;
+                }
                 "newaccount" => proposal.new_account = read::flag("newAccount", value)?,
                 "schemeconfig" => {
                     let config = read::object("schemeConfig", value)?;
@@ -54,7 +69,9 @@ impl Proposal {
                 _ if scheme::config_name(name).is_some() => {
                     proposal.scheme_config.entry(name).or_insert_with(|| value.clone());
                 }
-                _ => {}
+                // Models often explain themselves beside the settings.
+                "reason" | "description" | "purpose" | "goal" | "note" => {}
+                _ => return Err(Invalid::input(name, format!("A connection has no field `{name:.40}`. {FIELDS}"))),
             }
         }
         Ok(proposal)
@@ -73,6 +90,11 @@ impl Proposal {
             hosts: setup.hosts.clone(),
             scheme_config,
             docs_url: setup.docs_url.clone(),
+            recipe: setup.recipe.clone(),
+            download_hosts: setup.download_hosts.clone(),
+            effects: setup.effects.clone(),
+            private_hosts: setup.private_hosts.clone(),
+            pinned_certificates: setup.pinned_certificates.clone(),
             new_account: false,
         }
     }
@@ -80,6 +102,10 @@ impl Proposal {
     /// The settings in their normal form, if the rules allow every host. It resolves no name: `Proxy::check_addresses`
     /// does.
     pub fn check(&self, rules: &HostRules) -> Result<Setup, Invalid> {
+        self.completed()?.check_as_given(rules)
+    }
+
+    fn check_as_given(&self, rules: &HostRules) -> Result<Setup, Invalid> {
         let vendor = vendor(&self.vendor)?;
         let primary = read::allowed_url("primaryHost", &self.primary_host, rules)?;
         Ok(Setup {
@@ -89,6 +115,7 @@ impl Proposal {
             hosts: self.other_hosts(&primary, rules)?,
             scheme: scheme::check(&self.scheme, &self.scheme_config, rules)?,
             docs_url: self.docs_url.as_deref().and_then(docs_url),
+            recipe: self.recipe.clone(),
             ..Setup::default()
         })
     }
@@ -164,6 +191,10 @@ fn docs_url(typed: &str) -> Option<String> {
     (has_scheme(trim_invisible(typed)) || url.host_str()?.contains('.')).then(|| url.into())
 }
 
+const FIELDS: &str =
+    "It takes vendor, recipe, primaryHost, scheme, schemeConfig, displayName, hosts, downloadHosts and docsUrl.";
+const EFFECTS_SHAPE: &str = "a list of {method, path, effect}, where effect is read, write, destructive or graphql";
+const PINS_SHAPE: &str = "an object with a certificate's SHA-256 fingerprint under each host";
 const MAX_VENDOR: usize = 32;
 const MAX_DISPLAY_NAME: usize = 80;
 /// The most hosts that a connection has beside its primary one.

@@ -1,5 +1,6 @@
 //! Reads a proposal's values, in the many shapes that models and forms give them.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use url::Url;
 
@@ -72,6 +73,15 @@ pub(super) fn object(field: &str, value: &Value) -> Result<Map<String, Value>, I
         _ => None,
     };
     fields.ok_or_else(|| Invalid::input(field, format!("`{field}` must be an object.")))
+}
+
+/// Reads a structured value, or its JSON text. `shape` completes the sentence "`field` must be ...".
+pub(super) fn shaped<T: DeserializeOwned>(field: &str, value: &Value, shape: &str) -> Result<T, Invalid> {
+    let parsed = match value {
+        Value::String(text) => serde_json::from_str(text),
+        _ => T::deserialize(value),
+    };
+    parsed.map_err(|_| Invalid::input(field, format!("`{field}` must be {shape}.")))
 }
 
 pub(super) fn flag(field: &str, value: &Value) -> Result<bool, Invalid> {

@@ -4,6 +4,7 @@ mod accept;
 pub(super) mod card;
 mod consent;
 mod form;
+mod gallery;
 mod submit;
 
 use askama::Template;
@@ -114,7 +115,10 @@ async fn show_page(
     viewer.page(Section::Connections, &page.usage.connection.setup.display_name, &page).await
 }
 
-async fn add_page(viewer: Viewer) -> Result<Response, PageError> {
+async fn add_page(viewer: Viewer, query: Fields) -> Result<Response, PageError> {
+    if query.optional("recipe").or(query.optional("custom")).is_none() {
+        return gallery::page(viewer, query.text("q")).await;
+    }
     let form = Some(Html::of(&SetupForm::new(&viewer.app, "new", None)?)?);
     viewer.page(Section::Connections, "Add a connection", &EditPage { connection: None, form }).await
 }

@@ -1,0 +1,19 @@
+//! What Graft knows of each vendor. The facts are in the data files of `proxy/recipes`, which are built into the binary.
+
+mod catalog;
+mod files;
+mod hint;
+mod notes;
+mod rules;
+mod sign_in;
+mod signs;
+#[cfg(test)]
+mod tests;
+mod verdict;
+
+pub use catalog::{Recipe, StarterTool, TestRequest};
+pub use hint::recipe_hint;
+pub use notes::recipe_notes;
+pub use rules::recipe_rules;
+pub use sign_in::add_sign_in_habits;
+pub use verdict::Verdict;
