@@ -1,6 +1,8 @@
 //! The `graft` program: its command line, its settings and the wiring of the server.
 
 mod commands;
+mod connections;
+mod deadlines;
 mod demo;
 mod error;
 mod operations;

@@ -1,14 +1,11 @@
 //! `graft serve`: wires the parts together, and runs them until a signal.
 
-use std::future::IntoFuture as _;
-use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use axum::Router;
-use axum::serve::ListenerExt as _;
 use graft_actors::accounts::Accounts;
-use graft_actors::{Graft, Parts, Settings};
+use graft_actors::{Budget, Graft, Parts, Settings};
 use graft_adapters::{Console, Hermes, OpenClaw, Remote, Webhooks, register};
 use graft_console::App;
 use graft_proxy::{Proxy, ProxyConfig};
@@ -19,8 +16,9 @@ use graft_toolbox::sandbox::{Sandbox, SandboxConfig};
 use tokio::net::TcpListener;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
+use crate::connections;
 use crate::error::{About, Result};
-use crate::operations::Operations;
+use crate::operations::{Operations, process};
 use crate::output::say;
 use crate::settings::limits::Limits;
 use crate::settings::network::Network;
@@ -50,6 +48,7 @@ pub struct Server {
     store: Store,
     router: Router,
     listener: TcpListener,
+    most_connections: usize,
     operations: Operations,
     signals: Signals,
 }
@@ -70,6 +69,8 @@ impl Server {
         let model = model.transpose().about("GRAFT_MODEL_PROVIDER")?;
         let proxy = Proxy::new(ProxyConfig { rules, upstream, pipedream, clock: clock.into() })?;
 
+        let most_connections = process::raise_descriptor_limit();
+        process::return_large_buffers();
         places.create()?;
         let store = Store::open(&places.database, &places.keyring).await?;
         let accounts = Accounts::new(store.clone(), clock, public_url.as_str());
@@ -82,7 +83,8 @@ impl Server {
         let sandbox = Sandbox::new(SandboxConfig { program, memory_bytes: limits.run_memory_bytes });
         let Limits { approval_wait, ask_ttl, run_timeout, card_wait, .. } = limits;
         let settings = Settings { public_url, approval_wait, ask_ttl, run_timeout };
-        let graft = Graft::start(Parts { store: store.clone(), proxy, toolbox, sandbox, clock, settings }).await?;
+        let parts = Parts { store: store.clone(), proxy, toolbox, sandbox, clock, settings };
+        let graft = Graft::start_within(parts, Budget::new(limits.budget_bytes)).await?;
         graft.start_jobs(model).await?;
 
         let pushes = Console::default();
@@ -100,17 +102,13 @@ impl Server {
         let operations = Operations::start(&graft.owner_handle(), &store, clock, operations);
         let app = App { graft: graft.owner_handle(), webhooks, pushes, allowed_hosts, accounts, trusted_proxies };
         let router = operations.around(graft_console::router(app.clone()).merge(channels));
-        Ok(Self { graft, store, router, app, listener, operations, signals: Signals::new()? })
+        Ok(Self { graft, store, router, app, listener, most_connections, operations, signals: Signals::new()? })
     }
 
     /// Serves until SIGTERM or SIGINT, then lets running calls finish. A second signal ends it at once.
     pub async fn run(self) -> Result {
-        let Self { app, graft, store, router, listener, operations, mut signals } = self;
-        // Without it, a reply in two writes waits 40 ms for the client's delayed ACK.
-        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-        let serving = axum::serve(listener, router.into_make_service_with_connect_info::<SocketAddr>());
-        let serving =
-            tokio::spawn(serving.with_graceful_shutdown(app.graft.closing().clone().cancelled_owned()).into_future());
+        let Self { app, graft, store, router, listener, most_connections, operations, mut signals } = self;
+        let serving = tokio::spawn(connections::serve(listener, router, most_connections, app.graft.closing().clone()));
 
         signals.next().await;
         tracing::info!("stopping once the running calls have finished");

@@ -11,6 +11,7 @@ use crate::adapter::message::{AdapterMessage, Notice};
 use crate::adapter::spec::AdapterSpec;
 use crate::agent::actor::AgentActor;
 use crate::ask::actor::AskActor;
+use crate::budget::Budget;
 use crate::connection::actor::ConnectionActor;
 use crate::error::Error;
 use crate::handles::channel::ChannelHandle;
@@ -30,8 +31,13 @@ pub struct Graft(System);
 impl Graft {
     /// Starts the supervisors, and an actor for each open ask.
     pub async fn start(parts: Parts) -> Result<Self, Error> {
+        Self::start_within(parts, Budget::default()).await
+    }
+
+    /// Does as [`Self::start`], with a budget of another size.
+    pub async fn start_within(parts: Parts, budget: Budget) -> Result<Self, Error> {
         let (root, _) = Actor::spawn(None, Root, ()).await.map_err(Failure::internal)?;
-        let system = System::new(parts, root.clone());
+        let system = System::new(parts, budget, root.clone());
         system.agents.start::<AgentActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
         system.connections.start::<ConnectionActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;
         system.asks.start::<AskActor>(&system, root.get_cell()).await.map_err(Failure::internal)?;

@@ -8,6 +8,8 @@ use graft_toolbox::Toolbox;
 use graft_toolbox::sandbox::Sandbox;
 use url::Url;
 
+use crate::budget::longest_extension;
+
 /// What the actors work with.
 pub struct Parts {
     pub store: Store,
@@ -30,8 +32,8 @@ pub struct Settings {
 }
 
 impl Settings {
-    /// How long a run can last, with the wait for a write that has left.
+    /// How long a run can last, with its waits for memory and for a write that has left.
     pub(crate) fn longest_run(&self) -> Duration {
-        self.run_timeout + graft_toolbox::sandbox::write_grace(self.run_timeout)
+        self.run_timeout + longest_extension(self.run_timeout) + graft_toolbox::sandbox::write_grace(self.run_timeout)
     }
 }

@@ -10,7 +10,8 @@ use graft_toolbox::Toolbox;
 use graft_toolbox::author::Model;
 use graft_toolbox::sandbox::Sandbox;
 use ractor::{ActorRef, ActorStatus};
-use tokio::sync::{Mutex, Semaphore};
+use tokio::sync::Mutex;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -19,10 +20,12 @@ use crate::adapter::spec::AdapterSpecs;
 use crate::agent::known_tokens::KnownTokens;
 use crate::agent::message::AgentMessage;
 use crate::ask::message::AskMessage;
+use crate::budget::Budget;
 use crate::connection::message::ConnectionMessage;
 use crate::job::message::JobMessage;
 use crate::metrics::Metrics;
 use crate::queue::message::QueueMessage;
+use crate::search::indexes::Indexes;
 use crate::settings::{Parts, Settings};
 use crate::supervisor::{Family, Parked};
 
@@ -50,8 +53,12 @@ pub(crate) struct Shared {
     pub(crate) adapter_specs: AdapterSpecs,
     pub(crate) known_tokens: KnownTokens,
 
-    /// Limits how many documents are read at once, since each may take hundreds of megabytes.
-    pub(crate) documents: Arc<Semaphore>,
+    pub(crate) budget: Budget,
+    pub(crate) indexes: Indexes,
+    /// One document is parsed at a time, since it may take a hundred megabytes.
+    pub(crate) parsing: Arc<Mutex<()>>,
+    /// When the database and the toolbox were last tried with a write, and whether each took it.
+    pub(crate) last_write_probe: Mutex<Option<(Instant, bool, bool)>>,
     /// Asks that expire together, as after downtime, take this lock in turn, so that answers can be stored in between.
     pub(crate) expiring: Mutex<()>,
     /// This tracks work that must outlive its client: calls, token refreshes and notices.
@@ -61,7 +68,11 @@ pub(crate) struct Shared {
 }
 
 impl System {
-    pub(crate) fn new(Parts { store, proxy, toolbox, sandbox, clock, settings }: Parts, root: ActorRef<()>) -> Self {
+    pub(crate) fn new(
+        Parts { store, proxy, toolbox, sandbox, clock, settings }: Parts,
+        budget: Budget,
+        root: ActorRef<()>,
+    ) -> Self {
         Self(Arc::new(Shared {
             store,
             proxy,
@@ -80,7 +91,10 @@ impl System {
             adapters: Family::new("adapters"),
             adapter_specs: AdapterSpecs::default(),
             known_tokens: KnownTokens::default(),
-            documents: Arc::new(Semaphore::new(DOCUMENTS_AT_ONCE)),
+            budget,
+            indexes: Indexes::default(),
+            parsing: Arc::default(),
+            last_write_probe: Mutex::default(),
             expiring: Mutex::default(),
             tasks: TaskTracker::new(),
             closing: CancellationToken::new(),
@@ -126,5 +140,3 @@ impl Deref for System {
         &self.0
     }
 }
-
-const DOCUMENTS_AT_ONCE: usize = 4;

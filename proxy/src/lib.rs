@@ -16,6 +16,7 @@ mod proposal;
 mod proxy;
 mod recipe;
 mod reply;
+mod reply_body;
 mod request;
 mod request_log;
 mod secrets;
@@ -35,6 +36,7 @@ pub use recipe::{
     Recipe, StarterTool, TestRequest, Verdict, add_sign_in_habits, recipe_hint, recipe_notes, recipe_rules,
 };
 pub use reply::Reply;
+pub use reply_body::{MEDIUM_REPLY_BYTES, ReplyRoom, off_runtime};
 pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};
 pub use request_log::{RequestEnd, RequestLog};
 pub use secrets::{check_secrets, refuse_secret_in_setup};

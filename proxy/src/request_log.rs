@@ -1,8 +1,11 @@
 //! How a sender learns what really went to the vendor.
 
+use std::sync::Arc;
+
 use graft_domain::{Failure, RequestLine};
 
 use crate::mask::Mask;
+use crate::reply_body::ReplyRoom;
 
 /// Is told of each request that one send makes: the first, each hop of a redirect, and a read's second try.
 ///
@@ -16,6 +19,11 @@ pub trait RequestLog: Send {
 
     /// A reply has passed through this mask, which may have changed it.
     fn masked(&mut self, mask: &Mask, is_changed: bool);
+
+    /// Where the memory for the replies comes from, if it is counted.
+    fn reply_room(&self) -> Option<Arc<dyn ReplyRoom>> {
+        None
+    }
 }
 
 /// For a sender that keeps no log.

@@ -3,6 +3,7 @@
 mod memory;
 mod metrics;
 mod probes;
+pub mod process;
 mod request_id;
 mod retention;
 

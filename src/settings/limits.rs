@@ -16,8 +16,10 @@ const RUN_TIMEOUT: Setting =
     Setting::new("GRAFT_RUN_TIMEOUT_SECONDS", "SECONDS", "How long a tool may run [default: 30]");
 const RUN_MEMORY: Setting =
     Setting::new("GRAFT_RUN_MEMORY_MIB", "MIB", "How much memory a tool may use [default: 128]");
+const MEMORY_BUDGET: Setting =
+    Setting::new("GRAFT_MEMORY_BUDGET_MIB", "MIB", "How much memory all calls in flight may use [default: 256]");
 
-pub(super) const SETTINGS: &[Setting] = &[APPROVAL_WAIT, CARD_WAIT, ASK_TTL, RUN_TIMEOUT, RUN_MEMORY];
+pub(super) const SETTINGS: &[Setting] = &[APPROVAL_WAIT, CARD_WAIT, ASK_TTL, RUN_TIMEOUT, RUN_MEMORY, MEMORY_BUDGET];
 
 pub struct Limits {
     pub approval_wait: Duration,
@@ -25,6 +27,7 @@ pub struct Limits {
     pub ask_ttl: Duration,
     pub run_timeout: Duration,
     pub run_memory_bytes: usize,
+    pub budget_bytes: usize,
 }
 
 impl Limits {
@@ -40,6 +43,7 @@ impl Limits {
             ask_ttl: Duration::from_secs_f64(number(ASK_TTL, 24.0, 0.000_001..=87_600.0)? * 3600.0),
             run_timeout: Duration::from_secs_f64(number(RUN_TIMEOUT, 30.0, 0.001..=DAY)?),
             run_memory_bytes: (number(RUN_MEMORY, 128.0, 4.0..=65_536.0)? * 1024.0 * 1024.0) as usize,
+            budget_bytes: (number(MEMORY_BUDGET, 256.0, 32.0..=1_048_576.0)? * 1024.0 * 1024.0) as usize,
         })
     }
 }

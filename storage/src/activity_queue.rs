@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use serde_json::Value;
+
 use crate::{Activity, ActivityId, ToolId};
 
 /// A run's row, and the tool whose use is to be noted in the agent's working set.
@@ -10,7 +12,8 @@ pub(crate) type QueuedRow = (Activity, Option<ToolId>);
 
 #[derive(Default)]
 pub(crate) struct ActivityQueue {
-    rows: Mutex<Vec<QueuedRow>>,
+    /// The rows, and about how much memory they take.
+    rows: Mutex<(Vec<QueuedRow>, usize)>,
     /// The runs whose replies were sent in this round of the timer, and those of the round before.
     replies: Mutex<[Vec<ActivityId>; 2]>,
     pub(crate) is_timer_set: AtomicBool,
@@ -19,10 +22,15 @@ pub(crate) struct ActivityQueue {
 }
 
 impl ActivityQueue {
-    /// Adds a row unless the queue is full.
-    pub(crate) fn push(&self, row: Activity, tool: Option<ToolId>) {
-        let mut rows = self.rows();
-        if rows.len() < MAX_QUEUED {
+    /// Adds a row. While the database takes none, rows first lose their inputs and bodies, and at last are dropped.
+    pub(crate) fn push(&self, mut row: Activity, tool: Option<ToolId>) {
+        let (rows, bytes) = &mut *self.rows();
+        if *bytes > MAX_BYTES / 2 {
+            row.input_truncated |= row.input.take().is_some();
+            row.requests.iter_mut().for_each(|line| line.body = None);
+        }
+        if *bytes < MAX_BYTES {
+            *bytes += weight(&row);
             rows.push((row, tool));
         } else {
             tracing::error!(id = %row.id, "an activity row was dropped: the database is not keeping up");
@@ -31,7 +39,7 @@ impl ActivityQueue {
 
     /// Empties the queue, and returns what it held.
     pub(crate) fn take(&self) -> Vec<QueuedRow> {
-        std::mem::take(&mut *self.rows())
+        std::mem::take(&mut *self.rows()).0
     }
 
     pub(crate) fn push_reply(&self, run: ActivityId) {
@@ -52,9 +60,46 @@ impl ActivityQueue {
         self.replies.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn rows(&self) -> MutexGuard<'_, Vec<QueuedRow>> {
+    fn rows(&self) -> MutexGuard<'_, (Vec<QueuedRow>, usize)> {
         self.rows.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-const MAX_QUEUED: usize = 50_000;
+fn weight(row: &Activity) -> usize {
+    let lines = row.requests.iter().map(|line| {
+        let texts = [&line.method, &line.host, &line.path].into_iter().chain(&line.query).chain(&line.body);
+        size_of_val(line) + texts.map(String::len).sum::<usize>()
+    });
+    size_of_val(row) + row.input.as_ref().map_or(0, value_weight) + lines.sum::<usize>()
+}
+
+fn value_weight(value: &Value) -> usize {
+    let inner = match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(value_weight).sum(),
+        Value::Object(fields) => {
+            fields.iter().map(|(key, value)| size_of_val(key) + key.len() + value_weight(value)).sum()
+        }
+        _ => 0,
+    };
+    size_of_val(value) + inner
+}
+
+const MAX_BYTES: usize = 64 << 20;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{ActivityKind, PersonId, Timestamp};
+
+    #[test]
+    fn a_queue_that_is_not_written_keeps_the_rows_and_lets_their_inputs_go() {
+        let queue = ActivityQueue::default();
+        let row = Activity::new(PersonId::generate(), ActivityKind::Run, "ok".to_owned(), Timestamp::from_millis(0));
+        let row = row.with_input(&"x".repeat(60_000).into());
+        (0..2000).for_each(|_| queue.push(row.clone(), None));
+        let rows = queue.take();
+        assert_eq!(rows.len(), 2000);
+        assert!(rows[0].0.input.is_some() && rows[1000].0.input.is_none() && rows[1000].0.input_truncated);
+    }
+}

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::str::FromStr;
 
 use serde::de::DeserializeOwned;
-use sqlx::any::{AnyArguments, AnyRow};
+use sqlx::any::AnyRow;
 use sqlx::query::Query;
-use sqlx::{Any, AssertSqlSafe, Row as _};
+use sqlx::{AssertSqlSafe, Database, Encode, Row as _, Type};
 
 use crate::{Digest, NotAnId, StoreError, Timestamp};
 
@@ -26,6 +26,11 @@ pub(crate) use sql;
 
 impl Sql {
     pub(crate) fn new(text: &'static str, params: Vec<Param>) -> Self {
+        Self { text: text.into(), params }
+    }
+
+    /// A statement that was put together at run time. The caller must put only names from the migrations into `text`.
+    pub(crate) fn built(text: String, params: Vec<Param>) -> Self {
         Self { text: text.into(), params }
     }
 
@@ -49,7 +54,11 @@ impl Sql {
         }
     }
 
-    pub(crate) fn query(self) -> Query<'static, Any, AnyArguments> {
+    pub(crate) fn query<'q, DB: Database>(self) -> Query<'q, DB, DB::Arguments>
+    where
+        Option<String>: Encode<'q, DB> + Type<DB>,
+        Option<i64>: Encode<'q, DB> + Type<DB>,
+    {
         self.params.into_iter().fold(sqlx::query(AssertSqlSafe(self.text)), |query, param| match param {
             Param::Text(text) => query.bind(text),
             Param::Int(int) => query.bind(int),

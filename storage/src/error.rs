@@ -16,6 +16,8 @@ pub enum StoreError {
     Seal,
     #[error("a password could not be hashed")]
     Password,
+    #[error("the database's file was deleted or replaced")]
+    FileGone,
     #[error("the store is shutting down")]
     Closed,
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
-use sqlx::postgres::{PgListener, PgNotification};
+use sqlx::postgres::{PgListener, PgNotification, PgPoolOptions};
 use sqlx::{AssertSqlSafe, Executor as _};
 use tokio::sync::broadcast;
 use tokio::time::timeout;
 
+use crate::open::postgres_options;
 use crate::{AgentId, Ask, AskId, ConnectionId, Digest, JobId, PersonId};
 
 /// What a committed transaction changed, on this node or another.
@@ -29,7 +30,7 @@ pub enum Change {
     Job(PersonId, JobId),
     /// A person's webhooks or remote adapters.
     Channels(PersonId),
-    /// A message for whichever node holds a call or a stream. It is not stored.
+    /// A message for whichever node holds a call or a stream.
     Signal(Signal),
     /// Some changes were lost, so a subscriber must read its rows again.
     Missed,
@@ -78,6 +79,15 @@ impl Feed {
             Err(broadcast::error::RecvError::Closed) => None,
         }
     }
+
+    /// The next change, if one is waiting.
+    pub fn try_next(&mut self) -> Option<Change> {
+        match self.0.try_recv() {
+            Ok(change) => Some(change),
+            Err(broadcast::error::TryRecvError::Lagged(_)) => Some(Change::Missed),
+            Err(_) => None,
+        }
+    }
 }
 
 /// The payload of a NOTIFY.
@@ -88,7 +98,8 @@ pub(crate) struct Notification {
 }
 
 pub(crate) async fn subscribe(url: &SecretString, node: &str) -> Result<PgListener, sqlx::Error> {
-    let mut listener = PgListener::connect(url.expose_secret()).await?;
+    let pool = PgPoolOptions::new().max_connections(1).max_lifetime(None).idle_timeout(None);
+    let mut listener = PgListener::connect_with(&pool.connect_with(postgres_options(url)?).await?).await?;
     // Only `relay` connects again, since it must then say that changes were missed.
     listener.eager_reconnect(false);
     sqlx::query(AssertSqlSafe(format!("SELECT pg_advisory_lock_shared({NODES_LOCK})"))).execute(&mut listener).await?;

@@ -5,6 +5,7 @@
 mod activity_queue;
 mod clock;
 mod db;
+mod driver;
 mod error;
 mod feed;
 mod maintenance;

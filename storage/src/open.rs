@@ -1,16 +1,18 @@
 //! Connects to a database and brings it up to date.
 
 use std::fs::{File, TryLockError};
-use std::os::unix::fs::OpenOptionsExt as _;
+use std::os::unix::fs::{MetadataExt as _, OpenOptionsExt as _};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use secrecy::{ExposeSecret, SecretString};
-use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-use sqlx::{AnyConnection, AnyPool, AssertSqlSafe, Executor as _, SqlSafeStr as _};
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::sqlite::SqlitePoolOptions;
+use sqlx::{AssertSqlSafe, Executor as _, SqlSafeStr as _};
 
 use crate::OpenError;
+use crate::driver::{Connection, Pool};
 
 /// Every migration. A released one never changes: its checksum is stored.
 const MIGRATIONS: &[(i64, &str)] = &[
@@ -34,9 +36,9 @@ pub enum Database {
 }
 
 pub(crate) struct Pools {
-    pub(crate) readers: AnyPool,
+    pub(crate) readers: Pool,
     /// On SQLite this has one connection, so that writers wait in order and do not poll the file's lock.
-    pub(crate) writers: AnyPool,
+    pub(crate) writers: Pool,
 }
 
 impl Database {
@@ -54,29 +56,38 @@ impl Database {
     }
 
     pub(crate) async fn connect(&self) -> Result<Pools, OpenError> {
-        sqlx::any::install_default_drivers();
         let pools = match self {
             Self::Sqlite(path) => {
                 let url = sqlite_url(&create_private(path)?);
-                Pools { writers: sqlite_pool(1).connect(&url).await?, readers: sqlite_pool(4).connect_lazy(&url)? }
+                Pools {
+                    writers: Pool::Sqlite(sqlite_pool(1).connect(&url).await?),
+                    readers: Pool::Sqlite(sqlite_pool(4).connect_lazy(&url)?),
+                }
             }
             // There are two pools, so that writers who wait for a lock cannot starve reads.
             Self::Postgres(url) => Pools {
-                writers: postgres_pool().connect(url.expose_secret()).await?,
-                readers: postgres_pool().connect_lazy(url.expose_secret())?,
+                writers: Pool::Postgres(postgres_pool().connect_with(postgres_options(url)?).await?),
+                readers: Pool::Postgres(postgres_pool().connect_lazy_with(postgres_options(url)?)),
             },
         };
-        migrate_only(&mut *pools.writers.acquire().await?, &versions()).await?;
+        pools.writers.migrate(&migrator(&versions())?).await.map_err(migration_error)?;
         Ok(pools)
     }
 
     /// Opens a pool of one connection, and applies no migration.
-    pub(crate) async fn connect_unmigrated(&self) -> Result<AnyPool, OpenError> {
-        sqlx::any::install_default_drivers();
+    pub(crate) async fn connect_unmigrated(&self) -> Result<Pool, OpenError> {
         Ok(match self {
-            Self::Sqlite(path) => sqlite_pool(1).connect(&sqlite_url(&create_private(path)?)).await?,
-            Self::Postgres(url) => postgres_pool().max_connections(1).connect(url.expose_secret()).await?,
+            Self::Sqlite(path) => Pool::Sqlite(sqlite_pool(1).connect(&sqlite_url(&create_private(path)?)).await?),
+            Self::Postgres(url) => {
+                Pool::Postgres(postgres_pool().max_connections(1).connect_with(postgres_options(url)?).await?)
+            }
         })
+    }
+
+    /// The device and inode that a SQLite file's path leads to now.
+    pub(crate) fn file_identity(&self) -> Option<(u64, u64)> {
+        let Self::Sqlite(path) = self else { return None };
+        path.metadata().ok().map(|file| (file.dev(), file.ino()))
     }
 }
 
@@ -90,7 +101,11 @@ pub(crate) fn versions() -> Vec<i64> {
 }
 
 /// Applies those of the `wanted` migrations that the database lacks.
-pub(crate) async fn migrate_only(connection: &mut AnyConnection, wanted: &[i64]) -> Result<(), OpenError> {
+pub(crate) async fn migrate_only(connection: Connection<'_>, wanted: &[i64]) -> Result<(), OpenError> {
+    connection.migrate(&migrator(wanted)?).await.map_err(migration_error)
+}
+
+fn migrator(wanted: &[i64]) -> Result<Migrator, OpenError> {
     if let Some(unknown) = wanted.iter().find(|version| !knows_migration(**version)) {
         return Err(OpenError::Newer(*unknown));
     }
@@ -99,16 +114,20 @@ pub(crate) async fn migrate_only(connection: &mut AnyConnection, wanted: &[i64])
         let text = AssertSqlSafe(text.replace("\r\n", "\n")).into_sql_str();
         Migration::new(version, format!("migration {version}").into(), MigrationType::Simple, text, false)
     });
-    match Migrator::with_migrations(migrations.collect()).run_direct(None, connection, false).await {
-        Err(MigrateError::VersionMissing(version)) => Err(OpenError::Newer(version)),
-        other => Ok(other?),
+    Ok(Migrator::with_migrations(migrations.collect()))
+}
+
+fn migration_error(error: MigrateError) -> OpenError {
+    match error {
+        MigrateError::VersionMissing(version) => OpenError::Newer(version),
+        other => other.into(),
     }
 }
 
-fn sqlite_pool(size: u32) -> AnyPoolOptions {
+fn sqlite_pool(size: u32) -> SqlitePoolOptions {
     // `secure_delete` makes a revoke wipe the sealed credential from the file too.
     const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST";
-    AnyPoolOptions::new()
+    SqlitePoolOptions::new()
         .max_connections(size)
         .test_before_acquire(false)
         .idle_timeout(None)
@@ -116,8 +135,13 @@ fn sqlite_pool(size: u32) -> AnyPoolOptions {
         .after_connect(|connection, _| Box::pin(async move { connection.execute(PRAGMAS).await.map(drop) }))
 }
 
-fn postgres_pool() -> AnyPoolOptions {
-    AnyPoolOptions::new().max_connections(8).acquire_timeout(Duration::from_secs(10))
+fn postgres_pool() -> PgPoolOptions {
+    PgPoolOptions::new().max_connections(8).acquire_timeout(Duration::from_secs(10))
+}
+
+/// PgBouncer refuses a session that starts with `extra_float_digits`, and no column holds a float.
+pub(crate) fn postgres_options(url: &SecretString) -> sqlx::Result<PgConnectOptions> {
+    Ok(url.expose_secret().parse::<PgConnectOptions>()?.extra_float_digits(None))
 }
 
 /// Creates the file if it is missing, readable only by its owner, and returns its canonical path.

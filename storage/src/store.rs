@@ -5,15 +5,15 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use serde::de::DeserializeOwned;
-use sqlx::{Any, AnyConnection, AnyPool, Transaction};
 use tokio::sync::broadcast;
 use tokio::task::JoinSet;
 
 use crate::activity_queue::ActivityQueue;
 use crate::db::{Row, Sql, sql};
+use crate::driver::{Connection, Pool, Transaction};
 use crate::feed::{self, Notification};
 use crate::open::Pools;
-use crate::{Change, Database, Feed, Keyring, OpenError, PersonId, SealedKey, Signal, StoreError, Vault, random_token};
+use crate::{Change, Database, Feed, Keyring, OpenError, PersonId, SealedKey, StoreError, Vault, random_token};
 
 /// A handle on the database and its vault. Clones share them.
 #[derive(Clone)]
@@ -21,7 +21,9 @@ pub struct Store(pub(crate) Arc<StoreState>);
 
 pub(crate) struct StoreState {
     pools: Pools,
-    shared_by_nodes: bool,
+    database: Database,
+    /// The SQLite file that was opened.
+    file_identity: Option<(u64, u64)>,
     vault: OnceLock<Vault>,
     feed: broadcast::Sender<Change>,
     generation: AtomicU64,
@@ -52,7 +54,8 @@ impl Store {
         }
         let store = Self(Arc::new(StoreState {
             pools,
-            shared_by_nodes: matches!(database, Database::Postgres(_)),
+            database: database.clone(),
+            file_identity: database.file_identity(),
             vault: OnceLock::new(),
             feed,
             generation: AtomicU64::new(0),
@@ -92,7 +95,7 @@ impl Store {
         // the pool with a transaction open.
         let begun = tokio::spawn(async move {
             let begin = if store.is_shared_by_nodes() { BEGIN_ON_POSTGRES } else { "BEGIN IMMEDIATE" };
-            let mut tx = Tx { inner: store.0.pools.writers.begin_with(begin).await?, changes: Vec::new(), store };
+            let mut tx = Tx { inner: store.0.pools.writers.begin(begin).await?, changes: Vec::new(), store };
             if let Some(lock) = lock.filter(|_| tx.store.is_shared_by_nodes()) {
                 tx.execute(sql!("SELECT 1 FROM pg_advisory_xact_lock(hashtextextended($1, 0))", lock)).await?;
             }
@@ -103,7 +106,7 @@ impl Store {
 
     /// Runs one statement that needs no lock and changes nothing on the feed. Returns the rows it touched.
     pub(crate) async fn execute(&self, sql: Sql) -> Result<u64, StoreError> {
-        Ok(sql.query().execute(&self.0.pools.writers).await?.rows_affected())
+        Ok(self.0.pools.writers.execute(sql).await?)
     }
 
     /// This process's name among the nodes. It is new after each start.
@@ -120,16 +123,6 @@ impl Store {
         Feed(self.0.feed.subscribe())
     }
 
-    /// Puts a signal on the feeds of the other nodes, if there are any.
-    pub async fn signal_other_nodes(&self, signal: Signal) -> Result<(), StoreError> {
-        if self.is_shared_by_nodes() {
-            let notification = Notification { node: self.0.node.clone(), changes: vec![Change::Signal(signal)] };
-            let payload = serde_json::to_string(&notification)?;
-            self.execute(sql!("SELECT 1 FROM pg_notify($1, $2)", feed::CHANNEL, payload)).await?;
-        }
-        Ok(())
-    }
-
     /// A counter for caches. It rises before the commit of any change that affects calls returns, so rows that were
     /// read after seeing one value may be reused until it changes. It is `None` where other nodes write too, and
     /// nothing may be cached.
@@ -139,11 +132,15 @@ impl Store {
 
     /// Whether other nodes may use the same database, as they can on PostgreSQL.
     pub fn is_shared_by_nodes(&self) -> bool {
-        self.0.shared_by_nodes
+        matches!(self.0.database, Database::Postgres(_))
     }
 
     /// Checks that the database answers.
     pub async fn ping(&self) -> Result<(), StoreError> {
+        // SQLite goes on with a file that was deleted or replaced, and all that it then writes is lost at the next start.
+        if self.0.database.file_identity() != self.0.file_identity {
+            return Err(StoreError::FileGone);
+        }
         self.read().count(sql!("SELECT COUNT(*) FROM vault")).await.map(drop)
     }
 
@@ -157,7 +154,7 @@ impl Store {
 
 /// A transaction. Dropping it rolls it back.
 pub struct Tx {
-    inner: Transaction<'static, Any>,
+    inner: Transaction,
     changes: Vec<Change>,
     pub(crate) store: Store,
 }
@@ -165,7 +162,7 @@ pub struct Tx {
 impl Tx {
     /// One read that sees this transaction's writes.
     pub fn read(&mut self) -> Reader<'_> {
-        Reader { source: Source::Transaction(&mut self.inner), store: &self.store }
+        Reader { source: Source::Transaction(self.inner.connection()), store: &self.store }
     }
 
     /// Commits the transaction, and then puts its changes on the feed. Both happen even if the caller is dropped.
@@ -176,7 +173,7 @@ impl Tx {
     async fn commit_and_notify(mut self) -> Result<(), StoreError> {
         let changes = std::mem::take(&mut self.changes);
         let state = Arc::clone(&self.store.0);
-        if state.shared_by_nodes {
+        if self.store.is_shared_by_nodes() {
             // PostgreSQL limits the payload of a NOTIFY to 8,000 bytes, so the changes are sent in parts.
             for chunk in changes.chunks(40) {
                 let payload =
@@ -206,7 +203,7 @@ impl Tx {
     }
 
     pub(crate) async fn execute(&mut self, sql: Sql) -> Result<u64, StoreError> {
-        Ok(sql.query().execute(&mut *self.inner).await?.rows_affected())
+        Ok(self.inner.connection().execute(sql).await?)
     }
 
     pub(crate) fn changed(&mut self, change: Change) {
@@ -223,17 +220,16 @@ pub struct Reader<'a> {
 }
 
 enum Source<'a> {
-    Pool(&'a AnyPool),
-    Transaction(&'a mut AnyConnection),
+    Pool(&'a Pool),
+    Transaction(Connection<'a>),
 }
 
 impl Reader<'_> {
     pub(crate) async fn rows(self, sql: Sql) -> Result<Vec<Row>, StoreError> {
-        let rows = match self.source {
-            Source::Pool(pool) => sql.query().fetch_all(pool).await?,
-            Source::Transaction(connection) => sql.query().fetch_all(connection).await?,
-        };
-        Ok(rows.into_iter().map(Row).collect())
+        Ok(match self.source {
+            Source::Pool(pool) => pool.rows(sql).await?,
+            Source::Transaction(connection) => connection.rows(sql).await?,
+        })
     }
 
     pub(crate) async fn row(self, sql: Sql) -> Result<Option<Row>, StoreError> {

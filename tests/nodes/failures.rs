@@ -114,6 +114,18 @@ async fn catches_up_after(loss: State) {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL and nginx"]
+async fn a_cancel_reaches_a_node_whose_feed_is_cut() {
+    let (cluster, cable) = with_cable(Server::builder().waiting()).await;
+    let (on_a, on_b) = cluster.session().await;
+    let call = waiting(&on_b, json!({})).await;
+    cable.set(State::FeedCut);
+    eventually("the feed to be lost", async || cluster.b.log().contains("change feed lost").then_some(())).await;
+    on_a.cancel(&call).await;
+    eventually("the ask to close", async || cluster.a.open_asks().await.is_empty().then_some(())).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL and nginx"]
 async fn a_node_whose_feed_was_cut_catches_up() {
     catches_up_after(State::FeedCut).await;
 }

@@ -5,12 +5,43 @@ use serde_json::Value;
 /// How deep a call's arguments may nest.
 pub const MOST_DEPTH: usize = 64;
 
+/// The most that the lists and objects of a request may take once they are parsed.
+pub const MOST_STRUCTURE_BYTES: usize = 32 << 20;
+
+/// About how much memory JSON takes beyond its text once it is parsed. A short number takes dozens of times its length.
+/// JSON inside a string counts too, since it may be parsed in turn.
+pub fn structure_bytes(json: &[u8]) -> usize {
+    let weight = |byte: &u8| match byte {
+        b',' => size_of::<Value>(),
+        b':' => 64,
+        b'[' => 4 * size_of::<Value>(),
+        b'{' => 400,
+        _ => 0,
+    };
+    let mut bytes = 0;
+    let mut rest = json;
+    while let Some(quote) = rest.iter().position(|byte| *byte == b'"') {
+        let mut end = quote + 1;
+        while let Some(byte) = rest.get(end).filter(|byte| **byte != b'"') {
+            end += if *byte == b'\\' { 2 } else { 1 };
+        }
+        let text = &rest[quote + 1..end.min(rest.len())];
+        let counted = if matches!(text.trim_ascii_start().first(), Some(b'[' | b'{')) { end } else { quote };
+        bytes += rest.iter().take(counted).map(weight).sum::<usize>();
+        rest = rest.get(end + 1..).unwrap_or_default();
+    }
+    bytes + rest.iter().map(weight).sum::<usize>()
+}
+
 /// The object or array that `text` spells, if it does: models often send one as a string.
 pub fn embedded(text: &str) -> Result<Option<Value>, String> {
     if !text.trim_start().starts_with(['{', '[']) {
         return Ok(None);
     }
     check_limits(text)?;
+    if structure_bytes(text.as_bytes()) > MOST_STRUCTURE_BYTES {
+        return Err(TOO_MANY_VALUES.to_owned());
+    }
     Ok(serde_json::from_str(text).ok())
 }
 
@@ -107,5 +138,8 @@ fn tokens(json: &[u8]) -> impl Iterator<Item = Token<'_>> {
     })
 }
 
+/// Why a request past [`MOST_STRUCTURE_BYTES`] is refused.
+pub const TOO_MANY_VALUES: &str = "The request has too many values: the limit is about 450,000 items of lists, or \
+    200,000 fields. Send it in parts.";
 /// A double keeps any number of this many digits.
 const EXACT_DIGITS: usize = f64::DIGITS as usize;

@@ -20,7 +20,7 @@ pub mod worker;
 pub use diagnostic::{Diagnostic, Report, Rule};
 pub use draft::{BuildError, Draft};
 pub use schema::Input;
-pub use search::{rank, resembles};
+pub use search::{ToolIndex, resembles};
 pub use source::{SourceFile, files_from};
 pub use toolbox::Toolbox;
 pub use version::{Loaded, Staged};

@@ -94,6 +94,21 @@ impl Toolbox {
         .await
     }
 
+    /// Whether the folder of the tool's current version is there.
+    pub async fn holds(&self, tool: &Tool) -> bool {
+        tokio::fs::metadata(self.directory(tool, tool.current.number).path()).await.is_ok()
+    }
+
+    /// Whether the root is still there, and takes a new file.
+    pub async fn takes_writes(&self) -> bool {
+        let shared = Arc::clone(&self.0);
+        let write = move || {
+            fs::metadata(&shared.root)?;
+            shared.staging.folder()?.write(&[SourceFile { path: "probe".to_owned(), content: " ".repeat(32 << 10) }])
+        };
+        matches!(tokio::task::spawn_blocking(write).await, Ok(Ok(())))
+    }
+
     /// The files that a version's author sent, entry first.
     pub async fn source(&self, tool: &Tool, version: u32) -> Result<Vec<SourceFile>, Failure> {
         let directory = self.directory(tool, version);

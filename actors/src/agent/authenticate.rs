@@ -35,6 +35,7 @@ impl AgentDoor {
             admission,
             cancelled: CancellationToken::new(),
             reply: Arc::new(()),
+            place: None,
         }))
     }
 }

@@ -12,6 +12,9 @@ use crate::supervisor::lock;
 /// The agent's actor makes this and lends it to each call, so that load is refused before it reaches a mailbox.
 pub(crate) struct CallsInFlight {
     calls: Arc<Semaphore>,
+    /// A call that waits for a person, or for its turn after a yes, counts here and not among `calls`.
+    waiting_calls: Arc<Semaphore>,
+    streams: Arc<Semaphore>,
     request_bytes: Arc<Semaphore>,
     runs: Arc<Semaphore>,
     /// Clients are waiting on these asks. An entry counts for as long as a client holds its `Arc`.
@@ -25,6 +28,8 @@ impl CallsInFlight {
         let room = |size| Arc::new(Semaphore::new(size));
         Self {
             calls: room(CALLS_IN_FLIGHT),
+            waiting_calls: room(WAITING_CALLS),
+            streams: room(OPEN_STREAMS),
             request_bytes: room(REQUEST_BYTES),
             runs: room(RUNS_AT_ONCE),
             watched: Mutex::default(),
@@ -32,12 +37,17 @@ impl CallsInFlight {
         }
     }
 
-    pub(crate) fn admit_call(&self) -> Result<OwnedSemaphorePermit, Failure> {
-        Arc::clone(&self.calls).try_acquire_owned().map_err(|_| {
+    pub(crate) fn admit_call(self: &Arc<Self>) -> Result<CallPlace, Failure> {
+        let permit = Arc::clone(&self.calls).try_acquire_owned().map_err(|_| {
             let message =
                 format!("This agent has {CALLS_IN_FLIGHT} calls in flight, which is the limit. Let one finish.");
             Failure::new(Reason::RateLimited, message)
-        })
+        })?;
+        Ok(CallPlace { in_flight: Arc::clone(self), permit: permit.into() })
+    }
+
+    pub(crate) fn admit_stream(&self) -> Option<OwnedSemaphorePermit> {
+        Arc::clone(&self.streams).try_acquire_owned().ok()
     }
 
     pub(crate) fn reserve_request_bytes(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
@@ -64,6 +74,32 @@ impl CallsInFlight {
     }
 }
 
+/// A call's place among its agent's calls in flight.
+pub(crate) struct CallPlace {
+    in_flight: Arc<CallsInFlight>,
+    permit: Mutex<OwnedSemaphorePermit>,
+}
+
+impl CallPlace {
+    /// Moves to the waiting calls, which leaves this place to another call. Fails if too many are waiting.
+    pub(crate) fn try_step_aside(&self) -> bool {
+        let waiting = &self.in_flight.waiting_calls;
+        self.is_among(waiting) || Arc::clone(waiting).try_acquire_owned().map(|new| *lock(&self.permit) = new).is_ok()
+    }
+
+    /// Waits to be among the working calls again.
+    pub(crate) async fn step_back(&self) {
+        if !self.is_among(&self.in_flight.calls) {
+            let new = Arc::clone(&self.in_flight.calls).acquire_owned().await.expect("the semaphore is never closed");
+            *lock(&self.permit) = new;
+        }
+    }
+
+    fn is_among(&self, calls: &Arc<Semaphore>) -> bool {
+        Arc::ptr_eq(lock(&self.permit).semaphore(), calls)
+    }
+}
+
 /// Returns the value that all holders of `key` share, and drops the entries that nobody holds any more.
 fn shared_entry<K: Eq + std::hash::Hash, V: Default>(entries: &Mutex<HashMap<K, Weak<V>>>, key: K) -> Arc<V> {
     let mut entries = lock(entries);
@@ -86,5 +122,7 @@ pub(crate) fn token_ended() -> Failure {
 }
 
 const CALLS_IN_FLIGHT: usize = 32;
+const WAITING_CALLS: usize = 256;
+const OPEN_STREAMS: usize = 1000;
 const REQUEST_BYTES: usize = 16 << 20;
 const RUNS_AT_ONCE: usize = 32;

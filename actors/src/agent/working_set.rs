@@ -32,12 +32,7 @@ impl AgentHandle {
         Ok(usable.iter().any(|other| other.id != id).then(|| (id, setup.display_name.clone())))
     }
 
-    /// The tools of every vendor that the agent has a connection to, since a call may name any of those.
-    pub async fn tools_in_scope(&self) -> Result<Vec<Tool>, Failure> {
-        keep_in_scope(&self.system, &self.agent, self.system.store.read().tools(self.agent.person_id).await?).await
-    }
-
-    /// Finds one of [`Self::tools_in_scope`] by its wire name.
+    /// Finds a tool by its wire name, if the agent has a connection to its vendor.
     pub async fn tool_in_scope(&self, wire_name: &str) -> Result<Tool, Failure> {
         let tool = self.system.store.read().tool_named(self.agent.person_id, wire_name).await?;
         keep_in_scope(&self.system, &self.agent, tool.into_iter().collect())

@@ -20,6 +20,9 @@ impl AgentHandle {
 
     /// Waits until the ask settles. If the wait ends first, the call stops with a link.
     pub(crate) async fn wait(&self, ask: Ask, until: Timestamp) -> Result<Arc<Ask>, Stop> {
+        if !self.try_step_aside() {
+            return Err(self.awaiting(Arc::new(ask)).await);
+        }
         let ended = self.cancelled.child_token();
         let _end = ended.clone().drop_guard();
         let mut call = WaitingCall {
@@ -62,7 +65,12 @@ impl AgentHandle {
             return Err(cancelled().into());
         }
         match release {
-            Some(release) => Ok(release),
+            // An approved call is run by its queue, so its client only goes on waiting.
+            Some(release) if release.run().is_some() => Ok(release),
+            Some(release) => {
+                self.step_back().await;
+                Ok(release)
+            }
             None => Err(self.awaiting(Arc::new(ask)).await),
         }
     }

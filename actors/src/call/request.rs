@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use graft_domain::rule::{DecisionInputs, Ruling};
-use graft_domain::{Activity, ActivityKind, Digest, Label, Timestamp, rule};
+use graft_domain::{Activity, ActivityKind, Digest, Failure, Label, Reason, Timestamp, rule};
 use graft_toolbox::Loaded;
 use serde_json::Value;
 
@@ -35,6 +35,7 @@ impl AgentHandle {
             let until = caller.wait_deadline();
             let mut stopped_run = None;
             for _ in 0..ROUNDS {
+                caller.step_back().await;
                 // An attempt ends without a result if the call's rows changed meanwhile, and the call is then tried
                 // again.
                 let tried =
@@ -129,6 +130,7 @@ impl AgentHandle {
         };
         match send(&decision).await? {
             Decided::NeedsPreview => {
+                self.check_room_to_store(input).await?;
                 let sent = decision.stopped_run.as_ref().map(|run| run.sent.clone()).unwrap_or_default();
                 let preview = preview(&self.system, &self.admission.in_flight, inputs, &call.loaded, input, sent).await;
                 decision.preview = Some((inputs.connection.revision, preview));
@@ -138,19 +140,33 @@ impl AgentHandle {
         }
     }
 
+    /// Refuses one more large input while the agent's open asks hold many, since the owner's pages load them together.
+    async fn check_room_to_store(&self, input: &Value) -> Result<(), Stop> {
+        if input.to_string().len() > SMALL_INPUT_BYTES
+            && self.system.store.read().open_ask_bytes(self.agent.id).await? >= OPEN_ASK_MIB << 20
+        {
+            let message = format!(
+                "This agent's open asks hold {OPEN_ASK_MIB} MiB, which is the limit. Its owner must answer some first."
+            );
+            return Err(Failure::new(Reason::RateLimited, message).into());
+        }
+        Ok(())
+    }
+
     /// Finds the tool within the agent's scope, loads its code and validates the input.
-    async fn validate(&self, target: &Target, input: &Value) -> Result<ValidCall, Stop> {
+    async fn validate(&self, target: &Target, input: &Arc<Value>) -> Result<ValidCall, Stop> {
         let resolved =
             self.system.agents.call(self.key(), |reply| AgentMessage::Resolve(target.clone(), reply)).await?;
         if resolved.names_account {
             self.reply.name_account(resolved.inputs.connection.id, &resolved.inputs.connection.setup.display_name);
         }
         let loaded = self.system.toolbox.load(&resolved.inputs.tool).await?;
-        let input_as_read = Arc::new(loaded.read(input)?.value);
+        let read = loaded.read(input)?.value;
+        let input_as_read = if read == **input { Arc::clone(input) } else { Arc::new(read) };
         Ok(ValidCall { resolved, loaded, input_as_read })
     }
 
-    async fn dry_run(&self, target: &Target, input: &Value, inputs: &DecisionInputs) -> Result<Ran, Stop> {
+    async fn dry_run(&self, target: &Target, input: &Arc<Value>, inputs: &DecisionInputs) -> Result<Ran, Stop> {
         let permit =
             |inputs| dry_run_permit(inputs, self.system.now()).map_err(|no| declined(&self.system, self.agent.id, no));
         permit(inputs)?;
@@ -194,4 +210,6 @@ impl RefusalLog {
     }
 }
 
+const SMALL_INPUT_BYTES: usize = 8 << 10;
+const OPEN_ASK_MIB: usize = 48;
 const NAME_CHARS: usize = 80;

@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use graft_domain::call_life::CallEvent;
-use graft_domain::{Ask, AskId, AskState, CallState, Failure, Hold, Reason, Timestamp, call_life, rule};
+use graft_domain::{
+    Ask, AskId, AskState, CallProgress, CallState, Failure, Hold, Reason, RunResult, Timestamp, call_life, rule,
+};
 use graft_storage::{CallQueue, Change};
 use tokio::time::{Instant, sleep_until};
 
 use super::result::{outcome_of, with_note};
 use super::rows::advance;
+use crate::budget::Reservation;
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled, unsettled};
 use crate::run::outcome::Ran;
@@ -76,7 +79,7 @@ impl AgentHandle {
                 ask = self.ask(next).await?.ok_or_else(no_such_ask)?;
                 continue;
             }
-            let outcome = outcome_of(&self.system, &ask, call).await?;
+            let (outcome, _room) = self.outcome_with_room(&ask, call).await?;
             self.mark_collected(&[ask.id]).await?;
             let facts_changed = ask.state == AskState::Closed
                 && call.state == CallState::Cancelled
@@ -93,16 +96,38 @@ impl AgentHandle {
         }
     }
 
-    /// Waits for the call to end, for as long as one run may take. If it has not ended by then, or cannot start, the
-    /// error reports its state.
+    /// Reads an ended call's outcome. A large one is dropped and read again if it has to wait for room in the budget.
+    async fn outcome_with_room(
+        &self,
+        ask: &Ask,
+        call: &CallProgress,
+    ) -> Result<(Result<RunResult, Stop>, Option<Reservation>), Stop> {
+        let outcome = outcome_of(&self.system, ask, call).await?;
+        let bytes = match &outcome {
+            Ok(Ok(value)) if value.json.len() > FREE_RESULT_BYTES => value.json.len(),
+            _ => return Ok((outcome, None)),
+        };
+        if let Some(room) = self.system.budget.try_result(self.agent.id, bytes) {
+            return Ok((outcome, Some(room)));
+        }
+        drop(outcome);
+        let room = self.system.budget.result(Some(self.agent.id), bytes).await;
+        Ok((outcome_of(&self.system, ask, call).await?, Some(room)))
+    }
+
+    /// Waits a run's time limit for the call to start, and then for as long as a run can last. If it has not ended by
+    /// then, or cannot start, the error reports its state.
     async fn await_end(&self, mut ask: Ask) -> Result<Ask, Stop> {
         let system = &self.system;
         let Some(queue) = CallQueue::of(&ask).filter(|_| ask.call().is_some_and(|call| !call.state.has_ended())) else {
             return Ok(ask);
         };
-        let longest = system.settings.run_timeout + Duration::from_secs(2);
-        let give_up_at = Instant::now() + longest;
-        let _mark = system.store.mark_wait(ask.id, system.now(), || system.now() + longest).await;
+        let may_wait = self.try_step_aside();
+        let to_start = system.settings.run_timeout + LAST_STEPS;
+        let to_end = system.settings.longest_run() + LAST_STEPS;
+        let mut give_up_at = Instant::now() + if may_wait { to_start } else { Duration::ZERO };
+        let mut has_started = false;
+        let _mark = system.store.mark_wait(ask.id, system.now(), || system.now() + to_start + to_end).await;
         // The subscription comes before the read, so that no change is missed between the two.
         let mut feed = system.store.feed();
         loop {
@@ -111,6 +136,9 @@ impl AgentHandle {
             if call.state.has_ended() {
                 return Ok(ask);
             }
+            if may_wait && call.state == CallState::Running && !std::mem::replace(&mut has_started, true) {
+                give_up_at = Instant::now() + to_end;
+            }
             let hold = match call.state {
                 CallState::Queued => system.store.read().hold_on(queue, system.now()).await?.map(|(_, hold)| hold),
                 _ => None,
@@ -118,15 +146,14 @@ impl AgentHandle {
             let is_closing = system.closing.is_cancelled();
             let runs_here = call.run.as_ref().is_some_and(|run| run.node == system.store.node());
             let outlasts_wait =
-                |hold| !matches!(hold, Hold::RateLimited { until } if until.since(system.now()) < longest / 2);
+                |hold| !matches!(hold, Hold::RateLimited { until } if until.since(system.now()) < to_start / 2);
             if hold.is_some_and(outlasts_wait) || Instant::now() >= give_up_at || (is_closing && !runs_here) {
                 return Err(unfinished(system, &ask, call.state, hold));
             }
-            let concerns =
-                |change| matches!(change, Change::Call(changed, _) if changed == queue) || change == Change::Missed;
+            let concerns = |change| change == Change::Call(queue, ask.id) || change == Change::Missed;
             tokio::select! {
                 () = async { while feed.next().await.is_some_and(|change| !concerns(change)) {} } => {}
-                // The row is also read every second, because a notification from another node may be lost.
+                // The row is also read every second, for a hold on the queue or a notification that was lost.
                 () = sleep_until(give_up_at.min(Instant::now() + Duration::from_secs(1))) => {}
                 () = system.closing.cancelled(), if !is_closing => {}
                 () = self.cancelled.cancelled() => return Err(cancelled().into()),
@@ -190,3 +217,5 @@ fn unfinished(system: &System, ask: &Ask, state: CallState, hold: Option<Hold>) 
 const REPEAT: &str =
     "This is the outcome of the identical, earlier call, which was sent once. To do it a second time, call again.";
 const SHARED: &str = "An identical call shared this run, so it was sent once for both.";
+const LAST_STEPS: Duration = Duration::from_secs(2);
+const FREE_RESULT_BYTES: usize = 64 << 10;

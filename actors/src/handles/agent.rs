@@ -11,7 +11,8 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument as _;
 
 use crate::adapter::message::ReplyHandle;
-use crate::agent::in_flight::{Admission, token_ended};
+use crate::agent::in_flight::{Admission, CallPlace, token_ended};
+use crate::budget::Reservation;
 use crate::error::Stop;
 use crate::system::System;
 
@@ -63,6 +64,7 @@ pub struct AgentHandle {
     pub(crate) admission: Arc<Admission>,
     pub(crate) cancelled: CancellationToken,
     pub(crate) reply: Arc<dyn ReplyHandle>,
+    pub(crate) place: Option<Arc<CallPlace>>,
 }
 
 impl AgentHandle {
@@ -82,6 +84,41 @@ impl AgentHandle {
     /// Counts `bytes` of a request against the agent's share of memory, until the permit is dropped.
     pub fn reserve_request_bytes(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
         self.admission.in_flight.reserve_request_bytes(bytes)
+    }
+
+    /// Counts a piece of a request that is still arriving against the node's budget, until the value is dropped.
+    pub fn reserve_upload(&self, bytes: usize) -> Option<Reservation> {
+        self.system.budget.try_upload(self.agent.id, bytes)
+    }
+
+    /// Counts what a whole request will cost against the node's budget, until the value is dropped.
+    pub fn reserve_input(&self, bytes: usize) -> Option<Reservation> {
+        self.system.budget.try_input(self.agent.id, bytes)
+    }
+
+    /// Counts a stream against the agent's limit, until the permit is dropped.
+    pub fn reserve_stream(&self) -> Option<OwnedSemaphorePermit> {
+        self.admission.in_flight.admit_stream()
+    }
+
+    /// Returns a handle that counts as one of the agent's calls in flight, until its last clone is dropped.
+    pub fn counted(mut self) -> Result<Self, Failure> {
+        if self.place.is_none() {
+            self.place = Some(Arc::new(self.admission.in_flight.admit_call()?));
+        }
+        Ok(self)
+    }
+
+    /// Leaves the call's place to another while this one only waits. Fails if too many of the agent's calls do.
+    pub(crate) fn try_step_aside(&self) -> bool {
+        self.place.as_ref().is_none_or(|place| place.try_step_aside())
+    }
+
+    /// Waits for a place again, before the call does more work.
+    pub(crate) async fn step_back(&self) {
+        if let Some(place) = &self.place {
+            place.step_back().await;
+        }
     }
 
     /// Reads an ask, if it is this agent's own.
@@ -125,8 +162,8 @@ impl AgentHandle {
         T: Send + 'static,
         F: Future<Output = Result<T, Stop>> + Send + 'static,
     {
-        let place = self.admission.in_flight.admit_call()?;
-        let caller = Self { cancelled: self.cancelled.child_token(), ..self.clone() };
+        let caller = Self { cancelled: self.cancelled.child_token(), ..self.clone() }.counted()?;
+        let place = caller.place.clone();
         let _cancel_if_dropped = caller.cancelled.clone().drop_guard();
         let call = Box::pin(call(caller).in_current_span());
         let task = self.system.tasks.spawn(async move {

@@ -1,6 +1,6 @@
 //! The handle that `/mcp` holds before it knows which agent is calling.
 
-use graft_domain::{AgentId, Timestamp};
+use graft_domain::{AgentId, PersonId, Timestamp};
 use graft_storage::{Feed, Signal, StoreError};
 use secrecy::ExposeSecret;
 use serde::Serialize;
@@ -40,12 +40,21 @@ impl AgentDoor {
         self.system.store.feed()
     }
 
+    /// For each tool that one of a person's agents has promoted, a text that changes when the tool does.
+    pub async fn promoted_stamps(&self, person: PersonId) -> Result<Vec<(AgentId, String)>, StoreError> {
+        self.system.store.read().promoted_stamps(person).await
+    }
+
     pub fn is_shared_by_nodes(&self) -> bool {
         self.system.store.is_shared_by_nodes()
     }
 
     pub async fn signal_other_nodes(&self, signal: Signal) -> Result<(), StoreError> {
-        self.system.store.signal_other_nodes(signal).await
+        self.system.store.signal_other_nodes(signal, self.system.now()).await
+    }
+
+    pub async fn recent_signals(&self) -> Result<Vec<Signal>, StoreError> {
+        self.system.store.read().recent_signals(self.system.now()).await
     }
 
     /// Signs the facts that an MCP session's id carries.

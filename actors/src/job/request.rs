@@ -18,6 +18,7 @@ use crate::services::import::on_primary_host;
 const JOBS_AT_ONCE: usize = 4;
 const MAX_GOAL: usize = 2_000;
 const MAX_HINTS: usize = 16_000;
+const SIMILAR_TOOLS: usize = 50;
 const NEWS_WAIT: Duration = Duration::from_secs(20);
 
 /// What `acquire` led to.
@@ -42,8 +43,7 @@ impl AgentHandle {
             let setup = connection_in_scope(&mut caller.system.store.clone(), &caller.agent, connection).await?.setup;
             let wish = checked(wish, &setup)?;
             if !ignore_existing {
-                let mut tools = caller.tools_in_scope().await?;
-                tools.retain(|tool| tool.vendor == setup.vendor);
+                let tools = caller.search_tools(&wish.goal, [setup.vendor.clone()].into(), SIMILAR_TOOLS).await?.best;
                 if let Some(tool) = graft_toolbox::resembles(&wish.goal, &tools) {
                     return Ok(Acquired::Existing(Box::new(tool.clone())));
                 }

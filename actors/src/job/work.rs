@@ -130,7 +130,7 @@ impl Workshop for Work {
     type Published = Tool;
 
     async fn fetch(&self, url: &str) -> Result<Page, Failure> {
-        let _turn = self.system.documents.acquire().await.map_err(Failure::internal)?;
+        let _turn = self.system.budget.document(Some(self.job.agent_id)).await;
         fetch_docs(&self.system, &self.approval().await?.connection().setup, url).await
     }
 

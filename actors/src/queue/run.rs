@@ -12,6 +12,7 @@ use crate::agent::lookup::{connection_in_scope, live_agent};
 use crate::agent::message::AgentMessage;
 use crate::ask::rows as ask_rows;
 use crate::ask::rows::changed_access;
+use crate::budget::LONGEST_WAIT_TO_START;
 use crate::call::preview::run_ask;
 use crate::call::result::store_outcome;
 use crate::call::rows::advance;
@@ -133,4 +134,4 @@ impl StartedCall {
 }
 
 /// A run may take this long beyond its time limit, to load its code, wait for a worker and store its outcome.
-const START_AND_END: Duration = Duration::from_secs(30);
+const START_AND_END: Duration = Duration::from_secs(LONGEST_WAIT_TO_START.as_secs() + 10);

@@ -1,10 +1,12 @@
 //! Runs a module in the sandbox, with an outlet that holds it to its permit.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
 use graft_domain::rule::Permit;
-use graft_domain::{Activity, Failure, Label, PlannedWrite, RunResult, Timestamp, random_token};
+use graft_domain::{Activity, Connection, Failure, Label, PlannedWrite, Reason, RunResult, Timestamp, random_token};
+use graft_proxy::off_runtime;
 use graft_toolbox::Loaded;
 use graft_toolbox::sandbox::Run;
 use serde_json::Value;
@@ -15,6 +17,7 @@ use super::outcome::DryRun;
 use super::outlet::{RunOrigin, RunOutlet};
 use super::sent_before::SentWrites;
 use crate::agent::in_flight::{CallsInFlight, token_ended};
+use crate::budget::{LONGEST_WAIT_TO_START, Reservation, RunBudget};
 use crate::connection::message::ConnectionMessage;
 use crate::connection::unusable::revoked;
 use crate::system::System;
@@ -28,6 +31,7 @@ pub(crate) struct Execution {
     pub(crate) retry_at: Option<Timestamp>,
     pub(crate) sent: SentWrites,
     planned: Vec<PlannedWrite>,
+    _result_room: Option<Reservation>,
 }
 
 pub(crate) async fn execute(
@@ -66,13 +70,15 @@ pub(crate) async fn execute(
         may_write: permit.tool().current.methods.label() != Label::ReadOnly,
         timeout,
     };
-    let outlet = RunOutlet::new(system, origin, permit, run.proxy_key.clone(), row);
+    let budget = RunBudget::new(&system.budget, permit.agent(), timeout);
+    let outlet = RunOutlet::new(system, origin, permit, run.proxy_key.clone(), row, Arc::clone(&budget));
     let running = async {
         let until_revoked =
             system.connections.call((connection.person_id, connection.id), ConnectionMessage::Runs).await?;
         let in_sandbox = async {
-            let _place = OptionFuture::from(in_flight.map(CallsInFlight::await_run)).await;
-            outlet.start_clock(timeout);
+            let places =
+                async { (OptionFuture::from(in_flight.map(CallsInFlight::await_run)).await, budget.start().await) };
+            let _places = tokio::time::timeout(LONGEST_WAIT_TO_START, places).await.map_err(|_| no_worker())?;
             system.sandbox.run(run, &outlet).await
         };
         until_revoked.run_until_cancelled(in_sandbox).await.unwrap_or_else(|| Err(revoked(connection)))
@@ -90,12 +96,21 @@ pub(crate) async fn execute(
 
     let mut log = outlet.into_log();
     log.notes.splice(..0, input.note);
-    let result = log.judge(returned, connection);
+    let connection = Connection::clone(connection);
+    let length = returned.as_ref().map_or(0, String::len);
+    let (result, log) = off_runtime(length, move || (log.judge(returned, &connection), log)).await;
     let RunLog { mut row, planned, stopped, retry_at, sent, .. } = log;
     row.duration_ms = u64::try_from(system.now().since(row.at).as_millis()).ok();
     system.metrics.count_run(stopwatch.elapsed());
     tracing::debug!(activity = %row.id, outcome = row.outcome, ms = row.duration_ms, "ran a tool");
-    Execution { result, row, stopped, retry_at, sent, planned }
+    Execution { result, row, stopped, retry_at, sent, planned, _result_room: budget.take_result_room() }
+}
+
+fn no_worker() -> Failure {
+    let seconds = LONGEST_WAIT_TO_START.as_secs();
+    let message =
+        format!("The tool did not start in {seconds} s, because too many calls are running. Nothing was sent.");
+    Failure::new(Reason::RateLimited, message)
 }
 
 impl Execution {
@@ -109,6 +124,7 @@ impl Execution {
             retry_at: None,
             sent: SentWrites::default(),
             planned: Vec::new(),
+            _result_room: None,
         }
     }
 

@@ -1,17 +1,16 @@
 //! A run's way out: each fetch is checked, recorded, given its credential and sent.
 
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::{Permit, WriteCheck, WritePermit, WriteRefusal};
 use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine, SentWrite};
-use graft_proxy::{CheckedRequest, CheckedWrite, Mask, Reach, Reply, Request, RequestEnd, RequestLog};
+use graft_proxy::{CheckedRequest, CheckedWrite, Mask, Reach, Reply, ReplyRoom, Request, RequestEnd, RequestLog};
 use graft_storage::Tx;
-use graft_toolbox::sandbox::{Fetch, Fetched, Outlet};
+use graft_toolbox::sandbox::{Fetch, Fetched, Limits, Outlet};
 use tokio::sync::RwLock;
-use tokio::time::Instant;
 
 use super::log::{Advice, RunLog, Stopped};
 use super::masking::marked_write;
@@ -19,6 +18,7 @@ use super::repeats::Repeats;
 use super::sent_before::SentWrites;
 use crate::agent::in_flight::{Admission, CallsInFlight};
 use crate::agent::lookup::live_agent;
+use crate::budget::RunBudget;
 use crate::call::rows::advance;
 use crate::connection::access::{credential_for, report_status, send_read};
 use crate::error::Error;
@@ -47,8 +47,8 @@ pub(super) struct RunOutlet<'a> {
     /// Each write that is under way holds this for reading.
     writing: RwLock<()>,
     repeats: Repeats,
-    /// No write leaves after it, although those that have left are awaited.
-    deadline: OnceLock<Instant>,
+    /// No write leaves once its time has run out, although those that have left are awaited.
+    budget: Arc<RunBudget>,
 }
 
 impl<'a> RunOutlet<'a> {
@@ -58,6 +58,7 @@ impl<'a> RunOutlet<'a> {
         permit: &'a Permit,
         proxy_key: String,
         row: Activity,
+        budget: Arc<RunBudget>,
     ) -> Self {
         let sent = match origin {
             RunOrigin::Approved { sent_before, .. } | RunOrigin::Preview { sent_before, .. } => {
@@ -74,13 +75,8 @@ impl<'a> RunOutlet<'a> {
             log,
             writing: RwLock::default(),
             repeats: Repeats::default(),
-            deadline: OnceLock::new(),
+            budget,
         }
-    }
-
-    /// Notes that the run's time starts now.
-    pub(super) fn start_clock(&self, timeout: Duration) {
-        self.deadline.get_or_init(|| Instant::now() + timeout);
     }
 
     pub(super) fn into_log(self) -> RunLog {
@@ -162,7 +158,7 @@ impl<'a> RunOutlet<'a> {
         let connection = self.permit.connection();
         let access = credential_for(self.system, connection, None).await?;
         let _writing = self.writing.read().await;
-        if self.deadline.get().is_some_and(|deadline| *deadline <= Instant::now()) {
+        if self.budget.is_out_of_time() {
             return Err(Failure::new(Reason::Timeout, "The tool's time ran out before this write could leave."));
         }
         let write_permit = self.record_write(&write, write.masked_line(&access.mask), place).await?;
@@ -271,7 +267,7 @@ impl<'a> RunOutlet<'a> {
     }
 
     fn lines(&self, place: usize) -> FetchLines<'_> {
-        FetchLines { log: &self.log, place, is_used: false }
+        FetchLines { log: &self.log, budget: &self.budget, place, is_used: false }
     }
 }
 
@@ -294,11 +290,20 @@ impl Outlet for RunOutlet<'_> {
     fn note(&self, note: String) {
         lock(&self.log).notes.push(note);
     }
+
+    fn mask(&self, text: &mut String) {
+        lock(&self.log).masking.text(text);
+    }
+
+    fn limits(&self) -> &dyn Limits {
+        &*self.budget
+    }
 }
 
 /// The lines of one fetch. Its first request takes the place that was kept for it, and each further one is added.
 struct FetchLines<'a> {
     log: &'a Mutex<RunLog>,
+    budget: &'a Arc<RunBudget>,
     place: usize,
     is_used: bool,
 }
@@ -325,6 +330,10 @@ impl RequestLog for FetchLines<'_> {
 
     fn masked(&mut self, mask: &Mask, is_changed: bool) {
         lock(self.log).masking.add(mask, is_changed);
+    }
+
+    fn reply_room(&self) -> Option<Arc<dyn ReplyRoom>> {
+        Some(self.budget.clone())
     }
 }
 

@@ -258,15 +258,16 @@ impl BuildApproval {
         source: DocumentSource,
         read: impl FnOnce(&Document) -> T + Send + 'static,
     ) -> Result<T, Error> {
-        let turn = self.system.documents.clone().acquire_owned().await.map_err(Failure::internal)?;
+        let turn = self.system.budget.document(self.agent()).await;
         let (field, bytes) = match source {
             DocumentSource::Url(url) => {
                 ("url", fetch_docs(&self.system, setup, &on_primary_host(&url, setup)).await?.body)
             }
             DocumentSource::Text(text) => ("document", text.into()),
         };
+        let parsing = self.system.parsing.clone().lock_owned().await;
         let work = tokio::task::spawn_blocking(move || {
-            let _turn = turn;
+            let _turns = (turn, parsing);
             Document::parse(&bytes).map(|document| read(&document))
         });
         work.await.map_err(Failure::internal)?.map_err(|error| Error::invalid(field, error.to_string()))

@@ -10,6 +10,7 @@ use secrecy::SecretString;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
+use super::list_changes::ListChanges;
 use super::refusal::HttpRefusal;
 use super::sessions::{Session, Sessions};
 use super::signals::Signals;
@@ -22,6 +23,7 @@ pub(super) struct Endpoint {
     pub(super) allowed_hosts: AllowedHosts,
     pub(super) signals: Signals,
     pub(super) sessions: Sessions,
+    pub(super) lists: ListChanges,
 }
 
 /// Who sent a request: the proof that its host, its token and its session were checked.

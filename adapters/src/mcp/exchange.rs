@@ -57,7 +57,7 @@ pub(super) async fn post(rmcp: Rmcp, client: Client, mut parts: Parts, body: Bod
             return Ok(exchange.respond().await);
         }
         (Some("subscriptions/listen"), Some(_)) => {
-            parts.extensions.insert(Baseline::of(&client).await.ok_or(HttpRefusal::Internal)?);
+            parts.extensions.insert(Baseline::of(&client).await?);
             return Ok(Exchange::begin(rmcp, client, parts, body.clone(), None).finish().await);
         }
         _ => return Ok(Exchange::begin(rmcp, client, parts, body.clone(), None).finish().await),

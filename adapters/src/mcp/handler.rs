@@ -79,13 +79,14 @@ impl ServerHandler for Handler {
         let stream = Arc::new(CallStream::new(context.clone(), route, client_name, json!(request.id), progress));
         let caller = client.handle.for_call(context.over.clone(), stream.clone());
         let arguments = Arguments(params.arguments.unwrap_or_default());
-        let tool_call = ToolCall { caller, stream: &stream };
-        let outcome = match carded_call {
-            Some(ask) => {
-                Box::pin(tool_call.caller.collect(ask)).instrument(context.span.clone()).await.map(Output::from)
+        let outcome = async {
+            let tool_call = ToolCall { caller: caller.counted()?, stream: &stream };
+            match carded_call {
+                Some(ask) => Box::pin(tool_call.caller.collect(ask)).await.map(Output::from),
+                None => tool_call.dispatch(&params.name, arguments).await,
             }
-            None => tool_call.dispatch(&params.name, arguments).instrument(context.span.clone()).await,
         };
+        let outcome = outcome.instrument(context.span.clone()).await;
         client.door().metrics().count_call(&outcome);
         if route == Route::Request {
             withdraw(client, &stream).await;

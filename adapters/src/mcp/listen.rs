@@ -1,17 +1,19 @@
 //! The streams on which a client learns that its tools have changed, or how a call ended after its stream was cut.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::response::Response;
 use axum::response::sse::Event;
 use futures_util::{StreamExt, stream};
-use graft_domain::Digest;
-use graft_storage::{Change, Feed};
+use graft_domain::{Agent, Digest};
 use http::HeaderMap;
 use secrecy::ExposeSecret;
+use tokio::sync::{OwnedSemaphorePermit, watch};
 
 use super::card_replies::resume;
 use super::client::{Client, VERSION};
+use super::list_changes::FollowedList;
 use super::refusal::HttpRefusal;
 use super::{sse, tools};
 use crate::headers::header;
@@ -22,6 +24,7 @@ pub(super) async fn get(client: Client, headers: &HeaderMap) -> Result<Response,
     if let Some(result) = resume(&client, last_event.unwrap_or_default()).await? {
         return Ok(sse::respond(stream::iter([result])));
     }
+    let place = client.handle.reserve_stream().ok_or(HttpRefusal::TooManyStreams)?;
     let signals = client.endpoint.signals.clone();
     let end = signals.listen(session.end_signal());
     let open = signals.listen(session.stream_signal());
@@ -37,7 +40,7 @@ pub(super) async fn get(client: Client, headers: &HeaderMap) -> Result<Response,
         Some((watch.mark(sse::tools_changed()), watch))
     });
     let ended = async move {
-        let _open = open;
+        let _open = (open, place);
         end.heard().await;
     };
     Ok(sse::respond(stream::iter([first]).chain(changes).take_until(ended)))
@@ -45,55 +48,49 @@ pub(super) async fn get(client: Client, headers: &HeaderMap) -> Result<Response,
 
 /// The tool list as it was before a subscription was acknowledged, so that no change falls between the two.
 #[derive(Clone)]
-pub(super) struct Baseline(Digest);
+pub(super) struct Baseline {
+    listed: Digest,
+    _place: Arc<OwnedSemaphorePermit>,
+}
 
 impl Baseline {
-    pub(super) async fn of(client: &Client) -> Option<Self> {
-        digest(client).await.map(Self)
+    pub(super) async fn of(client: &Client) -> Result<Self, HttpRefusal> {
+        let place = client.handle.reserve_stream().ok_or(HttpRefusal::TooManyStreams)?;
+        let (_, listed) = read_list(client).await.ok_or(HttpRefusal::Internal)?;
+        Ok(Self { listed, _place: Arc::new(place) })
     }
 }
 
 /// Follows one agent's tool list.
 pub(super) struct ToolWatch {
     client: Client,
-    feed: Feed,
+    list: Arc<FollowedList>,
+    changes: watch::Receiver<u64>,
     listed: Digest,
 }
 
 impl ToolWatch {
     pub(super) async fn begin(client: Client) -> Option<Self> {
-        let feed = client.door().feed();
-        Some(Self { listed: digest(&client).await?, client, feed })
+        let list = client.endpoint.lists.follow(client.handle.agent(), Digest::of_token(client.token.expose_secret()));
+        let changes = list.subscribe();
+        let (agent, listed) = read_list(&client).await?;
+        list.set_agent(agent);
+        Some(Self { client, list, changes, listed })
     }
 
     pub(super) fn differs_from(&self, baseline: &Baseline) -> bool {
-        self.listed != baseline.0
+        self.listed != baseline.listed
     }
 
     /// Waits until the tool list changes. Returns `None` once the token is no longer valid, or Graft stops.
     pub(super) async fn changed(&mut self) -> Option<()> {
         loop {
-            let change = tokio::select! {
-                change = self.feed.next() => change?,
-                () = self.client.door().closing().cancelled() => return None,
-            };
-            if self.may_alter_list(change) {
-                let listed = digest(&self.client).await?;
-                if std::mem::replace(&mut self.listed, listed) != self.listed {
-                    return Some(());
-                }
+            self.client.door().closing().run_until_cancelled(self.changes.changed()).await?.ok()?;
+            // The future is boxed, so that an idle stream does not hold room for its state.
+            let listed = Box::pin(self.list.digest(read_list(&self.client))).await?;
+            if std::mem::replace(&mut self.listed, listed) != self.listed {
+                return Some(());
             }
-        }
-    }
-
-    fn may_alter_list(&self, change: Change) -> bool {
-        match change {
-            Change::Agent(_, agent) | Change::WorkingSet(_, agent) => agent == self.client.agent_id(),
-            Change::Person(person) | Change::Tools(person) | Change::Connection(person, _) => {
-                person == self.client.handle.agent().person_id
-            }
-            Change::Missed => true,
-            _ => false,
         }
     }
 
@@ -102,10 +99,11 @@ impl ToolWatch {
     }
 }
 
-async fn digest(client: &Client) -> Option<Digest> {
+/// The agent as it is now, and the digest of its tool list.
+async fn read_list(client: &Client) -> Option<(Agent, Digest)> {
     let agent = client.door().authenticate(client.token.expose_secret()).await.ok()??;
     let listed = tools::listed(&agent).await.ok()?;
-    Some(Digest::of_parts(serde_json::to_vec(&listed)))
+    Some((agent.agent().clone(), Digest::of_parts(serde_json::to_vec(&listed))))
 }
 
 /// A client waits this long before it reconnects. It gives up after two tries, so the wait must outlast a restart.

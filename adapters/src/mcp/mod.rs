@@ -13,6 +13,7 @@ mod envelope;
 mod exchange;
 mod handler;
 mod intake;
+mod list_changes;
 mod listen;
 mod refusal;
 mod results;
@@ -36,6 +37,7 @@ use crate::hosts::AllowedHosts;
 use crate::mcp::client::{Client, Endpoint};
 use crate::mcp::exchange::Rmcp;
 use crate::mcp::handler::Handler;
+use crate::mcp::list_changes::ListChanges;
 use crate::mcp::refusal::HttpRefusal;
 use crate::mcp::sessions::Sessions;
 use crate::mcp::signals::Signals;
@@ -49,7 +51,8 @@ pub fn router(door: AgentDoor, allowed_hosts: AllowedHosts) -> Router {
         .disable_allowed_hosts()
         .with_max_request_body_bytes(2 * envelope::MOST_BYTES);
     let signals = Signals::new(door.clone());
-    let endpoint = Endpoint { sessions: Sessions::new(door.clone(), signals.clone()), signals, door, allowed_hosts };
+    let sessions = Sessions::new(door.clone(), signals.clone());
+    let endpoint = Endpoint { sessions, signals, lists: ListChanges::start(door.clone()), door, allowed_hosts };
     let rmcp = Arc::new(StreamableHttpService::new(|| Ok(Handler), Arc::default(), config));
     Router::new().route("/mcp", any(serve)).route("/mcp/", any(serve)).with_state((Arc::new(endpoint), rmcp))
 }

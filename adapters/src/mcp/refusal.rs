@@ -3,8 +3,9 @@
 use axum::Json;
 use axum::response::{IntoResponse, Response};
 use graft_domain::Failure;
+use graft_toolbox::json_text::TOO_MANY_VALUES;
 use http::StatusCode;
-use http::header::{ALLOW, WWW_AUTHENTICATE};
+use http::header::{ALLOW, RETRY_AFTER, WWW_AUTHENTICATE};
 use rmcp::model::ErrorCode;
 use serde_json::{Value, json};
 
@@ -16,7 +17,10 @@ pub(super) enum HttpRefusal {
     Method,
     SessionGone,
     TooLarge,
+    TooManyValues,
     NoRoom,
+    Busy,
+    TooManyStreams,
     Unreadable,
     Arguments { request: Value, limit: String },
     Internal,
@@ -53,7 +57,17 @@ impl IntoResponse for HttpRefusal {
                     "This agent's requests in flight have 16 MiB together, which is the limit. Let one finish.";
                 plain(StatusCode::TOO_MANY_REQUESTS, message)
             }
-            Self::Unreadable => plain(StatusCode::BAD_REQUEST, "The request's body was cut off."),
+            Self::TooManyValues => plain(StatusCode::PAYLOAD_TOO_LARGE, TOO_MANY_VALUES),
+            Self::Busy => {
+                let message =
+                    "Large requests in flight fill Graft's memory budget. Nothing ran; send this again shortly.";
+                ([(RETRY_AFTER, "1")], plain(StatusCode::TOO_MANY_REQUESTS, message)).into_response()
+            }
+            Self::TooManyStreams => plain(
+                StatusCode::TOO_MANY_REQUESTS,
+                "This agent has 1,000 open streams, which is the limit. Close one.",
+            ),
+            Self::Unreadable => plain(StatusCode::BAD_REQUEST, "The request's body was cut off, or came too slowly."),
             // The status is 200, since some clients drop the whole session at an HTTP error.
             Self::Arguments { request, limit } => error(StatusCode::OK, request, ErrorCode::INVALID_PARAMS, &limit),
             Self::Internal => {

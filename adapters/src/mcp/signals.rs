@@ -2,9 +2,11 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use graft_actors::AgentDoor;
-use graft_storage::{Change, Signal};
+use graft_storage::{Change, SIGNAL_LIFE, Signal};
+use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 /// Who on this node listens for which signal.
@@ -12,6 +14,8 @@ use tokio_util::sync::CancellationToken;
 pub(super) struct Signals {
     door: AgentDoor,
     listeners: Listeners,
+    /// When each recent signal was passed on, so that its stored copy is not passed on again.
+    fired: Arc<Mutex<HashMap<Signal, Instant>>>,
 }
 
 type Listeners = Arc<Mutex<HashMap<Signal, Listener>>>;
@@ -24,17 +28,42 @@ struct Listener {
 
 impl Signals {
     pub(super) fn new(door: AgentDoor) -> Self {
-        let listeners = Listeners::default();
         let mut feed = door.feed();
-        let relay = Arc::clone(&listeners);
+        let signals = Self { door, listeners: Arc::default(), fired: Arc::default() };
+        let closing = signals.door.closing();
+        let relay = signals.clone();
         tokio::spawn(async move {
             while let Some(change) = feed.next().await {
                 if let Change::Signal(signal) = change {
-                    fire(&relay, signal);
+                    relay.fire(signal);
                 }
             }
         });
-        Self { door, listeners }
+        if signals.door.is_shared_by_nodes() {
+            tokio::spawn(closing.clone().run_until_cancelled_owned(signals.clone().catch_up()));
+        }
+        signals
+    }
+
+    /// Passes on the signals that the feed has lost. A cancel that was missed would let a later yes send the call.
+    async fn catch_up(self) {
+        loop {
+            sleep(Duration::from_secs(1)).await;
+            lock(&self.fired).retain(|_, at| at.elapsed() < 2 * SIGNAL_LIFE);
+            let mut missed = self.door.recent_signals().await.unwrap_or_default();
+            missed.retain(|signal| !lock(&self.fired).contains_key(signal));
+            missed.into_iter().for_each(|signal| self.fire(signal));
+        }
+    }
+
+    fn fire(&self, signal: Signal) {
+        if self.door.is_shared_by_nodes() {
+            lock(&self.fired).insert(signal, Instant::now());
+        }
+        if let Some(listener) = lock(&self.listeners).get_mut(&signal) {
+            // A later listener gets a fresh token, because a client may use a request's id again.
+            std::mem::take(&mut listener.token).cancel();
+        }
     }
 
     /// Listens until the value is dropped.
@@ -50,7 +79,7 @@ impl Signals {
     }
 
     pub(super) async fn send(&self, signal: Signal) {
-        fire(&self.listeners, signal);
+        self.fire(signal);
         if let Err(error) = self.door.signal_other_nodes(signal).await {
             tracing::warn!(%error, "the other nodes could not be signalled");
         }
@@ -90,13 +119,6 @@ impl Drop for Listening {
     }
 }
 
-fn fire(listeners: &Listeners, signal: Signal) {
-    if let Some(listener) = lock(listeners).get_mut(&signal) {
-        // A later listener gets a fresh token, because a client may use a request's id again.
-        std::mem::take(&mut listener.token).cancel();
-    }
-}
-
-fn lock(listeners: &Listeners) -> MutexGuard<'_, HashMap<Signal, Listener>> {
-    listeners.lock().unwrap_or_else(PoisonError::into_inner)
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

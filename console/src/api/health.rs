@@ -12,14 +12,23 @@ use crate::App;
 /// Answers 200 while this node can serve, even if some actors are parked, and 503 otherwise.
 pub(super) async fn health(State(App { graft, .. }): State<App>) -> (StatusCode, Json<Value>) {
     let ping = tokio::time::timeout(Duration::from_secs(5), graft.ping());
-    let (ping, confinement) = tokio::join!(ping, graft.confinement());
-    let has_database = matches!(ping, Ok(Ok(())));
+    let (ping, writes, confinement) = tokio::join!(ping, graft.write_health(), graft.confinement());
+    let database = match ping {
+        Ok(Ok(())) if writes.database_takes_writes => "ok",
+        Ok(Ok(())) => "unwritable",
+        _ => "unreachable",
+    };
+    let toolbox = match (writes.toolbox_is_missing, writes.toolbox_takes_writes) {
+        (true, _) => "missing",
+        (false, false) => "unwritable",
+        (false, true) => "ok",
+    };
     let parked = graft.parked();
     let (code, status) = if graft.closing().is_cancelled() {
         (StatusCode::SERVICE_UNAVAILABLE, "stopping")
-    } else if !has_database || parked.iter().any(|parked| parked.family == "root") {
+    } else if database != "ok" || toolbox == "missing" || parked.iter().any(|parked| parked.family == "root") {
         (StatusCode::SERVICE_UNAVAILABLE, "down")
-    } else if !parked.is_empty() || confinement.is_empty() {
+    } else if toolbox != "ok" || !parked.is_empty() || confinement.is_empty() {
         (StatusCode::OK, "degraded")
     } else {
         (StatusCode::OK, "ok")
@@ -31,7 +40,8 @@ pub(super) async fn health(State(App { graft, .. }): State<App>) -> (StatusCode,
     let health = json!({
         "status": status,
         "version": env!("CARGO_PKG_VERSION"),
-        "database": if has_database { "ok" } else { "unreachable" },
+        "database": database,
+        "toolbox": toolbox,
         "parked": names.collect::<Vec<_>>(),
         "confinement": confinement,
     });

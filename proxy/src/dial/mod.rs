@@ -24,6 +24,7 @@ use url::Url;
 
 use self::tls::{Roots, Trust};
 use crate::hosts::{AddressPolicy, BlockReason, BlockedHost, HostRules, authority, origin};
+use crate::reply_body::{self, ReplyRoom};
 use crate::request_log::{RequestEnd, SendError};
 
 pub(crate) struct Dialer {
@@ -135,7 +136,7 @@ impl Dialer {
         }
         let sending = client.request(request.method, request.url).headers(request.headers).body(request.body);
         let response = sending.timeout(request.timeout).send().await.map_err(|error| DialError::of(&host, error))?;
-        read(response, request.max_bytes, &host).await
+        read(response, request.max_bytes, request.room.as_deref(), &host).await
     }
 
     async fn client(&self, policy: AddressPolicy, tls: bool) -> Result<Client, String> {
@@ -208,6 +209,7 @@ pub(crate) struct Outgoing {
     pub timeout: Duration,
     /// The size limit for the reply's body, once it is decoded.
     pub max_bytes: usize,
+    pub room: Option<Arc<dyn ReplyRoom>>,
 }
 
 impl Outgoing {
@@ -215,7 +217,7 @@ impl Outgoing {
     pub fn new(method: Method, url: Url) -> Self {
         let timeout = Duration::from_secs(20);
         let max_bytes = 1 << 20;
-        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout, max_bytes }
+        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout, max_bytes, room: None }
     }
 }
 
@@ -331,16 +333,16 @@ fn allowed(rules: &HostRules, policy: AddressPolicy, mut found: Vec<IpAddr>) -> 
     Ok(found)
 }
 
-async fn read(mut response: reqwest::Response, limit: usize, host: &str) -> Result<Incoming, DialError> {
+async fn read(
+    mut response: reqwest::Response,
+    limit: usize,
+    room: Option<&dyn ReplyRoom>,
+    host: &str,
+) -> Result<Incoming, DialError> {
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|error| DialError::of(host, error))? {
-        if body.len() + chunk.len() > limit {
-            return Err(DialError::TooLarge { host: host.to_owned(), status: status.as_u16(), limit });
-        }
-        body.extend_from_slice(&chunk);
-    }
+    let body = reply_body::read(&mut response, limit, room).await.map_err(|error| DialError::of(host, error))?;
+    let body = body.ok_or_else(|| DialError::TooLarge { host: host.to_owned(), status: status.as_u16(), limit })?;
     // The client removes `Content-Encoding` from a reply that it decoded. If the header is still there, the body is
     // still compressed, and secrets in it could not be masked.
     let is_compressed = |coding: &HeaderValue| {
@@ -350,7 +352,7 @@ async fn read(mut response: reqwest::Response, limit: usize, host: &str) -> Resu
     if !body.is_empty() && headers.get_all(CONTENT_ENCODING).iter().any(is_compressed) {
         return Err(DialError::Unreadable { host: host.to_owned(), status: status.as_u16() });
     }
-    Ok(Incoming { status, headers, body: body.into() })
+    Ok(Incoming { status, headers, body })
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {

@@ -17,6 +17,7 @@ pub use self::addresses::{Certificate, Proposer};
 use crate::dial::{DialError, Incoming, Outgoing};
 use crate::hosts::{authority, is_download, origin, parse_url};
 use crate::mask::{Mask, holds_mark};
+use crate::reply_body::{holding, off_runtime};
 use crate::request::{VendorRequest, headers, is_transport_header, reaches};
 use crate::request_log::{RequestEnd, RequestLog, SendError};
 use crate::{CheckedRead, CheckedWrite, MAX_BODY_BYTES, Proxy, Reply, auth};
@@ -67,7 +68,9 @@ impl Proxy {
             };
             let status = incoming.status;
             let next = incoming.redirect(&url);
-            let (mut reply, is_changed) = masked(incoming, &request.url, &mask);
+            let length = incoming.body.len();
+            let masking = (request.url.clone(), mask.clone());
+            let (mut reply, is_changed) = off_runtime(length, move || masked(incoming, &masking.0, &masking.1)).await;
             log.masked(&mask, is_changed);
             reply.redirected = redirects > 0;
             reply.without_credential = credential.is_none();
@@ -159,6 +162,7 @@ impl Proxy {
             body: request.body.clone(),
             timeout: VENDOR_TIMEOUT,
             max_bytes: MAX_BODY_BYTES,
+            room: log.reply_room(),
         };
         let setup = &request.reach.setup;
         log.leaving(if credential.is_some() { logged_line(request, mask) } else { request.line(&request.url, mask) });
@@ -263,7 +267,8 @@ fn masked(incoming: Incoming, url: &Url, mask: &Mask) -> (Reply, bool) {
     let reply = Reply {
         status: incoming.status.as_u16(),
         headers: headers.collect(),
-        body: body.map_or(incoming.body, Bytes::from),
+        // The body as it came holds the room in the budget.
+        body: body.map_or(incoming.body.clone(), |masked| holding(masked.into(), incoming.body)),
         url: text(url.as_str()),
         ..Reply::default()
     };

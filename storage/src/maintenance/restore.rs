@@ -2,14 +2,14 @@
 
 use graft_domain::call_life::{self, CallEvent};
 use serde_json::Value;
-use sqlx::{AssertSqlSafe, Executor as _};
 
 use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
 use super::snapshot::Contents;
 use super::transaction::MaintenanceTx;
+use crate::db::{Param, Sql, sql};
 use crate::queries::ask_row;
-use crate::{Database, StoreError, Timestamp, open};
+use crate::{Database, Timestamp, open};
 
 /// A restore under way. No server can open the store until it ends.
 pub struct Restore {
@@ -33,7 +33,7 @@ impl Restore {
         // The tables are dropped, because the snapshot may be from a release with fewer migrations.
         for name in tables.iter().rev().map(|table| table.name.as_str()).chain(["_sqlx_migrations"]) {
             if !migrations.is_empty() {
-                maintenance.connection().execute(AssertSqlSafe(format!("DROP TABLE {name}"))).await?;
+                maintenance.connection().execute(Sql::built(format!("DROP TABLE {name}"), Vec::new())).await?;
             }
         }
         Ok(Self { maintenance, tables: Vec::new() })
@@ -59,15 +59,15 @@ impl Restore {
             return Err(misfit());
         }
         for rows in rows.chunks(ROWS_AT_ONCE) {
-            let mut insert = sqlx::query(AssertSqlSafe(insert_statement(table, rows.len())));
+            let mut params = Vec::new();
             for (column, value) in rows.iter().flat_map(|row| table.columns.iter().zip(row)) {
-                insert = match (column.is_text, value) {
-                    (true, Value::Null | Value::String(_)) => insert.bind(value.as_str().map(str::to_owned)),
-                    (false, _) if value.is_null() || value.is_i64() => insert.bind(value.as_i64()),
+                params.push(match (column.is_text, value) {
+                    (true, Value::Null | Value::String(_)) => Param::Text(value.as_str().map(str::to_owned)),
+                    (false, _) if value.is_null() || value.is_i64() => Param::Int(value.as_i64()),
                     _ => return Err(misfit()),
-                };
+                });
             }
-            insert.execute(self.maintenance.connection()).await?;
+            self.maintenance.connection().execute(Sql::built(insert_statement(table, rows.len()), params)).await?;
         }
         Ok(())
     }
@@ -84,14 +84,9 @@ impl Restore {
     /// A call that was approved and not yet sent when the snapshot was taken may have been sent since.
     async fn stop_approved_calls(&mut self, now: Timestamp) -> Result {
         let select = "SELECT record FROM asks WHERE call_state IN ('queued', 'running', 'failed')";
-        for record in sqlx::query_scalar::<_, String>(select).fetch_all(self.maintenance.connection()).await? {
-            let ask = serde_json::from_str(&record).map_err(StoreError::from)?;
-            if let Some(stopped) = call_life::step(&ask, CallEvent::Restore, now) {
-                ask_row::update(&stopped)?
-                    .then(" WHERE id = $1")
-                    .query()
-                    .execute(self.maintenance.connection())
-                    .await?;
+        for row in self.maintenance.connection().rows(sql!(select)).await? {
+            if let Some(stopped) = call_life::step(&row.record(0)?, CallEvent::Restore, now) {
+                self.maintenance.connection().execute(ask_row::update(&stopped)?.then(" WHERE id = $1")).await?;
             }
         }
         Ok(())

@@ -7,11 +7,12 @@
 use std::path::PathBuf;
 
 use secrecy::{ExposeSecret as _, SecretString};
-use sqlx::{AnyPool, AssertSqlSafe, Executor as _};
 
 use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
 use super::transaction::MaintenanceTx;
+use crate::db::{Sql, ToParam as _, sql};
+use crate::driver::Pool;
 use crate::vault::{next_key_file, write_key_file};
 use crate::{Database, Keyring, OpenError, SealedKey, Vault, random_bytes};
 
@@ -57,12 +58,8 @@ pub async fn rotate_key(database: &Database, keyring: &Keyring, new: Option<Secr
     for column in &columns {
         resealed += column.reseal(&mut maintenance, &old_vault, &new_vault).await?;
     }
-    let update = sqlx::query("UPDATE vault SET salt = $1, sealed = $2");
-    update
-        .bind(new_sealed_key.salt.clone())
-        .bind(new_sealed_key.sealed.clone())
-        .execute(maintenance.connection())
-        .await?;
+    let update = sql!("UPDATE vault SET salt = $1, sealed = $2", new_sealed_key.salt, new_sealed_key.sealed);
+    maintenance.connection().execute(update).await?;
 
     let retired = key_file.map(|file| file.with_added_extension(format!("retired-{}", old_sealed_key.key_id())));
     if let Some((file, retired)) = key_file.zip(retired.as_ref()) {
@@ -106,18 +103,20 @@ impl SealedColumn {
         let mut last_id = String::new();
         // The activity may have millions of rows, so they are read a page at a time.
         loop {
-            let page = sqlx::query_as(AssertSqlSafe(select.clone())).bind(last_id);
-            let rows: Vec<(String, String, String)> = page.fetch_all(maintenance.connection()).await?;
-            let Some((_, id, _)) = rows.last() else { return Ok(resealed) };
-            last_id = id.clone();
+            let rows = maintenance.connection().rows(Sql::built(select.clone(), vec![last_id.to_param()])).await?;
+            let Some(last) = rows.last() else { return Ok(resealed) };
+            last_id = last.text(1)?;
             resealed += rows.len();
-            for (person, id, sealed) in &rows {
+            for row in &rows {
+                let person = row.text(0)?;
+                let id = row.text(1)?;
                 let binding = format!("{kind} {person} {id}");
-                let clear =
-                    old.open(&binding, sealed).map_err(|_| MaintenanceError::Unreadable(format!("{kind} {id}")))?;
+                let clear = old
+                    .open(&binding, &row.text(2)?)
+                    .map_err(|_| MaintenanceError::Unreadable(format!("{kind} {id}")))?;
                 let sealed = new.seal(&binding, clear.expose_secret())?;
-                let update = sqlx::query(AssertSqlSafe(format!("UPDATE {table} SET {column} = $1 WHERE id = $2")));
-                update.bind(sealed).bind(id.clone()).execute(maintenance.connection()).await?;
+                let update = format!("UPDATE {table} SET {column} = $1 WHERE id = $2");
+                maintenance.connection().execute(Sql::built(update, vec![sealed.to_param(), id.to_param()])).await?;
             }
         }
     }
@@ -136,13 +135,13 @@ fn sealed_columns(tables: &[Table]) -> Result<Vec<&'static SealedColumn>> {
 }
 
 /// Rewrites the files, whose free space still holds what the old key opens.
-async fn vacuum(pool: &AnyPool, is_postgres: bool, columns: &[&SealedColumn]) -> sqlx::Result<()> {
+async fn vacuum(pool: &Pool, is_postgres: bool, columns: &[&SealedColumn]) -> sqlx::Result<()> {
     let tables: std::collections::BTreeSet<_> = columns.iter().map(|sealed| sealed.table).collect();
     let statements = match is_postgres {
         true => format!("VACUUM FULL vault, {}", Vec::from_iter(tables).join(", ")),
         false => "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)".to_owned(),
     };
-    pool.execute(AssertSqlSafe(statements)).await.map(drop)
+    pool.script(statements).await
 }
 
 const SEALED_COLUMNS: &[SealedColumn] = &[

@@ -3,9 +3,10 @@
 //! They are read off a scratch database in memory. So no list can fall behind the migrations, both databases get the
 //! same answer, and tables that are not Graft's are never touched.
 
-use sqlx::{AnyConnection, Connection as _};
+use sqlx::{Connection as _, SqliteConnection};
 
 use super::error::{MaintenanceError, Result};
+use crate::driver::Connection;
 use crate::open;
 
 pub(super) struct Table {
@@ -27,9 +28,8 @@ impl Table {
 
 /// The tables that these migrations make, each after those that it refers to.
 pub(super) async fn tables(migrations: &[i64]) -> Result<Vec<Table>> {
-    sqlx::any::install_default_drivers();
-    let mut scratch = AnyConnection::connect("sqlite::memory:").await?;
-    open::migrate_only(&mut scratch, migrations).await?;
+    let mut scratch = SqliteConnection::connect("sqlite::memory:").await?;
+    open::migrate_only(Connection::Sqlite(&mut scratch), migrations).await?;
     let names = "SELECT name FROM sqlite_master WHERE type = 'table' AND name <> '_sqlx_migrations' ORDER BY rowid";
     let mut waiting = Vec::new();
     for name in sqlx::query_scalar(names).fetch_all(&mut scratch).await? {
@@ -47,7 +47,7 @@ pub(super) async fn tables(migrations: &[i64]) -> Result<Vec<Table>> {
     Ok(ordered)
 }
 
-async fn describe(scratch: &mut AnyConnection, name: String) -> Result<Table> {
+async fn describe(scratch: &mut SqliteConnection, name: String) -> Result<Table> {
     let parents = sqlx::query_scalar(r#"SELECT "table" FROM pragma_foreign_key_list($1)"#);
     let parents = parents.bind(name.clone()).fetch_all(&mut *scratch).await?;
     let columns = sqlx::query_as("SELECT name, type FROM pragma_table_info($1) ORDER BY cid");

@@ -3,12 +3,12 @@
 use futures_util::{Stream, StreamExt as _};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sqlx::any::AnyRow;
-use sqlx::{AssertSqlSafe, Row as _};
+use sqlx::Row as _;
 
 use super::error::{MaintenanceError, Result};
 use super::schema::{self, Table};
 use super::transaction::MaintenanceTx;
+use crate::db::{Row, Sql, sql};
 use crate::{Database, SealedKey};
 
 /// What a snapshot holds.
@@ -55,7 +55,7 @@ impl Snapshot {
         let table = self.tables.iter().find(|table| table.name == name);
         let table = table.ok_or_else(|| MaintenanceError::Misfit(name.to_owned()))?;
         let select = format!("SELECT {} FROM {}", table.column_names().join(", "), table.name);
-        Ok(sqlx::query(AssertSqlSafe(select)).fetch(self.maintenance.connection()).map(move |row| values(table, &row?)))
+        Ok(self.maintenance.connection().stream(Sql::built(select, Vec::new())).map(move |row| values(table, &row?)))
     }
 
     /// Each version's directory, from the toolbox root. A directory is in place before its row commits, and never
@@ -63,7 +63,7 @@ impl Snapshot {
     pub async fn version_directories(&mut self) -> Result<Vec<String>> {
         let select = "SELECT t.person_id || '/tools/' || t.vendor || '/' || t.name || '/v' || CAST(v.number AS TEXT)
             FROM versions v JOIN tools t ON t.id = v.tool_id ORDER BY t.id, v.number";
-        Ok(sqlx::query_scalar(select).fetch_all(self.maintenance.connection()).await?)
+        self.maintenance.connection().rows(sql!(select)).await?.iter().map(|row| Ok(row.text(0)?)).collect()
     }
 
     /// Ends the read's transaction.
@@ -72,7 +72,7 @@ impl Snapshot {
     }
 }
 
-fn values(table: &Table, row: &AnyRow) -> Result<Vec<Value>> {
+fn values(table: &Table, Row(row): &Row) -> Result<Vec<Value>> {
     let values = table.columns.iter().enumerate().map(|(index, column)| match column.is_text {
         true => row.try_get::<Option<String>, _>(index).map(Value::from),
         false => row.try_get::<Option<i64>, _>(index).map(Value::from),

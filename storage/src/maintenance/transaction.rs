@@ -3,16 +3,16 @@
 use std::fs::File;
 use std::time::Duration;
 
-use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Transaction};
-
 use super::error::{MaintenanceError, Result};
+use crate::db::{Sql, sql};
+use crate::driver::{Connection, Pool, Transaction};
 use crate::{Database, OpenError, SealedKey, feed};
 
 /// One connection, inside one transaction.
 pub(super) struct MaintenanceTx {
-    pub(super) tx: Transaction<'static, Any>,
+    pub(super) tx: Transaction,
     pub(super) is_postgres: bool,
-    pub(super) pool: AnyPool,
+    pub(super) pool: Pool,
     pub(super) file_lock: Option<File>,
 }
 
@@ -48,18 +48,18 @@ impl MaintenanceTx {
     ) -> Result<Self> {
         let pool = database.connect_unmigrated().await?;
         let is_postgres = matches!(database, Database::Postgres(_));
-        let tx = pool.begin_with(if is_postgres { on_postgres } else { on_sqlite }).await?;
+        let tx = pool.begin(if is_postgres { on_postgres } else { on_sqlite }).await?;
         Ok(Self { tx, is_postgres, pool, file_lock })
     }
 
-    pub(super) fn connection(&mut self) -> &mut AnyConnection {
-        &mut self.tx
+    pub(super) fn connection(&mut self) -> Connection<'_> {
+        self.tx.connection()
     }
 
     /// Runs a counting query. The caller must put only names from the migrations into `select`.
     pub(super) async fn count(&mut self, select: String) -> Result<u64> {
-        let count: i64 = sqlx::query_scalar(AssertSqlSafe(select)).fetch_one(self.connection()).await?;
-        Ok(count.unsigned_abs())
+        let row = self.connection().rows(Sql::built(select, Vec::new())).await?.pop();
+        Ok(row.map_or(Ok(0), |row| row.int(0))?.unsigned_abs())
     }
 
     /// The migrations that the database has had.
@@ -72,7 +72,7 @@ impl MaintenanceTx {
             return Ok(Vec::new());
         }
         let select = "SELECT version FROM _sqlx_migrations ORDER BY version";
-        Ok(sqlx::query_scalar(select).fetch_all(self.connection()).await?)
+        self.connection().rows(sql!(select)).await?.iter().map(|row| Ok(row.int(0)?)).collect()
     }
 
     /// The store's migrations and its sealed key. It fails if the database holds no store.
@@ -81,9 +81,9 @@ impl MaintenanceTx {
         if migrations.is_empty() {
             return Err(MaintenanceError::NoStore);
         }
-        let row = sqlx::query_as("SELECT salt, sealed FROM vault").fetch_optional(self.connection()).await?;
-        let (salt, sealed) = row.ok_or(MaintenanceError::NoStore)?;
-        Ok((migrations, SealedKey { salt, sealed }))
+        let row = self.connection().rows(sql!("SELECT salt, sealed FROM vault")).await?.pop();
+        let row = row.ok_or(MaintenanceError::NoStore)?;
+        Ok((migrations, SealedKey { salt: row.text(0)?, sealed: row.text(1)? }))
     }
 
     /// Undoes the transaction, and returns once the files are closed.

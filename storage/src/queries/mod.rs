@@ -6,6 +6,7 @@ mod agents;
 pub(crate) mod ask_row;
 mod asks;
 mod calls;
+mod capacity;
 mod cards;
 mod channels;
 mod connections;
@@ -18,13 +19,16 @@ mod mcp;
 mod owed_replies;
 mod people;
 mod retention;
+mod tool_index;
 mod tools;
 mod waits;
 
 pub use activity::ActivityFilter;
 pub use asks::{AskFilter, OpenAsk};
 pub use channels::NoticeTurn;
+pub use mcp::SIGNAL_LIFE;
 pub use owed_replies::OwedReply;
+pub use tool_index::IndexedTool;
 pub use waits::WaitMark;
 
 /// One page of a list, newest first.

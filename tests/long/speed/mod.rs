@@ -2,9 +2,9 @@
 
 mod beside_executor;
 mod executor;
-mod measure;
+pub(super) mod measure;
 mod open_asks;
-mod wire;
+pub(super) mod wire;
 
 use std::time::{Duration, Instant};
 

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::future::BoxFuture;
+use futures_util::FutureExt as _;
+use futures_util::future::{BoxFuture, ready};
 use graft_domain::{AgentId, ConnectionId, Digest, Failure, RequestLine};
 use serde::{Deserialize, Serialize};
 
@@ -103,4 +104,48 @@ pub trait Outlet: Send + Sync {
 
     /// Takes sentences that the agent should read beside the run's result or failure.
     fn note(&self, note: String);
+
+    /// Hides the secrets in a module's text. The sandbox asks before it cuts one, since half a secret is not recognised.
+    fn mask(&self, _text: &mut String) {}
+
+    fn limits(&self) -> &dyn Limits {
+        &()
+    }
+}
+
+/// Makes a run wait for its share of what all runs use.
+pub trait Limits: Send + Sync {
+    /// Waits until one more request may be under way.
+    fn request_turn(&self) -> BoxFuture<'_, Room>;
+
+    /// Waits until a request's large body may be read from the worker.
+    fn room_for_request(&self, bytes: usize) -> BoxFuture<'_, Room>;
+
+    /// Waits until a large result may be read from the worker. The caller of the run gives that room back.
+    fn room_for_result(&self, bytes: usize) -> BoxFuture<'_, ()>;
+
+    /// How much later the run's deadline is, because of such waits.
+    fn time_queued(&self) -> Duration;
+}
+
+/// What a run has waited for. Dropping it gives that back.
+pub type Room = Box<dyn Send + Sync>;
+
+/// For a run that shares nothing.
+impl Limits for () {
+    fn request_turn(&self) -> BoxFuture<'_, Room> {
+        ready(Box::new(()) as Room).boxed()
+    }
+
+    fn room_for_request(&self, _: usize) -> BoxFuture<'_, Room> {
+        self.request_turn()
+    }
+
+    fn room_for_result(&self, _: usize) -> BoxFuture<'_, ()> {
+        ready(()).boxed()
+    }
+
+    fn time_queued(&self) -> Duration {
+        Duration::ZERO
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, VecDeque};
 
 use bytes::Bytes;
-use futures_util::future::{BoxFuture, ready};
+use futures_util::future::{BoxFuture, OptionFuture, ready};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use graft_domain::{Failure, Reason};
@@ -12,10 +12,10 @@ use tokio::time::{Instant, timeout_at};
 
 use super::process::{ReceiveError, Worker};
 use super::replies::{Replies, Sent};
-use super::wire::{self, End, FromWorker, MAX_BODY_BYTES, MAX_IN_FLIGHT, OUT_OF_MEMORY, ToWorker};
-use super::{Fetch, Fetched, Outlet, Run, route, trace};
+use super::wire::{End, FromWorker, MAX_BODY_BYTES, MAX_IN_FLIGHT, OUT_OF_MEMORY, ToWorker};
+use super::{Fetch, Fetched, Outlet, Room, Run, quote, route, trace};
+use crate::blocking::blocking;
 use crate::json_text::depth;
-use crate::text::shorten;
 
 pub struct Exchange<'a> {
     run: &'a Run,
@@ -23,6 +23,8 @@ pub struct Exchange<'a> {
     memory_bytes: usize,
     in_flight: FuturesUnordered<BoxFuture<'a, FetchOutcome>>,
     writes_in_flight: usize,
+    /// The room for the large request that the worker is sending.
+    request_room: Option<Room>,
     /// The latest refused fetches. A worker names one only by its id, so it cannot invent a failure's reason.
     refusals: VecDeque<(u32, Failure)>,
     last_was_refused: bool,
@@ -45,6 +47,7 @@ impl<'a> Exchange<'a> {
             memory_bytes,
             in_flight: FuturesUnordered::new(),
             writes_in_flight: 0,
+            request_room: None,
             refusals: VecDeque::new(),
             last_was_refused: false,
             statuses: BTreeSet::new(),
@@ -54,8 +57,8 @@ impl<'a> Exchange<'a> {
     }
 
     /// Serves the worker's fetches until the call ends.
-    pub async fn call(&mut self, worker: &mut Worker) -> Result<String, Failure> {
-        let Run { connection, proxy_key, input, timeout, .. } = self.run;
+    pub async fn call(&mut self, worker: &mut Worker, input: Bytes) -> Result<String, Failure> {
+        let Run { connection, proxy_key, timeout, .. } = self.run;
         let seconds = u32::try_from(timeout.as_secs()).unwrap_or(u32::MAX);
         let call = ToWorker::Call {
             connection: *connection,
@@ -63,12 +66,20 @@ impl<'a> Exchange<'a> {
             seconds,
             may_write: self.run.may_write,
         };
-        worker.send(&call, wire::encode(input).into());
+        worker.send(&call, input);
+        let limits = self.outlet.limits();
+        let mut awaited_room: Option<BoxFuture<'a, Option<Room>>> = None;
         loop {
             let frame = tokio::select! {
                 biased;
                 Some(answer) = self.in_flight.next() => {
                     self.deliver(answer, worker);
+                    continue;
+                }
+                Some(room) = OptionFuture::from(awaited_room.as_mut()) => {
+                    awaited_room = None;
+                    self.request_room = room;
+                    worker.admit_frame();
                     continue;
                 }
                 frame = worker.receive() => frame,
@@ -90,7 +101,13 @@ impl<'a> Exchange<'a> {
                     self.outlet.refused(route::oversized_line(&head), &refusal);
                     self.start(Sent::oversized(id, write), Err(refusal));
                 }
-                Ok((FromWorker::End(end), body)) => return self.end(end, &body),
+                Ok((FromWorker::End(end), body)) => return self.end(end, body).await,
+                Err(ReceiveError::NeedsRoom { bytes, is_result: true }) => {
+                    awaited_room = Some(limits.room_for_result(bytes).map(|()| None).boxed());
+                }
+                Err(ReceiveError::NeedsRoom { bytes, is_result: false }) => {
+                    awaited_room = Some(limits.room_for_request(bytes).map(Some).boxed());
+                }
                 Ok(_) | Err(ReceiveError::Malformed) if worker.confined => return Err(protocol_violation()),
                 Ok(_) | Err(ReceiveError::Malformed) => {
                     return Err(Failure::internal("the worker program is not this graft"));
@@ -107,7 +124,9 @@ impl<'a> Exchange<'a> {
 
     pub fn timed_out(&self) -> Failure {
         let mut message = format!("The tool was stopped at its time limit of {} s.", self.run.timeout.as_secs_f64());
-        if !self.in_flight.is_empty() {
+        if self.outlet.limits().time_queued() >= self.run.timeout / 2 {
+            message.push_str(" It had waited long for memory, because too many large calls are in flight.");
+        } else if !self.in_flight.is_empty() {
             message.push_str(" It was waiting for the vendor.");
         } else if let Some((_, refusal)) = self.refusals.back().filter(|_| self.last_was_refused) {
             // An SDK that retries with long pauses would otherwise hide the cause.
@@ -140,8 +159,13 @@ impl<'a> Exchange<'a> {
         // Whatever their method, only reads leave a read-only run.
         sent.is_write &= self.run.may_write;
         self.writes_in_flight += usize::from(sent.is_write);
-        let result = match fetch {
-            Ok(fetch) => self.outlet.fetch(fetch),
+        let outlet = self.outlet;
+        let room = self.request_room.take();
+        let result: BoxFuture<'a, _> = match fetch {
+            Ok(fetch) => Box::pin(async move {
+                let _held = (room, outlet.limits().request_turn().await);
+                outlet.fetch(fetch).await
+            }),
             Err(refusal) => ready(Err(refusal)).boxed(),
         };
         self.in_flight.push(result.map(move |result| FetchOutcome { sent, result }).boxed());
@@ -172,7 +196,7 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    fn end(&mut self, end: End, body: &[u8]) -> Result<String, Failure> {
+    async fn end(&mut self, end: End, body: Bytes) -> Result<String, Failure> {
         let outcome = match end {
             End::Returned { replaced_bytes, dropped_reads } => {
                 for (applies, note) in [(replaced_bytes, REPLACED_BYTES), (dropped_reads, DROPPED_READS)] {
@@ -180,19 +204,21 @@ impl<'a> Exchange<'a> {
                         self.outlet.note(note.to_owned());
                     }
                 }
-                match serde_json::from_slice::<&RawValue>(body).map_err(|_| protocol_violation())?.get() {
-                    json if depth(json) <= MAX_DEPTH => Ok(json.to_owned()),
-                    _ => {
-                        let message = format!("The tool's result is nested more than {MAX_DEPTH} levels deep.");
-                        Err(Failure::new(Reason::TooLarge, message))
-                    }
+                let json = match body.len() {
+                    ..=CHECKED_IN_PLACE => result_json(body),
+                    _ => blocking(|| result_json(body)).await,
+                };
+                // A worker that has broken the protocol is not used again.
+                if json.as_ref().is_err_and(|failure| failure.reason != Reason::TooLarge) {
+                    return json;
                 }
+                json
             }
             End::Threw { message, stack, refusal, logs } => {
                 let refusal = self.refusals.iter().find(|(id, _)| Some(*id) == refusal);
-                Err(refusal.map_or_else(|| self.threw(&message, &stack, &logs), |(_, failure)| failure.clone()))
+                Err(refusal.map_or_else(|| self.threw(message, &stack, logs), |(_, failure)| failure.clone()))
             }
-            End::BadStatus { status, body } => Err(self.bad_status(status, &body)),
+            End::BadStatus { status, body } => Err(self.bad_status(status, body)),
             End::NeverSettles {} => Err(Failure::new(
                 Reason::ToolThrew,
                 "The tool waits for a promise that can never settle: no request or timer is pending.",
@@ -203,8 +229,8 @@ impl<'a> Exchange<'a> {
         outcome
     }
 
-    fn threw(&self, message: &str, stack: &str, logs: &str) -> Failure {
-        let message = shorten(message, QUOTED_CHARS);
+    fn threw(&self, message: String, stack: &str, logs: String) -> Failure {
+        let message = quote::start(message, self.outlet);
         let failure = match trace::source_line(stack, &self.run.code) {
             Some((file, line)) => {
                 Failure::new(Reason::ToolThrew, format!("The tool threw at {file}:{line}: {message}"))
@@ -213,16 +239,16 @@ impl<'a> Exchange<'a> {
             }
             None => Failure::new(Reason::ToolThrew, format!("The tool threw: {message}")),
         };
-        if logs.is_empty() { failure } else { failure.with("logs", shorten(logs, QUOTED_CHARS)) }
+        if logs.is_empty() { failure } else { failure.with("logs", quote::end(logs, self.outlet)) }
     }
 
-    fn bad_status(&self, status: u16, body: &str) -> Failure {
+    fn bad_status(&self, status: u16, body: String) -> Failure {
         let failure = if self.statuses.contains(&status) && !(200..300).contains(&status) {
             Failure::new(Reason::VendorError, format!("The vendor answered with status {status}."))
         } else {
             Failure::new(Reason::ToolThrew, format!("The tool returned a Response of its own with status {status}."))
         };
-        failure.with("status", status).with("body", shorten(body, QUOTED_CHARS))
+        failure.with("status", status).with("body", quote::start(body, self.outlet))
     }
 
     async fn died(&mut self, worker: &mut Worker) -> Failure {
@@ -240,6 +266,15 @@ impl<'a> Exchange<'a> {
     }
 }
 
+fn result_json(body: Bytes) -> Result<String, Failure> {
+    let json = serde_json::from_slice::<&RawValue>(&body).map_err(|_| protocol_violation())?.get();
+    if depth(json) > MAX_DEPTH {
+        let message = format!("The tool's result is nested more than {MAX_DEPTH} levels deep.");
+        return Err(Failure::new(Reason::TooLarge, message));
+    }
+    Ok(json.to_owned())
+}
+
 fn protocol_violation() -> Failure {
     Failure::new(Reason::ToolThrew, "The tool was stopped: its process sent something that the sandbox does not allow.")
 }
@@ -251,5 +286,5 @@ const DROPPED_READS: &str = "The tool returned without waiting for one of its re
 /// JSON parsers commonly stop at 128 levels, and the MCP message wraps a result in a few more.
 const MAX_DEPTH: usize = 100;
 const REFUSALS_KEPT: usize = 256;
-/// How much of a module's or a vendor's text a failure quotes.
-const QUOTED_CHARS: usize = 2000;
+/// A longer result is checked off the runtime's threads.
+const CHECKED_IN_PLACE: usize = 512 << 10;

@@ -8,6 +8,7 @@ mod exchange;
 mod headers;
 mod pool;
 mod process;
+mod quote;
 mod replies;
 mod route;
 mod trace;
@@ -15,11 +16,11 @@ pub(crate) mod wire;
 
 use std::sync::Arc;
 
-use graft_domain::{Failure, Reason};
+use graft_domain::Failure;
 use tokio::sync::OnceCell;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep_until};
 
-pub use contract::{Code, CodeModule, Fetch, Fetched, Outlet, Run, SandboxConfig, write_grace};
+pub use contract::{Code, CodeModule, Fetch, Fetched, Limits, Outlet, Room, Run, SandboxConfig, write_grace};
 use exchange::Exchange;
 use pool::{Pool, WorkerKey};
 use wire::FromWorker;
@@ -38,26 +39,34 @@ impl Sandbox {
     }
 
     /// Runs a tool, and gives its result as compact JSON. Dropping the future kills the worker.
-    pub async fn run(&self, run: Run, outlet: &dyn Outlet) -> Result<String, Failure> {
-        let deadline = Instant::now() + run.timeout;
-        let busy = |_| Failure::new(Reason::Timeout, "The tool did not start in time: too many calls are running.");
-        let _slot = timeout_at(deadline, self.pool.slot()).await.map_err(busy)?;
+    pub async fn run(&self, mut run: Run, outlet: &dyn Outlet) -> Result<String, Failure> {
+        let _running = self.pool.count_running();
+        let time_limit = Instant::now() + run.timeout;
+        let deadline = || time_limit + outlet.limits().time_queued();
+        let time_is_up = async {
+            while Instant::now() < deadline() {
+                sleep_until(deadline()).await;
+            }
+        };
+        let input = wire::encode(&std::mem::take(&mut run.input));
         let key = WorkerKey { agent: run.agent, digest: run.digest.clone(), connection: run.connection };
         let mut worker = match self.pool.take(&key) {
             Some(worker) => worker,
             None => self.pool.start(&run.code).await?,
         };
         let mut exchange = Exchange::new(&run, outlet, self.pool.memory_bytes());
-        let outcome = match timeout_at(deadline, exchange.call(&mut worker)).await {
-            Ok(outcome) => outcome,
-            Err(_) => Err(exchange.timed_out()),
+        let outcome = tokio::select! {
+            biased;
+            outcome = exchange.call(&mut worker, input.into()) => Some(outcome),
+            () = time_is_up => None,
         };
+        let outcome = outcome.unwrap_or_else(|| Err(exchange.timed_out()));
         if exchange.ended_cleanly() && worker.has_nothing_pending() {
             self.pool.keep(key, worker);
         } else {
             drop(worker);
         }
-        let finished = exchange.finish_writes(deadline + write_grace(run.timeout)).await;
+        let finished = exchange.finish_writes(deadline() + write_grace(run.timeout)).await;
         exchange.conclude(finished.and(outcome))
     }
 

@@ -1,4 +1,4 @@
-//! Bounds the workers, keeps warm ones for their next call, and ends those that stay idle.
+//! Starts workers, keeps warm ones for their next call, and ends those that stay idle.
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use graft_domain::{AgentId, ConnectionId, Digest, Failure};
 use tokio::runtime::Handle;
-use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+use tokio::sync::oneshot;
 
 use super::process::Worker;
 use super::wire::{self, Source, ToWorker};
@@ -19,7 +19,8 @@ use super::{Code, SandboxConfig};
 pub struct Pool {
     memory_bytes: usize,
     spawner: mpsc::Sender<SpawnRequest>,
-    running: Semaphore,
+    /// Each running call holds a clone.
+    running: Arc<()>,
     /// The worker that has been idle longest comes first.
     idle: Mutex<VecDeque<IdleWorker>>,
 }
@@ -48,7 +49,7 @@ impl Pool {
         let pool = Arc::new(Self {
             memory_bytes: config.memory_bytes,
             spawner,
-            running: Semaphore::new(MAX_RUNNING),
+            running: Arc::default(),
             idle: Mutex::default(),
         });
         let weak = Arc::downgrade(&pool);
@@ -64,12 +65,12 @@ impl Pool {
     }
 
     pub fn workers(&self) -> (usize, usize) {
-        (MAX_RUNNING - self.running.available_permits(), lock(&self.idle).len())
+        (Arc::strong_count(&self.running) - 1, lock(&self.idle).len())
     }
 
-    /// Waits until fewer than [`MAX_RUNNING`] calls run.
-    pub async fn slot(&self) -> SemaphorePermit<'_> {
-        self.running.acquire().await.expect("the semaphore is never closed")
+    /// Counts a call as running, until the value is dropped.
+    pub fn count_running(&self) -> Arc<()> {
+        Arc::clone(&self.running)
     }
 
     /// Takes the most recently used worker for `key` that is still alive.
@@ -138,28 +139,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-const MAX_RUNNING: usize = 128;
 const MAX_IDLE: usize = 32;
 const IDLE_TIME: Duration = Duration::from_secs(120);
 
 #[cfg(test)]
 mod tests {
-    use futures_util::FutureExt;
-
     use super::*;
 
     fn pool() -> Arc<Pool> {
         Pool::new(SandboxConfig { program: "true".into(), memory_bytes: 0 })
-    }
-
-    #[tokio::test]
-    async fn running_calls_are_bounded() {
-        let pool = pool();
-        let slot = || tokio::task::unconstrained(pool.slot()).now_or_never();
-        let mut held: Vec<_> = std::iter::from_fn(slot).collect();
-        assert_eq!(held.len(), MAX_RUNNING);
-        drop(held.pop());
-        assert!(slot().is_some());
     }
 
     #[tokio::test]

@@ -19,9 +19,18 @@ pub struct Worker {
     stdout: ChildStdout,
     outbox: VecDeque<Chain<Bytes, Bytes>>,
     inbox: BytesMut,
+    next_frame: Admission,
     /// The worker has reported its confinement. That shows that it started properly, so a later exit is blamed on the
     /// tool.
     pub confined: bool,
+}
+
+/// Whether the frame that is arriving may be read, if it is large.
+#[derive(PartialEq)]
+enum Admission {
+    Unseen,
+    Waiting,
+    Admitted,
 }
 
 /// Why no frame came.
@@ -30,6 +39,8 @@ pub enum ReceiveError {
     Closed,
     /// It sent something that is no frame, or too long a one.
     Malformed,
+    /// The next frame is large, and is not read before [`Worker::admit_frame`].
+    NeedsRoom { bytes: usize, is_result: bool },
 }
 
 impl Worker {
@@ -45,7 +56,15 @@ impl Worker {
             .kill_on_drop(true)
             .spawn()?;
         let (stdin, stdout) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self { child, stdin, stdout, outbox: VecDeque::new(), inbox: BytesMut::new(), confined: false })
+        Ok(Self {
+            child,
+            stdin,
+            stdout,
+            outbox: VecDeque::new(),
+            inbox: BytesMut::new(),
+            next_frame: Admission::Unseen,
+            confined: false,
+        })
     }
 
     /// Queues a frame, which is written during [`Self::receive`].
@@ -57,19 +76,39 @@ impl Worker {
     pub async fn receive(&mut self) -> Result<(FromWorker, Bytes), ReceiveError> {
         loop {
             if let Some(frame) = take_frame(&mut self.inbox)? {
+                if std::mem::replace(&mut self.next_frame, Admission::Unseen) == Admission::Admitted {
+                    // The inbox would otherwise keep the frame's whole allocation.
+                    self.inbox = BytesMut::from(&self.inbox[..]);
+                }
                 return Ok(frame);
+            }
+            if self.next_frame == Admission::Unseen
+                && let Some(needs_room) = large_frame(&self.inbox)
+            {
+                self.next_frame = Admission::Waiting;
+                return Err(needs_room);
+            }
+            if self.next_frame == Admission::Waiting && self.outbox.is_empty() {
+                std::future::pending::<()>().await;
             }
             self.inbox.reserve(READ_BYTES);
             tokio::select! {
                 biased;
                 () = write_some(&mut self.stdin, &mut self.outbox), if !self.outbox.is_empty() => {}
-                read = self.stdout.read_buf(&mut self.inbox) => {
+                read = self.stdout.read_buf(&mut self.inbox), if self.next_frame != Admission::Waiting => {
                     if !read.is_ok_and(|count| count > 0) {
                         return Err(ReceiveError::Closed);
                     }
                 }
             }
         }
+    }
+
+    /// Lets the large frame be read.
+    pub fn admit_frame(&mut self) {
+        self.next_frame = Admission::Admitted;
+        let body = self.inbox.first_chunk().map_or(0, |prefix| wire::lengths(*prefix).1);
+        self.inbox.reserve(body + READ_BYTES);
     }
 
     /// The number of frames that are still to be written to the worker.
@@ -118,7 +157,18 @@ fn take_frame(inbox: &mut BytesMut) -> Result<Option<(FromWorker, Bytes)>, Recei
     Ok(Some((head, inbox.split_to(body).freeze())))
 }
 
+/// What the frame at the start of the inbox needs, if its head has come and its body is large.
+fn large_frame(inbox: &[u8]) -> Option<ReceiveError> {
+    let (head, bytes) = Some(wire::lengths(*inbox.first_chunk()?)).filter(|(_, body)| *body > FREE_BYTES)?;
+    Some(match serde_json::from_slice(inbox.get(PREFIX_BYTES..PREFIX_BYTES + head)?) {
+        Ok(head) => ReceiveError::NeedsRoom { bytes, is_result: matches!(head, FromWorker::End(_)) },
+        Err(_) => ReceiveError::Malformed,
+    })
+}
+
 const READ_BYTES: usize = 8 << 10;
+/// A body this small takes no room in the budget.
+const FREE_BYTES: usize = 64 << 10;
 
 #[cfg(test)]
 mod tests {

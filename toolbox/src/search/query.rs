@@ -25,16 +25,20 @@ impl Query {
 
     /// Each candidate's score, from its [`Self::strengths`]. A term counts for more when few candidates match it.
     pub fn scores(&self, candidates: &[Vec<f64>]) -> Vec<f64> {
-        let rarity = |term: usize| {
-            let matching = candidates.iter().filter(|strengths| strengths[term] >= 1.0).count();
-            // Adding a twentieth of the candidates keeps one very rare term from outweighing all the others.
-            (1.0 + candidates.len() as f64 / (matching + candidates.len() / 20 + 1) as f64).ln()
+        let rarity_of = |term: usize| {
+            rarity(candidates.iter().filter(|strengths| strengths[term] >= 1.0).count(), candidates.len())
         };
-        let rarities: Vec<f64> = (0..self.0.len()).map(rarity).collect();
+        let rarities: Vec<f64> = (0..self.0.len()).map(rarity_of).collect();
         let score =
             |strengths: &Vec<f64>| strengths.iter().zip(&rarities).map(|(strength, rarity)| strength * rarity).sum();
         candidates.iter().map(score).collect()
     }
+}
+
+/// What a term counts when `matching` of the candidates match it clearly.
+pub(super) fn rarity(matching: usize, candidates: usize) -> f64 {
+    // Adding a twentieth of the candidates keeps one very rare term from outweighing all the others.
+    (1.0 + candidates as f64 / (matching + candidates / 20 + 1) as f64).ln()
 }
 
 const MAX_TERMS: usize = 32;

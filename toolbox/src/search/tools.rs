@@ -1,27 +1,11 @@
-//! Finds tools by words.
+//! The words of a tool, and whether it does what a goal describes.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use graft_domain::Tool;
 
-use super::query::Query;
 use super::words::{is_stop_word, split_words, stem};
-
-/// The tools that share a word with `query`, best first. A query without words lists them all.
-pub fn rank<'a>(query: &str, tools: &'a [Tool]) -> Vec<&'a Tool> {
-    let query = Query::new(words(query));
-    if query.terms().is_empty() {
-        return tools.iter().collect();
-    }
-    let entries: Vec<_> = tools.iter().map(ToolTerms::new).collect();
-    let strengths: Vec<_> = entries.iter().map(|entry| query.strengths(|term| entry.strength(term))).collect();
-    let scores = query.scores(&strengths);
-    let mut ranked: Vec<_> =
-        scores.into_iter().zip(&entries).zip(tools).filter(|((score, _), _)| *score > 0.0).collect();
-    ranked.sort_by(|((a, first), _), ((b, second), _)| b.total_cmp(a).then(first.name.len().cmp(&second.name.len())));
-    ranked.into_iter().map(|(_, tool)| tool).collect()
-}
 
 /// An existing tool that seems to do the job that `goal` describes: the same verb, and the same object.
 pub fn resembles<'a>(goal: &str, tools: &'a [Tool]) -> Option<&'a Tool> {
@@ -43,39 +27,7 @@ fn action(text: &str, vendor: &[String]) -> Option<(&'static str, Vec<String>)> 
     (!object.is_empty()).then_some((verb, object))
 }
 
-struct ToolTerms {
-    name: Vec<String>,
-    vendor: Vec<String>,
-    description: Vec<String>,
-    fields: Vec<String>,
-}
-
-impl ToolTerms {
-    fn new(tool: &Tool) -> Self {
-        let fields = tool.current.input_schema["properties"].as_object().into_iter().flatten();
-        Self {
-            name: words(&tool.name),
-            vendor: words(&tool.vendor),
-            description: words(&tool.current.description),
-            fields: fields.flat_map(|(name, _)| words(name)).collect(),
-        }
-    }
-
-    fn strength(&self, word: &str) -> f64 {
-        let meaning = verb(word);
-        let similarity = |other: &String| match other {
-            _ if other == word => 1.0,
-            _ if meaning.is_some() && verb(other) == meaning => 0.6,
-            // A term also matches the start of a word, or any part of one in a script without spaces.
-            _ if word.len() >= 3 && (other.starts_with(word) || (!word.is_ascii() && other.contains(word))) => 0.5,
-            _ => 0.0,
-        };
-        let places = [(&self.name, 4.0), (&self.vendor, 3.0), (&self.description, 1.5), (&self.fields, 0.5)];
-        places.iter().map(|(words, weight)| words.iter().map(similarity).fold(0.0, f64::max) * weight).sum()
-    }
-}
-
-fn words(text: &str) -> Vec<String> {
+pub(super) fn words(text: &str) -> Vec<String> {
     let parts =
         split_words(text).into_iter().filter(|word| !is_stop_word(word) && !has(FILLERS, word) && !has(DETAILS, word));
     // A name such as GitHub is one word as well as two.
@@ -89,6 +41,12 @@ fn verb(word_stem: &str) -> Option<&'static str> {
     static BY_STEM: LazyLock<HashMap<String, &str>> =
         LazyLock::new(|| VERBS.iter().flat_map(|group| group.iter().map(|verb| (stem(verb), group[0]))).collect());
     BY_STEM.get(word_stem).copied()
+}
+
+/// The stems of the verbs that mean the same as this one.
+pub(super) fn synonyms(word_stem: &str) -> impl Iterator<Item = String> {
+    let meaning = verb(word_stem);
+    VERBS.iter().filter(move |group| Some(group[0]) == meaning).flat_map(|group| group.iter().map(|verb| stem(verb)))
 }
 
 fn has(list: &str, word: &str) -> bool {
@@ -117,13 +75,13 @@ const FILLERS: &str = "a an the my our your all any new one some this s i me ple
 const DETAILS: &str = "in on of for from to with by at into as and or that which using via given";
 
 #[cfg(test)]
-mod tests {
+pub(super) mod tests {
     use graft_domain::{ConnectionId, Digest, Methods, PersonId, Timestamp, ToolId, Version};
     use serde_json::json;
 
     use super::*;
 
-    fn toolbox() -> Vec<Tool> {
+    pub(in crate::search) fn toolbox() -> Vec<Tool> {
         let tool = |(vendor, name, description): (&str, &str, &str)| Tool {
             id: ToolId::generate(),
             person_id: PersonId::generate(),
@@ -149,28 +107,6 @@ mod tests {
             ("gmail", "send-message", "Sends an email. メールを送信する"),
         ];
         tools.map(tool).into()
-    }
-
-    #[test]
-    fn the_best_match_comes_first_however_the_query_is_put() {
-        let tools = toolbox();
-        let queries = [
-            ("list issues", "list-issues"),
-            ("issue list", "list-issues"),
-            ("createIssue", "create-issue"),
-            ("github__create_issue", "create-issue"),
-            ("Add a new issue on GitHub", "create-issue"),
-            ("comment", "list-issue-comments"),
-            ("removing repositories", "delete_repo"),
-            ("EMAILS", "send-message"),
-            ("送信", "send-message"),
-        ];
-        for (query, best) in queries {
-            assert_eq!(rank(query, &tools)[0].name, best, "{query}");
-        }
-        assert_eq!(rank("email", &tools).len(), 1);
-        assert!(rank("the weather in Oslo", &tools).is_empty());
-        assert_eq!(rank(" ", &tools).len(), tools.len());
     }
 
     #[test]

@@ -11,6 +11,7 @@ pub fn confine(memory_bytes: usize) -> Vec<&'static str> {
     #[cfg(target_os = "linux")]
     let layers = {
         linux::take_name();
+        linux::die_first();
         linux::leave_parent();
         let memory = limit(Resource::As, linux::address_space().saturating_add(memory_bytes as u64));
         // Landlock needs a descriptor, and seccomp forbids the calls that set up the other two.
@@ -50,6 +51,11 @@ mod linux {
     /// Sets the process's name, since one that is started through `/proc/self/exe` is listed as `exe`.
     pub fn take_name() {
         let _ = std::fs::write("/proc/self/comm", "graft-worker");
+    }
+
+    /// When the machine or the container runs out of memory, the kernel is to end a worker and not the server.
+    pub fn die_first() {
+        let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     }
 
     /// Arranges to die with the parent, and closes whatever the parent itself inherited.

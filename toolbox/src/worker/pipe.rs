@@ -1,14 +1,17 @@
 //! The worker's end of its two pipes. The worker exits when either one closes.
 
+use std::collections::VecDeque;
 use std::fs::File;
-use std::io::{BufReader, BufWriter, Read, Write};
+use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
 
 use crate::sandbox::wire::{self, FromWorker, PREFIX_BYTES};
 
 pub struct Pipe {
     input: BufReader<File>,
-    output: BufWriter<File>,
+    output: File,
+    /// The frames that came while one was being sent.
+    early: VecDeque<Frame>,
 }
 
 pub struct Frame {
@@ -22,10 +25,14 @@ impl Pipe {
     pub fn open() -> Self {
         // SAFETY: Rust opens the standard streams at start-up, and nothing else in a worker uses them.
         let [input, output] = [0, 1].map(|descriptor| unsafe { File::from_raw_fd(descriptor) });
-        Self { input: BufReader::new(input), output: BufWriter::new(output) }
+        Self { input: BufReader::new(input), output, early: VecDeque::new() }
     }
 
     pub fn receive(&mut self) -> Frame {
+        self.early.pop_front().unwrap_or_else(|| self.read_frame())
+    }
+
+    fn read_frame(&mut self) -> Frame {
         let mut prefix = [0; PREFIX_BYTES];
         or_exit(self.input.read_exact(&mut prefix));
         let (head, body) = wire::lengths(prefix);
@@ -37,7 +44,7 @@ impl Pipe {
     /// Waits at most `milliseconds`, which may be infinite, for a frame to begin.
     #[allow(unsafe_code)]
     pub fn receive_within(&mut self, milliseconds: f64) -> Option<Frame> {
-        if milliseconds.is_finite() && self.input.buffer().is_empty() {
+        if milliseconds.is_finite() && self.early.is_empty() && self.input.buffer().is_empty() {
             let mut input = libc::pollfd { fd: self.input.get_ref().as_raw_fd(), events: libc::POLLIN, revents: 0 };
             // SAFETY: it points at one `pollfd`, as the count says.
             if unsafe { libc::poll(&raw mut input, 1, milliseconds.max(0.0).ceil() as i32) } <= 0 {
@@ -52,8 +59,35 @@ impl Pipe {
     }
 
     pub fn send_raw(&mut self, head: &[u8], body: &[u8]) {
-        or_exit(self.output.write_all(&wire::frame_start(head, body.len())));
-        or_exit(self.output.write_all(body).and_then(|()| self.output.flush()));
+        let mut output = BufWriter::new(self);
+        or_exit(output.write_all(&wire::frame_start(head, body.len())));
+        or_exit(output.write_all(body).and_then(|()| output.flush()));
+    }
+}
+
+/// The server may leave a large frame unread until it has room, which the replies to this worker may be taking up. So
+/// a worker that cannot write goes on reading.
+impl Write for Pipe {
+    #[allow(unsafe_code)]
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        loop {
+            let mut pipes = [(&self.output, libc::POLLOUT), (self.input.get_ref(), libc::POLLIN)]
+                .map(|(file, events)| libc::pollfd { fd: file.as_raw_fd(), events, revents: 0 });
+            // SAFETY: it points at two `pollfd`, as the count says.
+            if unsafe { libc::poll(pipes.as_mut_ptr(), 2, -1) } < 0 {
+                return Err(io::Error::last_os_error());
+            }
+            if pipes[0].revents != 0 {
+                // A pipe that is ready takes this much without blocking.
+                return self.output.write(&bytes[..bytes.len().min(libc::PIPE_BUF)]);
+            }
+            let frame = self.read_frame();
+            self.early.push_back(frame);
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

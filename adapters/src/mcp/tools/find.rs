@@ -1,5 +1,8 @@
 //! Finding tools, and choosing which are listed.
 
+use std::cmp::Reverse;
+
+use graft_actors::Found;
 use graft_domain::{Connection, Tool};
 use serde_json::{Value, json};
 
@@ -11,16 +14,17 @@ use crate::mcp::results::{MOST_CHARS, Output};
 impl ToolCall<'_> {
     pub(super) async fn find_tool(&self, arguments: &Arguments) -> Outcome {
         let query = arguments.text("query")?.unwrap_or_default();
-        let tools = self.caller.tools_in_scope().await?;
+        let connections = self.caller.connections_in_scope().await?;
+        // A call may name any of the agent's connections, so every tool of their vendors is within its reach.
+        let vendors = connections.iter().map(|connection| connection.setup.vendor.clone()).collect();
+        let Found { best, total } = self.caller.search_tools(&query, vendors, MOST_HITS).await?;
         let promoted = self.caller.working_set().await?;
-        let in_scope = self.caller.connections_in_scope().await?;
-        let connections: Value = in_scope.iter().map(connection).collect();
-        let hits = graft_toolbox::rank(&query, &tools);
-        let mut used = connections.to_string().len();
+        let listed = fitting_connections(&connections, &query, &best);
+        let mut used = json!(listed).to_string().len();
         let mut shown = Vec::new();
-        for tool in hits.iter().take(MOST_HITS) {
+        for tool in &best {
             let mut entry = found(tool, promoted.iter().any(|promoted| promoted.id == tool.id));
-            if let Some(accounts) = Accounts::of(self.caller.agent(), tool, &in_scope) {
+            if let Some(accounts) = Accounts::of(self.caller.agent(), tool, &connections) {
                 accounts.add_to_hit(&mut entry);
             }
             used += entry.to_string().len();
@@ -29,13 +33,21 @@ impl ToolCall<'_> {
             }
             shown.push(entry);
         }
-        let note = match (hits.len(), shown.len()) {
-            (0, _) => Some(NONE_FOUND.to_owned()),
-            (all, shown) => {
-                (all > shown).then(|| format!("These are the best {shown} of {all}. Add words to narrow it."))
-            }
-        };
-        Ok(Output { note, ..json!({"tools": shown, "connections": connections}).into() })
+        let mut notes = Vec::new();
+        if total == 0 {
+            notes.push(NONE_FOUND.to_owned());
+        } else if total > shown.len() {
+            notes.push(format!("These are the best {} of {total}. Add words to narrow it.", shown.len()));
+        }
+        if connections.len() > listed.len() {
+            notes.push(format!(
+                "{} of {} connections are shown. To see another, put its vendor or its name in the query.",
+                listed.len(),
+                connections.len()
+            ));
+        }
+        let note = (!notes.is_empty()).then(|| notes.join(" "));
+        Ok(Output { note, ..json!({"tools": shown, "connections": listed}).into() })
     }
 
     pub(super) async fn promote(&self, arguments: &Arguments) -> Outcome {
@@ -62,6 +74,28 @@ pub(super) fn found(tool: &Tool, promoted: bool) -> Value {
     })
 }
 
+/// As many connections as fit. If not all do, those that the query names come first, and then those of the hits.
+fn fitting_connections(connections: &[Connection], query: &str, hits: &[Tool]) -> Vec<Value> {
+    let mut entries: Vec<_> = connections.iter().map(|it| (it, connection(it))).collect();
+    if entries.iter().map(|(_, entry)| entry.to_string().len()).sum::<usize>() > CONNECTION_BYTES {
+        let query = query.to_lowercase();
+        let wanted: Vec<_> =
+            query.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).take(32).collect();
+        entries.sort_by_cached_key(|(Connection { setup, .. }, _)| {
+            let names = format!("{} {}", setup.vendor, setup.display_name).to_lowercase();
+            let named =
+                wanted.iter().filter(|word| names.split(|c: char| !c.is_alphanumeric()).any(|own| own == **word));
+            (Reverse(named.count()), hits.iter().position(|tool| tool.vendor == setup.vendor).unwrap_or(usize::MAX))
+        });
+    }
+    let mut used = 0;
+    let fits = |entry: &Value| {
+        used += entry.to_string().len();
+        used <= CONNECTION_BYTES
+    };
+    entries.into_iter().map(|(_, entry)| entry).take_while(fits).collect()
+}
+
 fn connection(connection: &Connection) -> Value {
     json!({
         "connectionId": connection.id,
@@ -74,5 +108,6 @@ fn connection(connection: &Connection) -> Value {
 }
 
 const MOST_HITS: usize = 20;
+const CONNECTION_BYTES: usize = 8000;
 const NONE_FOUND: &str = "No tool matches. Try other words, or have one made with acquire, on one of the connections. \
     If the vendor has none, call request_connection first.";

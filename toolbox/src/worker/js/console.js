@@ -1,10 +1,11 @@
 // A module has no terminal. The end of what it logs is kept, and shown with an error that it throws.
 
-const KEPT_CHARS = 1900;
+import { QUOTE_LENGTH } from "./host.js";
+
 let logs = "";
 
 export function recentLogs() {
-  return logs.trimEnd();
+  return logs;
 }
 
 /** @param {unknown} value @returns {string} */
@@ -23,7 +24,7 @@ function log(...values) {
     const fill = (/** @type {string} */ mark) => (values.length > 1 ? show(values.splice(1, 1)[0]) : mark);
     values[0] = values[0].replace(/%[sdifoOj]/g, fill);
   }
-  logs = `${logs}${values.map(show).join(" ")}\n`.slice(-KEPT_CHARS);
+  logs = `${logs}${values.map(show).join(" ")}\n`.slice(-QUOTE_LENGTH);
 }
 
 const LOGGING = "log info warn error debug trace dir dirxml table group groupCollapsed".split(" ");

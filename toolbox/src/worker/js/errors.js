@@ -1,13 +1,13 @@
 // Describes an error that ended the call, for the parent process.
 
 import { refusals } from "./fetch.js";
-import { group, loaded } from "./host.js";
+import { group, loaded, QUOTE_LENGTH } from "./host.js";
 
 /** @param {any} error */
 export function describe(error) {
   const logs = loaded.console?.recentLogs() ?? "";
   try {
-    const message = messageOf(error).slice(0, 4000);
+    const message = messageOf(error).slice(0, QUOTE_LENGTH);
     const stack = typeof error?.stack === "string" ? error.stack.slice(0, 16000) : "";
     return { message, stack, refusal: refusalBehind(error) ?? refusalQuotedIn(message), logs };
   } catch {

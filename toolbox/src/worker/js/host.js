@@ -53,6 +53,9 @@ export const loaded = Object.create(null);
 const { parse, stringify, rawJSON, isRawJSON } = /** @type {any} */ (JSON);
 export const now = performance.now.bind(performance);
 
+/** How much of an error, a body or a log the server gets. It masks that before it cuts it: see `sandbox/quote.rs`. */
+export const QUOTE_LENGTH = 12000;
+
 /** How many of the tool's timeouts have fired. One that fires while a write is unanswered may end the wait for it. */
 export const timeouts = { fired: 0 };
 

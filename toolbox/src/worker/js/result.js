@@ -1,12 +1,11 @@
 // Turns what a module returned into the call's result. Bytes become text only when nothing is lost by that.
 
 import { charsetOf } from "./body.js";
-import { fromJsonVerbatim, loaded, native, viewOf } from "./host.js";
+import { fromJsonVerbatim, loaded, native, QUOTE_LENGTH, viewOf } from "./host.js";
 
 /** @import { Bytes } from "./host.js" */
 
 const TEXT_TYPE = /^\s*text\/|^[^;]*[/+.-](?:(?:nd)?jsonl?|xml|yaml|csv|javascript|sql|graphql|urlencoded)\b/i;
-const QUOTED_CHARS = 4000;
 
 /** A returned value as it is, unless it is bytes, of which JSON would keep nothing. @param {unknown} value */
 export function resultOfValue(value) {
@@ -33,8 +32,8 @@ export function resultOfBody(bytes, contentType) {
 export function quoteBody(bytes, contentType) {
   const escape = (/** @type {number} */ byte) =>
     byte >= 0x20 && byte < 0x7f ? String.fromCharCode(byte) : `\\x${byte.toString(16).padStart(2, "0")}`;
-  const text = textOf(bytes, contentType) ?? Array.from(bytes.subarray(0, QUOTED_CHARS), escape).join("");
-  return text.slice(0, QUOTED_CHARS);
+  const text = textOf(bytes, contentType) ?? Array.from(bytes.subarray(0, QUOTE_LENGTH), escape).join("");
+  return text.slice(0, QUOTE_LENGTH);
 }
 
 /** @param {Bytes} bytes @param {string} contentType */

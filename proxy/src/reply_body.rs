@@ -1,0 +1,87 @@
+//! Reads a reply's body within the memory that its sender may use.
+
+use std::sync::LazyLock;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use tokio::sync::Semaphore;
+
+/// Hands out the memory for replies.
+pub trait ReplyRoom: Send + Sync {
+    /// Waits until `bytes` may be held, which they may until the value is dropped.
+    fn reserve(&self, bytes: usize) -> BoxFuture<'_, Box<dyn Send + Sync>>;
+}
+
+/// Reads the whole body, or gives `None` if it is longer than `limit`. Its room is held until its last clone is dropped.
+///
+/// Room is taken in at most two steps, so that replies which are half read cannot all wait for each other.
+pub(crate) async fn read(
+    response: &mut reqwest::Response,
+    limit: usize,
+    room: Option<&dyn ReplyRoom>,
+) -> reqwest::Result<Option<Bytes>> {
+    let declared = response.content_length().and_then(|length| usize::try_from(length).ok());
+    if declared.is_some_and(|length| length > limit) {
+        return Ok(None);
+    }
+    let mut body = Vec::new();
+    let mut allowed = FREE_BYTES;
+    let mut reserved = None;
+    while let Some(chunk) = response.chunk().await? {
+        let length = body.len() + chunk.len();
+        if length > limit {
+            return Ok(None);
+        }
+        if let Some(room) = room.filter(|_| length > allowed) {
+            let step = if length <= MEDIUM_REPLY_BYTES { MEDIUM_REPLY_BYTES } else { limit };
+            allowed = declared.filter(|declared| *declared >= length).unwrap_or(step);
+            reserved = Some(room.reserve(allowed).await);
+            body.reserve_exact(allowed - body.len());
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(Some(match reserved {
+        Some(reserved) => holding(body.into(), reserved),
+        None => body.into(),
+    }))
+}
+
+/// The same bytes, which keep `held` alive.
+pub(crate) fn holding(bytes: Bytes, held: impl Send + 'static) -> Bytes {
+    struct Holding<T> {
+        bytes: Bytes,
+        _held: T,
+    }
+    impl<T> AsRef<[u8]> for Holding<T> {
+        fn as_ref(&self) -> &[u8] {
+            &self.bytes
+        }
+    }
+    Bytes::from_owner(Holding { bytes, _held: held })
+}
+
+/// Does work on a body of this length. A large one is kept off the runtime's threads, and leaves half of the cores to
+/// other calls.
+pub async fn off_runtime<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+    static TURNS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, |n| (n.get() / 2).clamp(1, 4))));
+    if bytes <= MEDIUM_REPLY_BYTES {
+        return work();
+    }
+    let turn = TURNS.acquire().await;
+    let work = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        work()
+    });
+    match work.await.map_err(tokio::task::JoinError::try_into_panic) {
+        Ok(value) => value,
+        Err(Ok(panic)) => std::panic::resume_unwind(panic),
+        // The runtime is shutting down, and drops this task too.
+        Err(Err(_)) => std::future::pending().await,
+    }
+}
+
+/// A reply of unknown length first gets this much room, which most never outgrow.
+pub const MEDIUM_REPLY_BYTES: usize = 512 << 10;
+/// A reply this small takes no room, so that large ones never keep it waiting.
+const FREE_BYTES: usize = 32 << 10;
