@@ -1,7 +1,7 @@
 // The forms that take a credential: their live list of hosts, and the
 // popup for a sign-in at the vendor. Each also works without this script, in the same tab.
 
-import { bodyOf, goOn, post, send, setBusy } from "./forms.js";
+import { bodyOf, goOn, pageOf, post, redrawParts, send, setBusy } from "./forms.js";
 
 const TYPING_PAUSE_MS = 150;
 const POPUP_CHECK_MS = 400;
@@ -10,7 +10,7 @@ const POPUP_CHECK_MS = 400;
 const previews = new WeakMap();
 
 /**
- * The server reads the hosts, so the list shows what it will really make of them.
+ * The server reads the hosts, so the list shows what it will really make of them. The inputs for named keys follow too.
  * @param {HTMLFormElement} form
  * @param {Element} list
  */
@@ -24,7 +24,7 @@ async function previewHosts(form, list) {
     const body = new URLSearchParams([...bodyOf(form)].filter(([name]) => !name.startsWith("secrets.")));
     const response = await post("/connections/hosts", { body, signal: controller.signal });
     if (!response.ok) throw new Error(`the list of hosts answered ${response.status}`);
-    list.replaceChildren(...new DOMParser().parseFromString(await response.text(), "text/html").body.childNodes);
+    redrawParts(form, await pageOf(response));
   } catch {
     if (controller.signal.aborted) return;
     list.textContent = "The list of hosts could not be brought up to date.";
@@ -70,12 +70,19 @@ document.addEventListener("input", ({ target }) => {
   if (form && list) previewHosts(form, list);
 });
 
+document.addEventListener("change", async ({ target }) => {
+  if (!(target instanceof HTMLInputElement) || !target.dataset.fills) return;
+  const text = document.getElementById(target.dataset.fills);
+  const file = target.files?.[0];
+  if (file && text instanceof HTMLTextAreaElement) text.value = await file.text();
+});
+
 document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement) || !form.closest(".card") || event.defaultPrevented) return;
   const scheme = form.elements.namedItem("scheme");
   const signsIn = scheme instanceof HTMLSelectElement ? scheme.value === "oauth_authorization_code" : "popup" in form.dataset;
-  if (!signsIn) return;
+  if (!signsIn || new FormData(form).get("connectionId")) return;
   event.preventDefault();
   signIn(form, event.submitter);
 });

@@ -24,17 +24,15 @@ mod send;
 #[cfg(test)]
 mod testing;
 
-pub use effect::{check_effects, put_rule, recipe_effects, route_effect, ruled_effect};
-pub use hosts::{HostRole, HostRules, ShownHost, download_hosts, refuse_key_in_path, shown_hosts, with_trust};
+pub use effect::{put_rule, recipe_effects, route_effect, ruled_effect};
+pub use hosts::{HostRole, HostRules, ShownHost, shown_hosts};
 pub use invalid::Invalid;
 pub use mask::Mask;
-pub use oauth::{RenewError, consent_url, is_google};
+pub use oauth::{RenewError, consent_url};
 pub use pipedream::{PipedreamConfig, PipedreamLink};
 pub use proposal::{MAX_HOSTS, Proposal};
 pub use proxy::{Proxy, ProxyConfig};
-pub use recipe::{
-    Recipe, StarterTool, TestRequest, Verdict, add_sign_in_habits, recipe_hint, recipe_notes, recipe_rules,
-};
+pub use recipe::{Recipe, StarterTool, TestRequest, Verdict, recipe_hint, recipe_notes};
 pub use reply::Reply;
 pub use reply_body::{MEDIUM_REPLY_BYTES, ReplyRoom, off_runtime};
 pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};

@@ -105,6 +105,7 @@ async fn the_form_adds_a_connection_and_the_pages_fit_and_are_accessible() {
     browser.goto(&format!("{}/connections", desk.server.url)).await;
     browser.look("connections-empty").await;
     browser.click("text=Add a connection").await;
+    browser.click("text=Another vendor").await;
     browser.run("await page.selectOption('[name=scheme]', 'oauth_authorization_code')").await;
     // This form is never sent, so these hosts are only read.
     browser.fill(&input("primaryHost"), "gmail.googleapis.com").await;

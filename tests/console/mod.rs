@@ -74,6 +74,15 @@ impl Session {
     pub async fn post(&self, path: &str, fields: &[(&str, &str)]) -> Page {
         Page::of(self.request(Method::POST, path).header("origin", &self.url).form(fields)).await
     }
+
+    /// Goes to a connection's consent page as a browser would, and comes back with a code.
+    pub async fn sign_in_at_vendor(&self, owner: &Operator, connection: &str) {
+        let begun = owner.post(&format!("/connections/{connection}/consent"), json!({})).await.ok();
+        let page = self.get(text(&begun["url"]).strip_prefix(&owner.url).unwrap()).await;
+        let consent = url::Url::parse(page.header("location")).unwrap();
+        let (_, state) = consent.query_pairs().find(|(name, _)| name == "state").unwrap();
+        assert_eq!(self.get(&format!("/api/oauth/callback?code=a-code&state={state}")).await.status, 303);
+    }
 }
 
 impl Page {

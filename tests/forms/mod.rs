@@ -1,6 +1,7 @@
 //! Forms keep what was typed, pages say what is so, and errors lead on.
 
 mod cards;
+mod connections;
 mod settings;
 mod truth;
 mod ways_on;

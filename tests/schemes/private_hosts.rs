@@ -154,3 +154,36 @@ async fn an_api_document_is_fetched_from_the_connections_own_private_host_and_no
     assert!(search(&bench.vendor.url).await.value().to_string().contains("/items"));
     search(&other.url).await.failed("host_not_allowed");
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium, Node and openssl"]
+async fn the_admin_allows_a_home_server_and_pins_its_certificate_on_the_card() {
+    let bench = strict_bench().await;
+    let nas = HomeServer::start("DNS:nas.example").await;
+    let proposal = bench.fields(json!({ "primaryHost": nas.url }));
+    let ask = bench.mcp.call("request_connection", proposal.clone()).await.awaiting();
+    let browser = Browser::start().await;
+    browser.sign_in(&bench.server).await;
+    browser.goto(&ask.url).await;
+    browser.fill("[name='secrets.token']", &bench.secret()).await;
+    browser.press("Connect").await;
+    browser.see("is a private address").await;
+
+    browser.click("[name=privateHosts]").await;
+    browser.click("[name=selfSigned]").await;
+    browser.see(nas.fingerprint.split_once('=').unwrap().1.trim()).await;
+    browser.click("[name=pinnedCertificates]").await;
+    browser.look("card-home-server").await;
+    browser.press("Connect").await;
+    browser.see("Approved").await;
+    let id = text(&bench.mcp.call("request_connection", proposal).await.value()["connectionId"]);
+    bench.publish(&Connection { id: id.clone(), vendor: "acme".to_owned(), key: String::new() }).await;
+    assert_eq!(bench.get("/").await.value()["requests"], 1);
+
+    browser.goto(&format!("{}/connections/{id}/edit", bench.server.url)).await;
+    browser.fill("[name=displayName]", "The NAS").await;
+    browser.press("Save").await;
+    browser.see("Saved.").await;
+    assert_eq!(bench.get("/").await.value()["requests"], 2);
+    assert_eq!(browser.errors().await, [""; 0]);
+}

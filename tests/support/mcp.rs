@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::{Agent, http, text, within};
+use super::{Agent, Operator, eventually, http, text, within};
 
 /// A bare MCP client with one session. No message that it gets may hold a known secret.
 #[derive(Clone)]
@@ -80,6 +80,21 @@ impl Mcp {
     /// Calls a tool and waits for its result.
     pub async fn call(&self, tool: &str, arguments: Value) -> Outcome {
         self.start(tool, arguments).outcome().await
+    }
+
+    /// Waits for the outcome of a call that has been answered.
+    pub async fn result_of(&self, ask: &Awaiting) -> Outcome {
+        eventually("the call's result", async || {
+            let outcome = self.call("run_tool", json!({ "pendingActionId": ask.id })).await;
+            (!matches!(outcome.json["state"].as_str(), Some("queued" | "running"))).then_some(outcome)
+        })
+        .await
+    }
+
+    /// Has the owner approve a call, and waits for its outcome.
+    pub async fn approved(&self, owner: &Operator, ask: &Awaiting) -> Outcome {
+        owner.answer(&ask.id, true).await;
+        self.result_of(ask).await
     }
 
     /// Starts a call, which goes on while the test does something else.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graft_domain::{AgentId, Ask, AskId, ConnectionId, PersonId, Secrets, Timestamp, YesLimits};
+use graft_domain::{AgentId, Ask, AskId, ConnectionId, PersonId, Question, Secrets, Timestamp, YesLimits};
 use graft_proxy::Proposal;
 
 use super::checks::{check_limits, checked_note};
@@ -13,6 +13,7 @@ use crate::connection::grant::Grant;
 use crate::error::Error;
 use crate::handles::channel::ChannelHandle;
 use crate::handles::owner::OwnerHandle;
+use crate::services::starter_tools;
 use crate::system::System;
 
 /// What only the console and the operator API can add to an answer.
@@ -69,7 +70,13 @@ impl OwnerHandle {
         if prepared.answer.allow {
             prepared.connection = self.connection_answer(&ask, choices).await?;
         }
-        submit(&self.system, prepared).await
+        let settled = submit(&self.system, prepared).await?;
+        if let (Question::Connect { .. }, Some(id)) = (&settled.question, settled.connection_id)
+            && let Some(connection) = self.system.store.read().connection(settled.person_id, id).await?
+        {
+            starter_tools::publish(&self.system, &connection, &[settled.agent_id]).await;
+        }
+        Ok(settled)
     }
 
     /// Notes on an open ask why a sign-in at the vendor failed. An empty reason clears the note.

@@ -59,7 +59,7 @@ pub(super) async fn answer_calls(
     tx.put_approvals(agent, run.tool_id, &approvals).await?;
 
     let mut settled = Vec::new();
-    for ask in asks {
+    for ask in &asks {
         let ending = Ending::Answered {
             allow: *allow,
             channel: channel.clone(),
@@ -68,9 +68,9 @@ pub(super) async fn answer_calls(
             call_waiting: call_waiting && ask.id == first.id,
             yes: yeses.get(&ask.connection_id).cloned().flatten(),
         };
-        settled.push(rows::settle(tx, &ask, ending, now).await?.ok_or_else(|| no_longer_open(ask.id))?);
+        settled.push(rows::settle(tx, ask, ending, now).await?.ok_or_else(|| no_longer_open(ask.id))?);
         if *allow {
-            lift_earlier_no(tx, &ask, now).await?;
+            lift_earlier_no(tx, ask, now).await?;
         }
     }
     // A standing yes leaves the tool's other asks open, since it starts no call that was not shown.

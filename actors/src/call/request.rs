@@ -61,7 +61,8 @@ impl AgentHandle {
         let mut call = self.validate(target, input).await.map_err(|stop| refusals.log(None, stop))?;
         if let Some(run) = stopped_run {
             let inputs = call.resolved.inputs.raised_to(run.request.effect);
-            call.resolved = Arc::new(Resolved { inputs, has_pending_calls: true });
+            call.resolved =
+                Arc::new(Resolved { inputs, has_pending_calls: true, names_account: call.resolved.names_account });
         }
         let inputs = &call.resolved.inputs;
         // A call keeps its account, so that a revoke while it waits cannot send it to another one.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use graft_domain::{Connection, Failure, Health, Reason};
-use graft_proxy::{CheckedRead, Reply, RequestLog};
+use graft_proxy::{CheckedRead, Reply, RequestLog, Verdict};
 
 use super::message::{Access, ConnectionMessage};
 use crate::system::System;
@@ -23,10 +23,10 @@ pub(crate) async fn credential_for(
 }
 
 /// Keeps the connection's health in step with what the vendor says of its credential.
-pub(crate) async fn report_status(system: &System, connection: &Connection, status: u16) {
-    let rejected = match (connection.health, status) {
-        (Health::Working | Health::NotTried, 401) => true,
-        (Health::Rejected | Health::NotTried, 200..300) => false,
+pub(crate) async fn update_health(system: &System, connection: &Connection, reply: &Reply) {
+    let rejected = match (connection.health, Verdict::of(&connection.setup, reply)) {
+        (Health::Working | Health::NotTried, Verdict::Refused) => true,
+        (Health::Rejected | Health::NotTried, Verdict::Accepted) => false,
         _ => return,
     };
     let credential_revision = connection.credential_revision;
@@ -50,8 +50,6 @@ pub(crate) async fn send_read(
         access = credential_for(system, connection, Some(access.connection.credential_revision)).await?;
         reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
     }
-    if !reply.without_credential {
-        report_status(system, &access.connection, reply.status).await;
-    }
+    update_health(system, &access.connection, &reply).await;
     Ok(reply)
 }

@@ -12,6 +12,7 @@ use super::trial::try_grant;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::services::host_trust::check_owners_proposal;
+use crate::services::starter_tools;
 use crate::system::System;
 
 #[derive(Clone)]
@@ -47,6 +48,7 @@ impl OwnerHandle {
         let mut tx = self.system.store.begin(person).await?;
         let connection = create_connection(&mut tx, person, &grant, self.system.now()).await?;
         tx.commit().await?;
+        starter_tools::publish(&self.system, &connection, &[]).await;
         Ok(connection)
     }
 

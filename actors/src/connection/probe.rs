@@ -45,7 +45,6 @@ impl OwnerHandle {
 
 /// Sends the recipe's test request with a credential that is about to be stored, and gives the health and its note.
 /// It gives nothing if the answer shows nothing. Without a recipe it sends nothing, since no path is known to be safe.
-#[allow(dead_code, reason = "the path that saves a credential is about to call it")]
 pub(super) async fn try_credential(
     system: &System,
     connection: &Connection,

@@ -63,7 +63,9 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
     if keyless && proposed.scheme != Scheme::None {
         return None;
     }
-    if proposed.download_hosts.iter().any(|host| !connection.setup.download_hosts.contains(host)) {
+    // A recipe's download hosts are not the agent's wish, so a connection without them will do.
+    let lacks_download = |host| !connection.setup.download_hosts.contains(host);
+    if proposed.recipe.is_none() && proposed.download_hosts.iter().any(lacks_download) {
         return None;
     }
     if !added_hosts.is_empty() {

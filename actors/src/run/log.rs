@@ -2,10 +2,10 @@
 
 use graft_domain::rule::{Allowance, Permit};
 use graft_domain::{
-    Activity, ActivityKind, Connection, Effect, Failure, PlannedWrite, Reason, RequestLine, RunResult, RunValue,
+    Activity, ActivityKind, Connection, Effect, Failure, PlannedWrite, Reason, RequestLine, RunResult, RunValue, Setup,
     Timestamp,
 };
-use graft_proxy::Reply;
+use graft_proxy::{Reply, Verdict};
 use graft_storage::OwedReply;
 use serde_json::{Value, json};
 
@@ -109,10 +109,11 @@ impl RunLog {
         GraverRequest { effect, route: format!("{method:.20} {path:.120}") }
     }
 
-    pub(super) fn answered(&mut self, reply: &Reply, now: Timestamp) {
+    pub(super) fn answered(&mut self, setup: &Setup, reply: &Reply, now: Timestamp) {
         self.retry_at = self.retry_at.max(reply.retry_at(now));
         let advice = reply.foreign_redirect.clone().map(Advice::ForeignRedirect);
-        let advice = advice.or_else(|| reply.rejects_credential().then_some(Advice::CredentialRejected(reply.status)));
+        let is_refused = reply.rejects_credential() || Verdict::of(setup, reply) == Verdict::Refused;
+        let advice = advice.or(is_refused.then_some(Advice::CredentialRejected(reply.status)));
         self.advice = self.advice.take().or(advice);
     }
 
@@ -153,6 +154,11 @@ impl RunLog {
     /// What the agent can do about the vendor's replies.
     fn note(&self, connection: &Connection) -> Option<String> {
         Some(match self.advice.as_ref()? {
+            Advice::CredentialRejected(200..300) => format!(
+                "The vendor's reply says that it refuses the credential. request_credential with connectionId {} asks \
+                 the owner for a new one.",
+                connection.id
+            ),
             Advice::CredentialRejected(status) => format!(
                 "The vendor answered {status}. If the credential is wrong or lacks a right, request_credential with \
                  connectionId {} asks the owner for a new one.",

@@ -20,7 +20,7 @@ use crate::agent::in_flight::{Admission, CallsInFlight};
 use crate::agent::lookup::live_agent;
 use crate::budget::RunBudget;
 use crate::call::rows::advance;
-use crate::connection::access::{credential_for, report_status, send_read};
+use crate::connection::access::{credential_for, send_read, update_health};
 use crate::error::Error;
 use crate::supervisor::lock;
 use crate::system::System;
@@ -133,7 +133,7 @@ impl<'a> RunOutlet<'a> {
         };
         let sent = sent.await;
         match &sent {
-            Ok(reply) => lock(&self.log).answered(reply, self.system.now()),
+            Ok(reply) => lock(&self.log).answered(&self.permit.connection().setup, reply, self.system.now()),
             Err(failure) => lock(&self.log).explain(place, &failure.message),
         }
         sent
@@ -174,7 +174,7 @@ impl<'a> RunOutlet<'a> {
         {
             lock(&self.log).advice = Some(Advice::TokenRenewed);
         } else {
-            report_status(self.system, &access.connection, reply.status).await;
+            update_health(self.system, &access.connection, &reply).await;
         }
         Ok(reply)
     }

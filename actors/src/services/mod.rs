@@ -7,5 +7,5 @@ pub(crate) mod host_trust;
 pub(crate) mod import;
 mod operation_effects;
 pub(crate) mod publish;
-mod tools;
 pub(crate) mod starter_tools;
+mod tools;

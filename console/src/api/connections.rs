@@ -6,7 +6,7 @@ use axum::Json;
 use axum::response::NoContent;
 use graft_actors::ConnectionChange;
 use graft_proxy::Proposal;
-use graft_storage::{ConnectionId, Secrets, Setup};
+use graft_storage::{ConnectionId, EffectRule, Secrets, Setup};
 use secrecy::SecretString;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
@@ -24,7 +24,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(revoke_connection))
 }
 
-/// A connection's settings. A new one needs `vendor`, `primaryHost` and `scheme`.
+/// A connection's settings. A new one needs `vendor`, and also `primaryHost` and `scheme` unless a recipe has them.
 #[derive(ToSchema)]
 #[schema(rename_all = "camelCase")]
 #[expect(dead_code, reason = "it describes what `Proposal` reads")]
@@ -34,14 +34,24 @@ pub(super) struct ProposalFields {
     /// A URL with an optional base path.
     #[schema(example = "https://api.acme.example/v1")]
     primary_host: Option<String>,
-    /// `none`, `bearer`, `api_key_header`, `api_key_query`, `basic`, `oauth2_client_credentials` or
-    /// `oauth_authorization_code`.
+    /// `none`, `bearer`, `api_key_header`, `api_key_query`, `api_key_path`, `api_keys`, `basic`, `aws_sigv4`,
+    /// `jwt_bearer`, `oauth2_client_credentials` or `oauth_authorization_code`.
     scheme: Option<String>,
     display_name: Option<String>,
     /// The other hosts.
     hosts: Option<Vec<String>>,
     scheme_config: Option<Map<String, Value>>,
     docs_url: Option<String>,
+    /// The recipe that fills in what is left out. `vendor` names it if this is absent.
+    recipe: Option<String>,
+    /// The hosts that a read's redirect may lead to, with `*` as a wildcard. They never get the credential.
+    download_hosts: Option<Vec<String>>,
+    /// What requests do, where their method does not tell.
+    effects: Option<Vec<EffectRule>>,
+    /// The connection's hosts that may be on a private network. Only the admin sets this.
+    private_hosts: Option<Vec<String>>,
+    /// For a host, the SHA-256 fingerprint of the one certificate to accept. Only the admin sets this.
+    pinned_certificates: Option<BTreeMap<String, String>>,
 }
 
 #[derive(Deserialize, ToSchema)]

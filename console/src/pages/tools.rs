@@ -4,7 +4,7 @@ use askama::Template;
 use axum::Router;
 use axum::response::Response;
 use axum::routing::{get, post};
-use graft_storage::{Tool, ToolId, Version, is_write};
+use graft_storage::{Connection, Health, Label, Tool, ToolId, Version, is_write};
 
 use super::names::Names;
 use super::ui::{self, Html};
@@ -16,6 +16,8 @@ pub(super) fn routes() -> Router<App> {
         .route("/tools", get(list))
         .route("/tools/{id}", get(show))
         .route("/tools/{id}/pointer", post(move_pointer))
+        .route("/tools/{id}/connection", post(move_tool))
+        .route("/tools/{id}/delete", post(delete))
 }
 
 #[derive(Template)]
@@ -38,6 +40,18 @@ struct ToolPage<'a> {
     /// The reason that this version cannot run, if there is one.
     problem: Option<String>,
     names: Names,
+}
+
+impl ToolPage<'_> {
+    /// The other accounts that can become the tool's own.
+    fn other_connections(&self) -> Vec<&Connection> {
+        let fits = |connection: &&Connection| {
+            connection.setup.vendor == self.tool.vendor
+                && connection.id != self.tool.connection_id
+                && connection.health != Health::Revoked
+        };
+        self.names.connections.iter().filter(fits).collect()
+    }
 }
 
 async fn list(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
@@ -82,8 +96,21 @@ async fn move_pointer(viewer: Viewer, At(id): At<ToolId>, form: Fields) -> Resul
     Ok(done(&format!("/tools/{id}"), &format!("Version {version} is now current.")))
 }
 
+async fn move_tool(viewer: Viewer, At(id): At<ToolId>, form: Fields) -> Result<Response, PageError> {
+    viewer.app.graft.move_tool(viewer.id, id, form.required("connectionId")?).await?;
+    Ok(done(&format!("/tools/{id}"), "Tool moved."))
+}
+
+async fn delete(viewer: Viewer, At(id): At<ToolId>) -> Result<Response, PageError> {
+    viewer.app.graft.delete_tool(viewer.id, id).await?;
+    Ok(done("/tools", "Tool deleted."))
+}
+
 /// The methods that the proxy lets a version send.
 fn methods(version: &Version) -> String {
+    if version.methods.label() == Label::ReadOnly {
+        return "Only requests that read".to_owned();
+    }
     if version.methods.any {
         return "Any method, since the check could not read them all".to_owned();
     }

@@ -33,7 +33,7 @@ pub enum Health {
     Working,
     /// No reply has shown yet whether the vendor takes the credential.
     NotTried,
-    /// The vendor last answered 401. Calls still try it, and one success clears this.
+    /// The vendor last refused the credential. Calls still try it, and one success clears this.
     Rejected,
     /// There is no grant to call with until the person consents again.
     NeedsReconnect,

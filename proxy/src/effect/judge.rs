@@ -9,8 +9,8 @@ use url::Url;
 use super::batch::{self, Inner};
 use super::fields::Subject;
 use super::graphql::Operations;
-use super::rules::{Ruled, Rules, split_origin};
-use crate::hosts::{has_scheme, origin};
+use super::rules::{Ruled, Rules};
+use crate::hosts::{has_scheme, origin, split_origin};
 
 /// The request's effect. `overrides` are the methods that it asks to be treated as. It has at least the effect `least`,
 /// unless one of the connection's own rules names it.

@@ -10,11 +10,13 @@ mod judge;
 mod pattern;
 mod rules;
 mod spelling;
+#[cfg(test)]
+mod tests;
 mod typed;
 
 pub(crate) use self::fields::{Subject, body_fields, query_fields};
 pub(crate) use self::judge::judge;
 pub use self::judge::{route_effect, ruled_effect};
 pub use self::rules::recipe_effects;
-pub(crate) use self::typed::read_rule;
-pub use self::typed::{check_effects, put_rule};
+pub use self::typed::put_rule;
+pub(crate) use self::typed::{check_effects, read_rule};

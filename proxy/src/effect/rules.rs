@@ -4,15 +4,12 @@ use graft_domain::{Effect, EffectRule, RuleEffect, Setup};
 
 use super::pattern::Pattern;
 use super::spelling;
-use crate::hosts::has_scheme;
+use crate::hosts::{has_scheme, split_origin};
+use crate::recipe::recipe_rules;
 
 /// The rules that recipes give the connection's primary host, with paths from the host's root.
 pub fn recipe_effects(setup: &Setup) -> Vec<EffectRule> {
     recipe_rules(setup, split_origin(&setup.primary_host).0)
-}
-
-fn recipe_rules(_: &Setup, _: &str) -> Vec<EffectRule> {
-    Vec::new()
 }
 
 /// What the rules say of one request.
@@ -169,10 +166,4 @@ impl<'a> Matcher<'a> {
         let rank = |rule: &Rule| (rule.source == Source::Connection, rule.names_method);
         other.covers(&self.patterns[0]) && (!self.covers(&other.patterns[0]) || rank(self.rule) > rank(other.rule))
     }
-}
-
-/// Splits a URL, which may have wildcards, before its path.
-pub(super) fn split_origin(url: &str) -> (&str, &str) {
-    let after_scheme = url.find("://").map_or(0, |at| at + 3);
-    url.split_at(url[after_scheme..].find('/').map_or(url.len(), |at| after_scheme + at))
 }

@@ -4,12 +4,11 @@ use graft_domain::{EffectRule, RuleEffect, Setup};
 
 use super::fields::Subject;
 use super::graphql::Operations;
-use super::rules::split_origin;
-use crate::hosts::{has_scheme, origin, parse_url};
+use crate::hosts::{has_scheme, origin, parse_url, split_origin};
 use crate::invalid::Invalid;
 
 /// Checks the rules that were typed for a connection, and gives each once, in its normal spelling.
-pub fn check_effects(rules: &[EffectRule], setup: &Setup) -> Result<Vec<EffectRule>, Invalid> {
+pub(crate) fn check_effects(rules: &[EffectRule], setup: &Setup) -> Result<Vec<EffectRule>, Invalid> {
     if rules.len() > MAX_RULES {
         return Err(too_many());
     }

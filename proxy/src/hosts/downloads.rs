@@ -11,7 +11,7 @@ use crate::Invalid;
 use crate::secrets::trim_invisible;
 
 /// Returns the hosts as sorted origins, in which `*` stands for any part of a name.
-pub fn download_hosts(typed: &[String], rules: &HostRules) -> Result<Vec<String>, Invalid> {
+pub(crate) fn download_hosts(typed: &[String], rules: &HostRules) -> Result<Vec<String>, Invalid> {
     let typed = typed.iter().map(|typed| trim_invisible(typed)).filter(|typed| !typed.is_empty());
     let origins: BTreeSet<_> = typed.map(|typed| download_host(typed, rules)).collect::<Result<_, _>>()?;
     if origins.len() > MAX_DOWNLOAD_HOSTS {

@@ -6,7 +6,7 @@ use url::Url;
 use crate::Invalid;
 
 /// Refuses a primary host whose path holds what looks like a key.
-pub fn refuse_key_in_path(primary: &Url) -> Result<(), Invalid> {
+pub(crate) fn refuse_key_in_path(primary: &Url) -> Result<(), Invalid> {
     if holds_key(primary.path()) { Err(key_in_path()) } else { Ok(()) }
 }
 

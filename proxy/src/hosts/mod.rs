@@ -10,13 +10,10 @@ mod spelling;
 mod tests;
 mod trust;
 
-pub use self::downloads::download_hosts;
-pub(crate) use self::downloads::is_download;
-pub use self::key_in_path::refuse_key_in_path;
-pub(crate) use self::key_in_path::{holds_key, key_in_path};
+pub(crate) use self::downloads::{download_hosts, is_download};
+pub(crate) use self::key_in_path::{holds_key, key_in_path, refuse_key_in_path};
 pub use self::rules::HostRules;
 pub(crate) use self::rules::{AddressPolicy, BlockReason, BlockedHost};
 pub use self::shown::{HostRole, ShownHost, shown_hosts};
-pub(crate) use self::spelling::{authority, has_scheme, origin, parse_url};
-pub use self::trust::with_trust;
-pub(crate) use self::trust::{SIGN_IN_FIELD, addresses};
+pub(crate) use self::spelling::{authority, has_scheme, origin, parse_url, split_origin};
+pub(crate) use self::trust::{SIGN_IN_FIELD, addresses, with_trust};

@@ -37,6 +37,12 @@ pub(crate) fn parse_url(text: &str) -> Result<Url, &'static str> {
     Ok(url)
 }
 
+/// Splits a URL, which may have wildcards, before its path.
+pub(crate) fn split_origin(url: &str) -> (&str, &str) {
+    let after_scheme = url.find("://").map_or(0, |at| at + 3);
+    url.split_at(url[after_scheme..].find('/').map_or(url.len(), |at| after_scheme + at))
+}
+
 /// Whether the text starts with `scheme://`.
 pub(crate) fn has_scheme(text: &str) -> bool {
     text.split_once("://").is_some_and(|(scheme, _)| {

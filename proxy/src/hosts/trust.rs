@@ -10,7 +10,7 @@ use crate::Invalid;
 use crate::secrets::trim_invisible;
 
 /// Adds the private hosts and the pins to a setup, in their normal form. Each must be for one of its hosts.
-pub fn with_trust(
+pub(crate) fn with_trust(
     mut setup: Setup,
     private_hosts: &[String],
     pins: &BTreeMap<String, String>,

@@ -24,7 +24,7 @@ use url::{Url, form_urlencoded};
 
 use self::answer::{Cause, TokenError};
 pub(crate) use self::client_auth::ClientAuthCache;
-pub use self::consent::{consent_url, is_google};
+pub use self::consent::consent_url;
 use crate::dial::Outgoing;
 use crate::{Proxy, auth};
 

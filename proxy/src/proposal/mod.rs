@@ -13,7 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::hosts::{authority, has_scheme, origin, parse_url};
+use crate::effect::check_effects;
+use crate::hosts::{authority, download_hosts, has_scheme, origin, parse_url, refuse_key_in_path, with_trust};
 use crate::secrets::{is_unprintable, trim_invisible};
 use crate::{HostRules, Invalid};
 
@@ -31,7 +32,7 @@ pub struct Proposal {
     /// The recipe that fills in what is left out. Without it, `vendor` names one if the host or the scheme is missing.
     pub recipe: Option<String>,
     pub download_hosts: Vec<String>,
-    /// Only an owner may set this and the two fields below, which the caller of [`Self::check`] has to see to.
+    /// Only an owner may set this and the two fields below, which `Proxy::check_proposal` enforces.
     pub effects: Vec<EffectRule>,
     pub private_hosts: Vec<String>,
     pub pinned_certificates: BTreeMap<String, String>,
@@ -99,16 +100,18 @@ impl Proposal {
         }
     }
 
-    /// The settings in their normal form, if the rules allow every host. It resolves no name: `Proxy::check_addresses`
+    /// The settings in their normal form, if the rules allow every host. It resolves no name: `Proxy::check_proposal`
     /// does.
     pub fn check(&self, rules: &HostRules) -> Result<Setup, Invalid> {
         self.completed()?.check_as_given(rules)
     }
 
     fn check_as_given(&self, rules: &HostRules) -> Result<Setup, Invalid> {
+        let rules = &rules.allowing(&self.private_hosts)?;
         let vendor = vendor(&self.vendor)?;
         let primary = read::allowed_url("primaryHost", &self.primary_host, rules)?;
-        Ok(Setup {
+        refuse_key_in_path(&primary)?;
+        let mut setup = Setup {
             vendor,
             display_name: self.checked_display_name()?,
             primary_host: primary_host(&primary)?,
@@ -116,8 +119,11 @@ impl Proposal {
             scheme: scheme::check(&self.scheme, &self.scheme_config, rules)?,
             docs_url: self.docs_url.as_deref().and_then(docs_url),
             recipe: self.recipe.clone(),
+            download_hosts: download_hosts(&self.download_hosts, rules)?,
             ..Setup::default()
-        })
+        };
+        setup.effects = check_effects(&self.effects, &setup)?;
+        with_trust(setup, &self.private_hosts, &self.pinned_certificates)
     }
 
     fn checked_display_name(&self) -> Result<String, Invalid> {

@@ -9,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::files;
 use super::signs::Sign;
+use crate::hosts::split_origin;
 
 /// One vendor's file. `docs/recipes.md` describes the format.
 #[derive(Debug, Deserialize)]
@@ -73,7 +74,7 @@ impl Recipe {
     /// The recipe for a connection's vendor, also where the connection has a base path of its own.
     pub fn of(setup: &Setup) -> Option<&'static Self> {
         Self::followed_by(setup).or_else(|| {
-            let owners: Vec<_> = Self::owning(split_url(&setup.primary_host).0).collect();
+            let owners: Vec<_> = Self::owning(split_origin(&setup.primary_host).0).collect();
             let by_vendor = owners.iter().find(|recipe| recipe.name == setup.vendor);
             by_vendor.or(owners.first().filter(|_| owners.len() == 1)).copied()
         })
@@ -85,7 +86,7 @@ impl Recipe {
         if let Some(name) = &setup.recipe {
             return Self::all().iter().find(|recipe| recipe.name == *name);
         }
-        let (origin, base_path) = split_url(&setup.primary_host);
+        let (origin, base_path) = split_origin(&setup.primary_host);
         let is_shared = Self::owning(origin).count() > 1;
         Self::owning(origin)
             .find(|recipe| recipe.base_path() == base_path && (!is_shared || recipe.name == setup.vendor))
@@ -98,7 +99,7 @@ impl Recipe {
 
     pub(crate) fn owns(&self, origin: &str) -> bool {
         let host = host_name(origin);
-        let usual = self.primary_host.as_deref().map(|url| host_name(split_url(url).0));
+        let usual = self.primary_host.as_deref().map(|url| host_name(split_origin(url).0));
         usual == Some(host) || self.own_hosts.iter().any(|pattern| fits(pattern, host))
     }
 
@@ -109,7 +110,7 @@ impl Recipe {
 
     /// The path that the vendor's API has on any host, such as `/api/v1`. It may be empty.
     pub(crate) fn base_path(&self) -> &str {
-        self.primary_host.as_deref().or(self.host_example.as_deref()).map_or("", |url| split_url(url).1)
+        self.primary_host.as_deref().or(self.host_example.as_deref()).map_or("", |url| split_origin(url).1)
     }
 
     /// Whether the API is known to be under [`Self::base_path`] at this origin.
@@ -211,12 +212,6 @@ static RECIPES: LazyLock<Vec<Recipe>> = LazyLock::new(|| {
     recipes.sort_by_key(|recipe| recipe.title.to_lowercase());
     recipes
 });
-
-/// Splits a URL in its normal form into its origin and its path.
-pub(super) fn split_url(url: &str) -> (&str, &str) {
-    let after_scheme = url.find("://").map_or(0, |at| at + 3);
-    url.split_at(url[after_scheme..].find('/').map_or(url.len(), |at| after_scheme + at))
-}
 
 /// An origin without its scheme and port.
 pub(super) fn host_name(origin: &str) -> &str {

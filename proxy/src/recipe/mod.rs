@@ -14,6 +14,6 @@ mod verdict;
 pub use catalog::{Recipe, StarterTool, TestRequest};
 pub use hint::recipe_hint;
 pub use notes::recipe_notes;
-pub use rules::recipe_rules;
-pub use sign_in::add_sign_in_habits;
+pub(crate) use rules::recipe_rules;
+pub(crate) use sign_in::add_sign_in_habits;
 pub use verdict::Verdict;

@@ -2,9 +2,10 @@
 
 use graft_domain::{RuleEffect, Scheme, Setup};
 
-use super::catalog::{Recipe, host_name, split_url};
+use super::catalog::{Recipe, host_name};
 use super::rules::recipe_rules;
 use super::sign_in::sign_in_note;
+use crate::hosts::split_origin;
 
 /// The warnings that a card or a page shows with a connection's settings, as plain sentences.
 ///
@@ -23,10 +24,10 @@ pub fn recipe_notes(setup: &Setup) -> Vec<String> {
 }
 
 fn foreign_hosts(recipe: &Recipe, setup: &Setup) -> Option<String> {
-    let primary = split_url(&setup.primary_host).0;
+    let primary = split_origin(&setup.primary_host).0;
     let token_url = setup.scheme.token_endpoint().map(|endpoint| endpoint.token_url.as_str());
     let usual_token_url = recipe.scheme_config.get("tokenUrl").and_then(|url| url.as_str());
-    let token_origin = token_url.filter(|_| token_url != usual_token_url).map(|url| split_url(url).0);
+    let token_origin = token_url.filter(|_| token_url != usual_token_url).map(|url| split_origin(url).0);
     // A vendor without hosts of its own is expected on any primary host.
     let is_expected = |origin: &str| recipe.owns(origin) || (origin == primary && !recipe.has_own_hosts());
     let mut foreign: Vec<_> =
@@ -43,7 +44,7 @@ fn foreign_hosts(recipe: &Recipe, setup: &Setup) -> Option<String> {
 }
 
 fn loosened(recipe: &Recipe, setup: &Setup) -> Option<String> {
-    let origin = split_url(&setup.primary_host).0;
+    let origin = split_origin(&setup.primary_host).0;
     if recipe.owns(origin) {
         return None;
     }

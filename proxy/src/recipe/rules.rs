@@ -2,18 +2,19 @@
 
 use graft_domain::{EffectRule, Setup};
 
-use super::catalog::{Recipe, split_url};
+use super::catalog::Recipe;
+use crate::hosts::split_origin;
 
 /// The recipes' rules for a connection's requests to an origin, with paths from that origin's root.
 ///
 /// A vendor's own host has that vendor's rules, whatever the connection names and whatever its base path is. Any other
 /// primary host has those of the connection's `recipe`, moved to its base path.
-pub fn recipe_rules(setup: &Setup, origin: &str) -> Vec<EffectRule> {
+pub(crate) fn recipe_rules(setup: &Setup, origin: &str) -> Vec<EffectRule> {
     let owners: Vec<_> = Recipe::owning(origin).collect();
     if !owners.is_empty() {
         return owners.into_iter().flat_map(|recipe| moved(recipe, recipe.base_path())).collect();
     }
-    let (primary, base_path) = split_url(&setup.primary_host);
+    let (primary, base_path) = split_origin(&setup.primary_host);
     let named = (setup.recipe.is_some() && origin == primary).then(|| Recipe::followed_by(setup)).flatten();
     named.map(|recipe| moved(recipe, base_path).collect()).unwrap_or_default()
 }

@@ -24,7 +24,7 @@ struct Habits {
 }
 
 /// Adds what a sign-in host needs in order to give a refresh token. Without one, a connection lasts only hours.
-pub fn add_sign_in_habits(url: &Url, params: &mut BTreeMap<String, String>, scopes: &mut Vec<String>) {
+pub(crate) fn add_sign_in_habits(url: &Url, params: &mut BTreeMap<String, String>, scopes: &mut Vec<String>) {
     let Some(habits) = habits_at(url) else { return };
     for (name, value) in &habits.params {
         let old = params.remove(name).unwrap_or_default();

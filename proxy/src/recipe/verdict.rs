@@ -17,7 +17,11 @@ impl Verdict {
     /// Judges the reply to any request. A 403 is not a refusal by itself, since a working key may lack one permission.
     pub fn of(setup: &Setup, reply: &Reply) -> Self {
         let recipe = Recipe::of(setup);
-        if reply.status == 401 || recipe.is_some_and(|recipe| recipe.dead_key.iter().any(|sign| sign.is_in(reply))) {
+        if reply.without_credential {
+            Self::Unknown
+        } else if reply.status == 401
+            || recipe.is_some_and(|recipe| recipe.dead_key.iter().any(|sign| sign.is_in(reply)))
+        {
             Self::Refused
         } else if recipe.is_some_and(|recipe| recipe.errors.iter().any(|sign| sign.is_in(reply))) {
             Self::Unknown

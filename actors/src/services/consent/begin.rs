@@ -47,6 +47,10 @@ impl OwnerHandle {
         channel: &str,
         choices: Choices,
     ) -> Result<Accepted, Error> {
+        let answer = Answer { person, ask: id, channel: channel.to_owned(), allow: true, note: None };
+        if choices.use_connection.is_some() {
+            return Ok(Accepted::Settled(self.answer_as_owner(answer, choices).await?.into()));
+        }
         let ask = self.answerable(person, id).await?;
         let setup = self.setup_for(&ask, choices.proposal.as_ref()).await?;
         if setup.scheme.signs_in() {
@@ -54,7 +58,6 @@ impl OwnerHandle {
         }
         let Choices { approve_build, secrets, share_with, .. } = choices;
         let grant = Some(self.tried(grant_for_ask(&self.system, &ask, setup, secrets).await?).await?);
-        let answer = Answer { person, ask: id, channel: channel.to_owned(), allow: true, note: None };
         Ok(Accepted::Settled(
             self.answer_as_owner(answer, Choices { approve_build, grant, share_with, ..Choices::default() })
                 .await?

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use graft_actors::Found;
 use graft_domain::{Connection, Tool};
+use graft_proxy::recipe_hint;
 use serde_json::{Value, json};
 
 use super::accounts::Accounts;
@@ -33,8 +34,8 @@ impl ToolCall<'_> {
             }
             shown.push(entry);
         }
-        let mut notes = Vec::new();
-        if total == 0 {
+        let mut notes = Vec::from_iter(recipe_hint(&query, &connections));
+        if total == 0 && notes.is_empty() {
             notes.push(NONE_FOUND.to_owned());
         } else if total > shown.len() {
             notes.push(format!("These are the best {} of {total}. Add words to narrow it.", shown.len()));

@@ -1,4 +1,4 @@
-//! An agent's Setup tab: its token, snippets and card setting, and revoking it.
+//! An agent's Setup tab: its token, snippets and card setting, and revoking or deleting it.
 
 use askama::Template;
 use axum::Router;
@@ -11,7 +11,7 @@ use super::record::{change, find, harness_name};
 use super::snippets::{self, Snippet};
 use crate::App;
 use crate::pages::ui::{self, Html};
-use crate::pages::{At, Fields, PageError, Section, Viewer, loopback};
+use crate::pages::{At, Fields, PageError, Section, Viewer, done, loopback};
 
 pub(super) fn routes() -> Router<App> {
     Router::new()
@@ -20,6 +20,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/agents/{id}/cards", post(set_cards))
         .route("/agents/{id}/token", post(rotate_token))
         .route("/agents/{id}/revoke", post(revoke))
+        .route("/agents/{id}/delete", post(delete))
 }
 
 #[derive(Template)]
@@ -73,6 +74,11 @@ async fn rotate_token(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, P
 
 async fn revoke(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError> {
     change(&viewer, id, AgentChange::Revoke, "", "Agent revoked.").await
+}
+
+async fn delete(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError> {
+    viewer.app.graft.delete_agent(viewer.id, id).await?;
+    Ok(done("/agents", "Agent deleted."))
 }
 
 const PLACEHOLDER: &str = "YOUR_TOKEN";

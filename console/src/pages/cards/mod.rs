@@ -67,7 +67,7 @@ pub(super) async fn body(app: &App, ask: &Ask, typed: &Fields, now: Timestamp) -
         Question::Acquire { goal } => CardBody::of(&Acquire { ask, goal, open }),
         Question::Replace(new) => CardBody::of(&Replace { new, open }),
         Question::Connect { .. } | Question::Widen { .. } | Question::Credential { .. } | Question::Scope => {
-            super::connections::card::body(app, ask, open).await
+            super::connections::card::body(app, ask, open, typed).await
         }
     }
 }

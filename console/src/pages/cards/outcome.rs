@@ -120,9 +120,10 @@ fn recorded(ask: &Ask, state: AskState, calls: usize) -> &'static str {
         (Declined, Question::Acquire { .. }) => {
             "Nothing was recorded: that acquire was refused, and the next asks again."
         }
+        (Approved, Question::Connect { reused: true, .. }) => "A connection that you had was put in the agent’s scope.",
         (Approved, Question::Connect { .. }) => "The connection was made, and put in the agent’s scope.",
         (Approved, Question::Widen { .. }) => "The hosts were added to the connection.",
-        (Approved, Question::Credential { .. }) => "The connection is usable again. No approval was changed.",
+        (Approved, Question::Credential { .. }) => "The credential was saved. No approval was changed.",
         (Approved, Question::Scope) => "The connection was added to the agent’s scope.",
         (Approved, Question::Replace(_)) => "Recorded: the agent may publish this code once.",
         (Declined, _) => "That request was refused. Nothing was changed.",

@@ -1,48 +1,100 @@
 //! The bodies of the `connect`, `widen`, `credential` and `scope` cards.
 
 use askama::Template;
-use graft_storage::{Ask, Health, Question, Scheme, Setup};
+use graft_proxy::{Proposal, Recipe};
+use graft_storage::{Agent, Ask, AskState, Connection, Health, Question, Scheme, Setup};
 
-use super::form::{HostList, SetupForm, credential_button, secret_fields};
+use super::form::SetupForm;
+use super::hosts::HostList;
+use super::record::health;
+use super::secrets::{SecretInputs, credential_button};
+use super::typed;
 use crate::App;
-use crate::pages::PageError;
 use crate::pages::cards::CardBody;
 use crate::pages::ui::{self, Html};
+use crate::pages::{Fields, PageError};
 
 #[derive(Template)]
 #[template(path = "connections/card.html")]
 struct Card<'a> {
     ask: &'a Ask,
     open: bool,
+    /// The card's form if it was not accepted, and empty otherwise.
+    typed: &'a Fields,
     /// The Pipedream app, where the sign-in goes through it.
     via: Option<&'a str>,
-    is_revoked: bool,
+    /// The ask's connection as it is now.
+    connection: Option<Connection>,
+    /// The connections that the owner can give in place of a new one.
+    like: Vec<Connection>,
+    /// The agents that can be given the connection too.
+    other_agents: Vec<Agent>,
     /// The form, or the hosts and then the inputs for secrets.
     parts: Vec<Html>,
 }
 
-impl Card<'_> {
+impl<'a> Card<'a> {
+    async fn new(app: &App, ask: &'a Ask, open: bool, typed: &'a Fields) -> Result<Self, PageError> {
+        let via = if let Scheme::Pipedream { app } = &ask.connection.scheme { Some(app.as_str()) } else { None };
+        let connection = match ask.connection_id {
+            Some(id) => app.graft.read().connection(ask.person_id, id).await?,
+            None => None,
+        };
+        let mut card =
+            Self { ask, open, typed, via, connection, like: Vec::new(), other_agents: Vec::new(), parts: Vec::new() };
+        if open && matches!(ask.question, Question::Connect { .. }) {
+            card.like = app.graft.like_connections(ask).await?;
+            card.other_agents = app.graft.read().agents(ask.person_id).await?;
+            card.other_agents.retain(|agent| agent.id != ask.agent_id && agent.revoked_at.is_none());
+        }
+        Ok(card)
+    }
+
     fn has_build_choice(&self) -> bool {
         self.open && !matches!(self.ask.question, Question::Credential { .. })
+    }
+
+    fn is_revoked(&self) -> bool {
+        self.connection.as_ref().is_some_and(|connection| connection.health == Health::Revoked)
+    }
+
+    /// Whether the form that was not accepted had this box or radio button ticked.
+    fn was_ticked(&self, name: &str, id: impl ToString) -> bool {
+        self.typed.all(name).any(|value| value == id.to_string())
+    }
+
+    async fn with_form(mut self, app: &App) -> Result<CardBody, PageError> {
+        let owner = app.graft.read().person(self.ask.person_id).await?.ok_or(PageError::NotFound)?;
+        let proposed = typed::fields_of(&Proposal::of(&self.ask.connection));
+        let values = if self.typed.optional("scheme").is_some() { self.typed } else { &proposed };
+        self.parts = vec![SetupForm::html(app, &owner, &self.ask.id.to_string(), values, None).await?];
+        self.taking_credential("Connect", false)
+    }
+
+    fn taking_credential(&self, approve: &'static str, popup: bool) -> Result<CardBody, PageError> {
+        let action = Some(format!("/pending/{}/connect", self.ask.id));
+        Ok(CardBody { approve, action, popup, ..CardBody::of(self)? })
     }
 }
 
 /// The body of a card of one of these four kinds.
-pub async fn body(app: &App, ask: &Ask, open: bool) -> Result<CardBody, PageError> {
+pub async fn body(app: &App, ask: &Ask, open: bool, typed: &Fields) -> Result<CardBody, PageError> {
     let setup = &ask.connection;
-    let mut card = Card { ask, open, via: None, is_revoked: false, parts: Vec::new() };
-    if let Scheme::Pipedream { app } = &setup.scheme {
-        card.via = Some(app);
-    }
+    let mut card = Card::new(app, ask, open, typed).await?;
     match &ask.question {
-        Question::Connect { pipedream_app: Some(via), .. } if open => {
+        Question::Connect { pipedream_app: Some(via), .. } if open && typed.optional("scheme").is_none() => {
             let relayed = Setup { scheme: Scheme::Pipedream { app: via.clone() }, ..setup.clone() };
             card.via = Some(via.as_str());
             card.parts = vec![HostList::html(Ok(&relayed))?];
-            taking_credential(&card, "Connect through pipedream", true)
+            card.taking_credential("Connect through pipedream", true)
         }
-        Question::Connect { .. } if open => form_body(app, ask),
-        Question::Credential { .. } if open => credential_body(app, card).await,
+        Question::Connect { .. } if open => card.with_form(app).await,
+        Question::Credential { .. } if open => {
+            let connection = card.connection.as_ref().ok_or(PageError::NotFound)?;
+            let secrets = SecretInputs::of_connection(app, &ask.id.to_string(), connection)?;
+            card.parts = vec![HostList::html(Ok(setup))?, secrets];
+            card.taking_credential(credential_button(&setup.scheme), setup.scheme.signs_in())
+        }
         Question::Widen { added_hosts } => {
             let widened = Setup { hosts: [&setup.hosts[..], added_hosts].concat(), ..setup.clone() };
             card.parts.extend(open.then(|| HostList::html(Ok(&widened))).transpose()?);
@@ -52,21 +104,12 @@ pub async fn body(app: &App, ask: &Ask, open: bool) -> Result<CardBody, PageErro
     }
 }
 
-pub(super) fn form_body(app: &App, ask: &Ask) -> Result<CardBody, PageError> {
-    let form = Html::of(&SetupForm::new(app, &ask.id.to_string(), Some(&ask.connection))?)?;
-    taking_credential(&Card { ask, open: true, via: None, is_revoked: false, parts: vec![form] }, "Connect", false)
+/// The body of an open `connect` card on which the owner gives a credential of their own.
+pub(super) async fn form_body(app: &App, ask: &Ask) -> Result<CardBody, PageError> {
+    Card::new(app, ask, true, &Fields::default()).await?.with_form(app).await
 }
 
-async fn credential_body(app: &App, mut card: Card<'_>) -> Result<CardBody, PageError> {
-    let ask = card.ask;
-    let scheme = &card.ask.connection.scheme;
-    let id = ask.connection_id.ok_or(PageError::NotFound)?;
-    let connection = app.graft.read().connection(ask.person_id, id).await?.ok_or(PageError::NotFound)?;
-    card.is_revoked = connection.health == Health::Revoked;
-    card.parts = vec![HostList::html(Ok(&ask.connection))?, secret_fields(app, &ask.id.to_string(), &connection)?];
-    taking_credential(&card, credential_button(scheme), scheme.signs_in())
-}
-
-fn taking_credential(card: &Card<'_>, approve: &'static str, popup: bool) -> Result<CardBody, PageError> {
-    Ok(CardBody { approve, action: Some(format!("/pending/{}/connect", card.ask.id)), popup, ..CardBody::of(card)? })
+/// Whether the link to the docs is the recipe's, and so not the agent's claim.
+fn is_recipes_link(setup: &Setup) -> bool {
+    Recipe::followed_by(setup).is_some_and(|recipe| setup.docs_url.as_ref() == Some(&recipe.docs_url))
 }

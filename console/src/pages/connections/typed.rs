@@ -1,0 +1,106 @@
+//! Converts between a connection's settings and the fields of their form.
+//!
+//! The inputs have the API's names, so a refusal's `field` finds its input.
+
+use graft_actors::Error;
+use graft_domain::{CONFIG_FIELDS, ConfigField, SECRET_FIELDS, SchemeKind};
+use graft_proxy::{Invalid, Proposal};
+use graft_storage::Secrets;
+use serde_json::{Map, json};
+
+use crate::pages::Fields;
+
+/// The fields of a form that starts from this proposal.
+pub(super) fn fields_of(proposal: &Proposal) -> Fields {
+    let settings = [
+        ("vendor", proposal.vendor.clone()),
+        ("displayName", proposal.display_name.clone().unwrap_or_default()),
+        ("primaryHost", proposal.primary_host.clone()),
+        ("hosts", proposal.hosts.join("\n")),
+        ("downloadHosts", proposal.download_hosts.join("\n")),
+        ("scheme", proposal.scheme.clone()),
+        ("docsUrl", proposal.docs_url.clone().unwrap_or_default()),
+        ("recipe", proposal.recipe.clone().unwrap_or_default()),
+    ];
+    let private = proposal.private_hosts.iter().map(|origin| ("privateHosts", origin.clone()));
+    let pins = proposal.pinned_certificates.iter().map(|(origin, pin)| (PINS, format!("{origin} {pin}")));
+    let config =
+        proposal.scheme_config.iter().map(|(name, value)| (format!("schemeConfig.{name}"), ConfigField::text(value)));
+    let plain = settings.into_iter().chain(private).chain(pins);
+    plain.map(|(name, value)| (name.to_owned(), value)).chain(config).collect()
+}
+
+/// Reads the form. It has inputs for every scheme, and only those of the chosen one count.
+pub(super) fn proposal(form: &Fields) -> Result<Proposal, Invalid> {
+    let names = SchemeKind::named(form.text("scheme")).map_or(&[][..], |kind| kind.config);
+    let config = names.iter().map(|name| ((*name).to_owned(), json!(form.raw(&format!("schemeConfig.{name}")))));
+    let mut fields: Map<_, _> =
+        SETTINGS.map(|(name, _)| (name.to_owned(), json!(form.raw(name)))).into_iter().collect();
+    fields.insert("schemeConfig".to_owned(), Map::from_iter(config).into());
+    Ok(Proposal {
+        private_hosts: form.all("privateHosts").map(str::to_owned).collect(),
+        pinned_certificates: pins(form).map(|(origin, pin)| (origin.to_owned(), pin.to_owned())).collect(),
+        ..Proposal::from_json(&fields.into())?
+    })
+}
+
+/// Reads a form that is being saved. It refuses one that announces a self-signed certificate and pins none.
+pub(super) fn submitted_proposal(form: &Fields) -> Result<Proposal, Error> {
+    if form.checked("selfSigned") && pins(form).next().is_none() {
+        return Err(Error::invalid("selfSigned", "Tick the certificate to pin, or untick this box."));
+    }
+    Ok(proposal(form)?)
+}
+
+/// Each ticked certificate, as its origin and its fingerprint.
+pub(super) fn pins(form: &Fields) -> impl Iterator<Item = (&str, &str)> {
+    form.all(PINS).filter_map(|pin| pin.split_once(' '))
+}
+
+/// The secrets that were typed. Where the form has a choice of scheme, those of the others are dropped.
+pub(super) fn secrets(form: &Fields) -> Secrets {
+    let chosen = form.optional("scheme").and_then(SchemeKind::named);
+    let typed = form.pairs().filter(|(_, value)| !value.trim().is_empty()).filter_map(|(input, value)| {
+        let name = input.strip_prefix("secrets.")?;
+        let name = match name.strip_prefix(NAMED_KEY) {
+            Some(key) => Some(key).filter(|_| chosen.is_none_or(|kind| kind.name == "api_keys")),
+            None => Some(name).filter(|name| chosen.is_none_or(|kind| kind.secrets.contains(name))),
+        };
+        Some((name?.to_owned(), value.trim().into()))
+    });
+    typed.collect()
+}
+
+/// The refusal with the form's labels in place of the API's names.
+pub(super) fn with_form_labels(error: Error) -> Error {
+    match error {
+        Error::Invalid { field, message } => Error::Invalid { field, message: replace_names_with_labels(&message) },
+        other => other,
+    }
+}
+
+pub(super) fn replace_names_with_labels(message: &str) -> String {
+    let mut words = message.replace("`schemeConfig.", "`");
+    let config = CONFIG_FIELDS.iter().map(|field| (field.name, field.label));
+    let secrets = SECRET_FIELDS.iter().map(|field| (field.name, field.label));
+    for (name, label) in SETTINGS.into_iter().chain(config).chain(secrets) {
+        words = words.replace(&format!("`{name}`"), &format!("“{label}”"));
+    }
+    words
+}
+
+/// This follows `secrets.` in the input for a key of `api_keys`, whose name may also be another scheme's secret's.
+pub(super) const NAMED_KEY: &str = "key.";
+const PINS: &str = "pinnedCertificates";
+
+/// The names and labels of the inputs that every scheme has.
+const SETTINGS: [(&str, &str); 8] = [
+    ("vendor", "Vendor"),
+    ("displayName", "Name"),
+    ("primaryHost", "Primary host"),
+    ("hosts", "Other hosts"),
+    ("downloadHosts", "Download hosts"),
+    ("scheme", "Scheme"),
+    ("docsUrl", "Docs"),
+    ("recipe", "Recipe"),
+];
