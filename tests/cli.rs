@@ -250,7 +250,7 @@ async fn agents_and_connections_are_changed_by_name_and_an_ambiguous_name_is_ref
     assert_eq!(graft_with(&server, "connection rotate work --json", "another-key").await.json()["health"], "not_tried");
 
     graft(&server, "connection test work /user").await.ok();
-    assert_eq!(vendor.request_to("/user").await.header("authorization"), Some("Bearer another-key"));
+    assert_eq!(vendor.first_request_to("/user").header("authorization"), Some("Bearer another-key"));
 
     let twin = server.agent("other").await;
     graft(&server, "agent revoke other").await.fails_with(&twin.id);

@@ -177,9 +177,10 @@ async fn a_connection_that_needs_reconnect_is_told_of() {
     let vendor = Vendor::start().await;
     let receiver = Vendor::start().await;
     server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
-    vendor.reply("POST", "/token", 400, json!({ "error": "invalid_grant" }));
+    vendor.reply("POST", "/token", 503, json!({}));
     let agent = server.agent("other").await;
     let connection = server.oauth_connection("acme", &vendor.url).await;
+    vendor.reply("POST", "/token", 400, json!({ "error": "invalid_grant" }));
     server.tool(&connection, "list", &module("GET", "/orders"), &[]).await;
     assert!(agent.connect().await.call("acme__list", json!({})).await.is_error);
     let notice = notices(&receiver, "connection.needs_reconnect", 1).await[0].json();

@@ -15,16 +15,16 @@ async fn the_identical_call_gets_the_uncollected_result_and_is_a_new_call_after_
 }
 
 #[tokio::test]
-async fn a_reworded_call_is_told_once_of_what_has_run() {
+async fn a_reworded_call_is_told_once_of_each_call_that_has_run() {
     let office = Office::open().await;
     let asks = office.ask([1, 2]).await;
     office.server.answer_with(&asks[0], json!({ "allow": true, "also": [asks[1]] })).await.ok();
     office.runs(2).await;
     let told = office.say(3).await.failed("already_ran");
-    assert_eq!((&told["input"], &told["result"]["path"]), (&json!({ "n": 2 }), &json!("/notes")));
+    assert_eq!((&told["input"], &told["result"]["path"]), (&json!({ "n": 1 }), &json!("/notes")));
     assert!(text(&told["message"]).contains("1 more") && office.sent() == [1, 2]);
+    assert_eq!(office.say(3).await.failed("already_ran")["input"], json!({ "n": 2 }));
     office.say(3).await.value();
-    assert_eq!(office.pending().await[0]["pendingActionId"], asks[0]);
 }
 
 #[tokio::test]

@@ -37,7 +37,8 @@ async fn a_connection_is_added_tested_edited_rotated_and_revoked() {
     assert_eq!(desk.post(&format!("{path}/revoke"), &[]).await.status, 303);
     desk.page("/connections").await.says(200, &["The shop Revoked"]);
     test().await.says(200, &["It was revoked"]);
-    assert_eq!(desk.vendor.requests().len(), 2);
+    let sent: Vec<_> = desk.vendor.requests().iter().map(|request| request.header("x-key").is_some()).collect();
+    assert_eq!(sent, [true, true, false]);
 }
 
 #[tokio::test]

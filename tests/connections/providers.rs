@@ -82,8 +82,7 @@ async fn gitea_goes_through_consent_expiry_rotation_revoke_and_reconnect() {
     browser.look("card-reconnect").await;
     // With popups blocked, the same tab goes to Gitea, which remembers the grant, and comes back.
     browser.run("await page.evaluate('window.open = () => null')").await;
-    browser.press("Reconnect").await;
-    browser.see("“Client secret” is required.").await;
+    browser.see("The revoke wiped the client secret").await;
     browser.fill(&input("secrets.clientSecret"), &secret).await;
     browser.press("Reconnect").await;
     assert_eq!(connected(call.outcome().await), id);

@@ -27,5 +27,6 @@ async fn a_key_goes_only_to_a_certificate_that_the_system_trusts_over_a_pooled_c
     server.restart().await;
     server.post(&path, json!({})).await.ok();
     let seen: Value = serde_json::from_str(&text(&server.post(&path, json!({})).await.ok()["excerpt"])).unwrap();
-    assert_eq!(seen, json!({ "requests": 2, "connections": 1, "hasCredential": true }));
+    // Each test is followed by a request without the credential, since this vendor answers anyone.
+    assert_eq!(seen, json!({ "requests": 3, "connections": 1, "hasCredential": true }));
 }

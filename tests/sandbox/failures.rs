@@ -188,7 +188,7 @@ async fn a_write_in_flight_at_the_deadline_is_of_unknown_outcome() {
             tokio::time::pause();
             std::future::pending()
         });
-        let run = tool(&format!("await ctx.fetch('/', {{ method: '{method}' }});"));
+        let run = Run { may_write: true, ..tool(&format!("await ctx.fetch('/', {{ method: '{method}' }});")) };
         assert_eq!(vendor.run(run).await.unwrap_err().reason, reason);
         tokio::time::resume();
     }

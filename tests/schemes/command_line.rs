@@ -34,7 +34,7 @@ async fn each_scheme_reads_its_own_secrets_from_stdin() {
     assert!(bench.graft(&keys, &first).await.unwrap_err().contains("X-Key, then app"));
     bench.graft(&keys, format!("{first}\r\n{second}\r\n")).await.unwrap();
     bench.graft("test|two|/two", "").await.unwrap();
-    let sent = bench.vendor.request_to("/two").await;
+    let sent = bench.vendor.first_request_to("/two");
     assert_eq!((sent.header("x-key"), field(sent.query.as_bytes(), "app")), (Some(&*first), Some(second)));
 
     let aws = format!("create|store|{at}|aws_sigv4|--config|service=s3");
@@ -42,7 +42,7 @@ async fn each_scheme_reads_its_own_secrets_from_stdin() {
     bench.graft(&format!("{aws}|--config|region=eu-west-1"), format!("AKID\n{first}\n")).await.unwrap();
     bench.graft("edit|store|--config|region=eu-north-1", "").await.unwrap();
     bench.graft("test|store|/store", "").await.unwrap();
-    let sent = bench.vendor.request_to("/store").await;
+    let sent = bench.vendor.first_request_to("/store");
     assert!(sent.header("authorization").unwrap().contains("/eu-north-1/s3/"));
     assert_eq!(sent.header("x-amz-security-token"), None);
 

@@ -167,7 +167,7 @@ async fn the_admin_allows_a_home_server_and_pins_its_certificate_on_the_card() {
     browser.goto(&ask.url).await;
     browser.fill("[name='secrets.token']", &bench.secret()).await;
     browser.press("Connect").await;
-    browser.see("is a private address").await;
+    browser.see("tick Allow beside it").await;
 
     browser.click("[name=privateHosts]").await;
     browser.click("[name=selfSigned]").await;

@@ -89,8 +89,6 @@ async fn deleting_a_connection_ends_its_calls_and_leaves_its_tools_to_the_next()
     owner.call(LIST).await.value();
     owner.assert_last_used(&next);
     owner.say_yes(&owner.agent).await;
-    let earlier = owner.mcp.call(ORDER, json!({ "n": 4 })).await.failed("already_ran");
-    assert_eq!((&earlier["input"], &earlier["account"]), (&json!({ "n": 1 }), &named(&owner.home, "Home")));
     owner.mcp.call(ORDER, json!({ "n": 4 })).await.value();
     let republished = owner.server.tool(&next, "list", &module("GET", "/items"), &[]).await;
     assert_eq!((&republished["version"], &republished["connectionId"]), (&json!(2), &json!(next.id)));

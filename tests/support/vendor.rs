@@ -85,6 +85,11 @@ impl Vendor {
         self.requests().into_iter().filter(|request| graft_storage::is_write(&request.method)).collect()
     }
 
+    /// The first request to this path. A connection's test may follow it with one that has no credential.
+    pub fn first_request_to(&self, path: &str) -> Recorded {
+        self.requests().into_iter().find(|it| it.path == path).unwrap_or_else(|| panic!("no request to {path}"))
+    }
+
     /// Waits for a request to this path, and gives the latest.
     pub async fn request_to(&self, path: &str) -> Recorded {
         eventually(&format!("a request to {path}"), async || self.requests().into_iter().rfind(|it| it.path == path))

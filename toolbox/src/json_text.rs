@@ -140,6 +140,6 @@ fn tokens(json: &[u8]) -> impl Iterator<Item = Token<'_>> {
 
 /// Why a request past [`MOST_STRUCTURE_BYTES`] is refused.
 pub const TOO_MANY_VALUES: &str = "The request has too many values: the limit is about 450,000 items of lists, or \
-    200,000 fields. Send it in parts.";
+    200,000 fields, in 64 levels at most. Send it in parts.";
 /// A double keeps any number of this many digits.
 const EXACT_DIGITS: usize = f64::DIGITS as usize;

@@ -29,9 +29,6 @@ impl AgentHandle {
             .with("pendingActionId", earlier.id.to_string())
             .with("state", run.call.state.to_string())
             .with("input", run.input.clone());
-        if let Some((id, name)) = self.account_among_several(earlier).await? {
-            failure = failure.with("account", json!({"connectionId": id, "displayName": name}));
-        }
         if !run.call.state.has_ended() {
             return Ok(failure);
         }

@@ -37,6 +37,9 @@ fn encoded(text: &str) -> String {
 fn respell(path: &str, way: usize, at: Index) -> String {
     let is_plain = |(at, c): &(usize, char)| c.is_ascii_alphabetic() && !path[at.saturating_sub(4)..*at].contains('%');
     let letters: Vec<_> = path.char_indices().filter(is_plain).collect();
+    if letters.is_empty() {
+        return path.to_owned();
+    }
     let (letter_at, letter) = *at.get(&letters);
     let slash = *at.get(&path.match_indices('/').map(|(at, _)| at).collect::<Vec<_>>());
     let replace = |at: usize, text: &str| format!("{}{text}{}", &path[..at], &path[at + 1..]);

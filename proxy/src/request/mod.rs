@@ -69,7 +69,8 @@ impl Reach {
             person: connection.person_id,
             connection: connection.id,
             setup: connection.setup.clone(),
-            methods: Methods::default(),
+            // A POST can be a read too. Whatever is not cannot be sent without a permit.
+            methods: Methods { any: true, ..Methods::default() },
             least_effect: Effect::Read,
             proxy_key: String::new(),
         }

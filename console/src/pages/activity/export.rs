@@ -14,10 +14,14 @@ use crate::pages::names::Names;
 use crate::pages::{Fields, PageError, Viewer};
 
 pub(super) async fn json_lines(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
-    let body = stream_rows(viewer, filter::read(&fields)?, String::new(), |rows| {
+    let names = Names::of(&viewer).await?;
+    let body = stream_rows(viewer, filter::read(&fields)?, String::new(), move |rows| {
         let mut lines = Vec::new();
         for row in rows {
-            serde_json::to_writer(&mut lines, row)?;
+            let mut line = serde_json::to_value(row)?;
+            line["agentName"] = row.agent_id.map(|id| names.agent(id)).into();
+            line["connectionName"] = row.connection_id.map(|id| names.connection(id)).into();
+            serde_json::to_writer(&mut lines, &line)?;
             lines.push(b'\n');
         }
         Ok(lines)

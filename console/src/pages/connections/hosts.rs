@@ -1,7 +1,7 @@
 //! Where a connection's credential goes, with the admin's choices on private hosts and certificates.
 
 use askama::Template;
-use graft_proxy::{HostRole, ShownHost, recipe_notes, shown_hosts};
+use graft_proxy::{HostRole, Recipe, ShownHost, recipe_notes, shown_hosts};
 use graft_storage::{Person, Scheme, Setup};
 
 use super::typed;
@@ -71,7 +71,9 @@ impl<'a> TrustChoices<'a> {
             fingerprint: fingerprint.to_owned(),
             is_ticked: true,
         });
-        let self_signed = (!secure.is_empty()).then(|| form.checked("selfSigned"));
+        let is_vendors_own =
+            Recipe::followed_by(setup).is_some_and(|recipe| recipe.primary_host.as_ref() == Some(&setup.primary_host));
+        let self_signed = (!secure.is_empty() && !is_vendors_own).then(|| form.checked("selfSigned"));
         let mut choices = Self { id, private, self_signed, pins: pins.collect(), remarks: Vec::new() };
         for origin in secure.into_iter().filter(|_| self_signed == Some(true)) {
             match app.graft.certificate_of(admin.id, origin).await {

@@ -22,6 +22,8 @@ pub(super) struct SecretInputs {
     is_folded: bool,
     /// Whether an input that is left empty keeps a stored secret.
     has_stored: bool,
+    /// Whether a revoke has wiped an OAuth client's secret.
+    lost_client_secret: bool,
     redirect_uri: String,
 }
 
@@ -38,6 +40,7 @@ impl SecretInputs {
             client_id: stored.and_then(|connection| connection.oauth_client_id.clone()).unwrap_or_default(),
             is_folded: false,
             has_stored: stored.is_some_and(|connection| connection.health != Health::Revoked),
+            lost_client_secret: stored.is_some_and(|it| it.health == Health::Revoked && it.oauth_client_id.is_some()),
             redirect_uri: app.graft.redirect_uri(),
         }
     }

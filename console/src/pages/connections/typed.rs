@@ -3,7 +3,7 @@
 //! The inputs have the API's names, so a refusal's `field` finds its input.
 
 use graft_actors::Error;
-use graft_domain::{CONFIG_FIELDS, ConfigField, SECRET_FIELDS, SchemeKind};
+use graft_domain::{CONFIG_FIELDS, ConfigField, SECRET_FIELDS, SchemeKind, SecretField};
 use graft_proxy::{Invalid, Proposal};
 use graft_storage::Secrets;
 use serde_json::{Map, json};
@@ -74,7 +74,14 @@ pub(super) fn secrets(form: &Fields) -> Secrets {
 /// The refusal with the form's labels in place of the API's names.
 pub(super) fn with_form_labels(error: Error) -> Error {
     match error {
-        Error::Invalid { field, message } => Error::Invalid { field, message: replace_names_with_labels(&message) },
+        Error::Invalid { field, .. } if field == "privateHosts" => {
+            Error::invalid(&field, "A host is on a private network. If you know that server, tick Allow beside it.")
+        }
+        Error::Invalid { field, message } => {
+            let named_key = field.strip_prefix("secrets.").filter(|name| SecretField::named(name).is_none());
+            let field = named_key.map_or_else(|| field.clone(), |name| format!("secrets.{NAMED_KEY}{name}"));
+            Error::Invalid { field, message: replace_names_with_labels(&message) }
+        }
         other => other,
     }
 }
@@ -86,7 +93,8 @@ pub(super) fn replace_names_with_labels(message: &str) -> String {
     for (name, label) in SETTINGS.into_iter().chain(config).chain(secrets) {
         words = words.replace(&format!("`{name}`"), &format!("“{label}”"));
     }
-    words
+    let quoted = |(at, part): (usize, &str)| if at % 2 == 1 { format!("“{part}”") } else { part.to_owned() };
+    words.split('`').enumerate().map(quoted).collect()
 }
 
 /// This follows `secrets.` in the input for a key of `api_keys`, whose name may also be another scheme's secret's.
