@@ -84,7 +84,7 @@ impl Server {
         let Limits { approval_wait, ask_ttl, run_timeout, card_wait, .. } = limits;
         let settings = Settings { public_url, approval_wait, ask_ttl, run_timeout };
         let parts = Parts { store: store.clone(), proxy, toolbox, sandbox, clock, settings };
-        let graft = Graft::start_within(parts, Budget::new(limits.budget_bytes)).await?;
+        let graft = Graft::start_within(parts, Budget::new(limits.budget_bytes, most_connections)).await?;
         graft.start_jobs(model).await?;
 
         let pushes = Console::default();

@@ -11,8 +11,8 @@ use crate::handles::owner::OwnerHandle;
 pub struct WriteHealth {
     pub database_takes_writes: bool,
     pub toolbox_takes_writes: bool,
-    /// The newest tool's files are gone, as they are when the toolbox's volume is not mounted.
-    pub toolbox_is_missing: bool,
+    /// How many of the oldest and the newest tool have lost their files. Both have when a volume is not mounted.
+    pub lost_tools: usize,
 }
 
 impl OwnerHandle {
@@ -35,19 +35,23 @@ impl OwnerHandle {
                 *last.insert((Instant::now(), matches!(database, Ok(Ok(()))), toolbox == Ok(true)));
             (database, toolbox)
         };
-        let ((database_takes_writes, toolbox_takes_writes), lacks_tool) =
-            tokio::join!(writes, timeout(PROBE_TIME, self.lacks_newest_tool()));
+        let ((database_takes_writes, toolbox_takes_writes), lost_tools) =
+            tokio::join!(writes, timeout(PROBE_TIME, self.count_lost_tools()));
         WriteHealth {
             database_takes_writes,
             toolbox_takes_writes,
-            toolbox_is_missing: matches!(lacks_tool, Ok(Ok(true))),
+            lost_tools: lost_tools.ok().and_then(Result::ok).unwrap_or(0),
         }
     }
 
-    async fn lacks_newest_tool(&self) -> Result<bool, StoreError> {
-        let Some((person, id)) = self.read().newest_tool_id().await? else { return Ok(false) };
-        let Some(tool) = self.read().tool(person, id).await? else { return Ok(false) };
-        Ok(!self.system.toolbox.holds(&tool).await)
+    async fn count_lost_tools(&self) -> Result<usize, StoreError> {
+        let mut lost = 0;
+        for (person, id) in self.read().first_and_last_tool().await? {
+            if let Some(tool) = self.read().tool(person, id).await? {
+                lost += usize::from(!self.system.toolbox.holds(&tool).await);
+            }
+        }
+        Ok(lost)
     }
 }
 

@@ -91,7 +91,10 @@ fn request_line(run: &RunFacts) -> String {
 pub fn writes_in_brief(ask: &Ask) -> Option<String> {
     let preview = &ask.run()?.preview;
     Some(match preview.gravest_write() {
-        Some(write) => format!("It would send {}: a {}.", write_count(preview), one_line(&write.method, 20)),
+        Some(write) => {
+            let kind = if write.is_delete() && write.method != "DELETE" { "destructive " } else { "" };
+            format!("It would send {}: a {kind}{}.", write_count(preview), one_line(&write.method, 20))
+        }
         None if preview.complete => "It would send no write.".to_owned(),
         None => "What it would send is not known.".to_owned(),
     })

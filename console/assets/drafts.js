@@ -28,7 +28,8 @@ function keyOf(field) {
 
 /** @param {Element} card */
 function keptFields(card) {
-  return fieldsIn(card).filter((field) => field.name && !field.name.startsWith("secrets.") && !field.disabled);
+  const isSecret = (/** @type {Field} */ { name }) => name.startsWith("secrets.") && name !== "secrets.clientId";
+  return fieldsIn(card).filter((field) => field.name && !isSecret(field) && !field.disabled);
 }
 
 /** A browser may forbid storage, and then nothing is kept. @template T @param {(storage: Storage) => T} use */

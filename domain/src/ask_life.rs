@@ -148,7 +148,9 @@ pub fn settle(ask: &Ask, ending: Ending, now: Timestamp) -> Option<Ask> {
         Ending::Expired => return None,
         Ending::Closed { why } => closed(why, in_state(CallState::Cancelled)),
         Ending::Cancelled => {
-            closed("The agent cancelled it.", CallProgress { collected: true, ..in_state(CallState::Cancelled) })
+            // An agent that gives up on a call must still hear of the writes that it had sent.
+            let collected = ask.run().is_none_or(|run| run.preview.sent_before.is_empty());
+            closed("The agent cancelled it.", CallProgress { collected, ..in_state(CallState::Cancelled) })
         }
         Ending::ToolDeclined => closed("The tool was declined for this agent.", in_state(CallState::Declined)),
         Ending::SentAgain { yes } => closed(

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use crate::effect::Effect;
 use crate::records::{Agent, Approvals, Connection, Health, StandingYes, Tool};
 use crate::rule;
 use crate::rule::{DecisionInputs, Ruling};
@@ -81,9 +82,11 @@ pub fn next_call(
     if connection.health == Health::Revoked {
         return NextCall::ConnectionRevoked;
     }
+    // A tool that is labelled read-only writes unasked once it has a yes for a write.
+    let covered = approvals.gravest_yes(&tool.current, |id| id == connection.id, now);
     let inputs = DecisionInputs {
         agent: agent.clone(),
-        tool: Arc::clone(tool),
+        tool: Arc::new(tool.raised_to(covered.min(Effect::Write))),
         connection: Arc::new(connection.clone()),
         approvals: approvals.clone(),
     };

@@ -34,7 +34,7 @@ pub use proposal::{MAX_HOSTS, Proposal};
 pub use proxy::{Proxy, ProxyConfig};
 pub use recipe::{Recipe, StarterTool, TestRequest, Verdict, recipe_hint, recipe_notes};
 pub use reply::Reply;
-pub use reply_body::{MEDIUM_REPLY_BYTES, ReplyRoom, off_runtime};
+pub use reply_body::{HeldRoom, MEDIUM_REPLY_BYTES, ReplyRoom, off_runtime};
 pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};
 pub use request_log::{RequestEnd, RequestLog};
 pub use secrets::{check_secrets, refuse_secret_in_setup};

@@ -1,20 +1,30 @@
 //! Reads a reply's body within the memory that its sender may use.
 
+use std::pin::pin;
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 
 /// Hands out the memory for replies.
 pub trait ReplyRoom: Send + Sync {
     /// Waits until `bytes` may be held, which they may until the value is dropped.
-    fn reserve(&self, bytes: usize) -> BoxFuture<'_, Box<dyn Send + Sync>>;
+    fn reserve(&self, bytes: usize) -> BoxFuture<'_, Box<dyn HeldRoom>>;
+}
+
+/// The room of one reply.
+pub trait HeldRoom: Send + Sync {
+    /// Gives back all but this many bytes.
+    fn shrink_to(&mut self, bytes: usize);
 }
 
 /// Reads the whole body, or gives `None` if it is longer than `limit`. Its room is held until its last clone is dropped.
 ///
-/// Room is taken in at most two steps, so that replies which are half read cannot all wait for each other.
+/// Room is taken in at most two steps, so that replies which are half read cannot all wait for each other. One
+/// that stalls early gives back what it has not used, so that a silent vendor holds up nobody else's replies.
 pub(crate) async fn read(
     response: &mut reqwest::Response,
     limit: usize,
@@ -26,8 +36,22 @@ pub(crate) async fn read(
     }
     let mut body = Vec::new();
     let mut allowed = FREE_BYTES;
-    let mut reserved = None;
-    while let Some(chunk) = response.chunk().await? {
+    let mut reserved: Option<Box<dyn HeldRoom>> = None;
+    loop {
+        let mut next = pin!(response.chunk());
+        let chunk = match &mut reserved {
+            Some(reserved) if body.len() <= allowed / 4 => match timeout(STALL, &mut next).await {
+                Ok(chunk) => chunk,
+                Err(_) => {
+                    allowed = body.len();
+                    body.shrink_to_fit();
+                    reserved.shrink_to(allowed);
+                    next.await
+                }
+            },
+            _ => next.await,
+        };
+        let Some(chunk) = chunk? else { break };
         let length = body.len() + chunk.len();
         if length > limit {
             return Ok(None);
@@ -85,3 +109,4 @@ pub async fn off_runtime<T: Send + 'static>(bytes: usize, work: impl FnOnce() ->
 pub const MEDIUM_REPLY_BYTES: usize = 512 << 10;
 /// A reply this small takes no room, so that large ones never keep it waiting.
 const FREE_BYTES: usize = 32 << 10;
+const STALL: Duration = Duration::from_millis(250);

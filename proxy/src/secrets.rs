@@ -23,7 +23,7 @@ pub fn check_secrets(scheme: &Scheme, secrets: Secrets) -> Result<Secrets, Inval
     let may_be_empty = *scheme == Scheme::Basic && names.iter().any(|name| !typed(name).is_empty());
     let mut checked = Secrets::new();
     for name in names {
-        let value = without_prefix(scheme, &name, typed(&name));
+        let value = without_prefix(scheme, &name, without_quotes(scheme, typed(&name)));
         if value.is_empty() && scheme.secret_field(&name).is_some_and(|field| field.is_optional) {
             continue;
         }
@@ -60,6 +60,12 @@ pub(crate) fn trim_invisible(text: &str) -> &str {
 /// that are part of many emoji are allowed, since a password or a display name may hold one.
 pub(crate) fn is_unprintable(c: char) -> bool {
     c.is_control() || (is_invisible(c) && !matches!(c, '\u{fe0e}' | '\u{fe0f}'))
+}
+
+/// A key that is copied from a settings file often has its quotes. A password's own are part of it.
+fn without_quotes<'a>(scheme: &Scheme, value: &'a str) -> &'a str {
+    let inside = ['"', '\''].into_iter().find_map(|quote| value.strip_prefix(quote)?.strip_suffix(quote));
+    inside.filter(|_| *scheme != Scheme::Basic).unwrap_or(value)
 }
 
 /// Removes a header's name and prefix from a secret. People often copy a header's whole value, or its whole line, from
@@ -127,7 +133,15 @@ mod tests {
 
     #[test]
     fn a_pasted_token_loses_what_surrounds_it() {
-        for typed in ["tok-1", " tok-1\r\n", "\u{feff}tok-1\u{200b}", "\u{a0}tok-1\t", "bearer  tok-1"] {
+        for typed in [
+            "tok-1",
+            " tok-1\r\n",
+            "\u{feff}tok-1\u{200b}",
+            "\u{a0}tok-1\t",
+            "bearer  tok-1",
+            "\"tok-1\"",
+            "'Bearer tok-1'",
+        ] {
             assert_eq!(checked(&Scheme::Bearer, &[("token", typed)]).unwrap(), ["tok-1"], "{typed:?}");
         }
     }

@@ -144,8 +144,14 @@ impl Rig {
     }
 
     async fn say_yes_ahead(&self, tool: &Tool, limits: YesLimits) {
-        let yes =
-            AgentChange::YesAhead { tool: tool.id, connection: None, digest: None, limits, channel: "test".into() };
+        let yes = AgentChange::YesAhead {
+            tool: tool.id,
+            connection: None,
+            digest: None,
+            effect: None,
+            limits,
+            channel: "test".into(),
+        };
         self.owner.change_agent(self.agent.person_id, self.agent.id, yes).await.unwrap();
     }
 

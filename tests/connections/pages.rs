@@ -28,7 +28,7 @@ async fn a_connection_is_added_tested_edited_rotated_and_revoked() {
     let test = async || desk.post(&format!("{path}/test"), &[("path", "user")]).await;
     test().await.says(200, &["The vendor answered 401", "Rejected", "<b>you sent Token [redacted]"]);
 
-    desk.post(&format!("{path}/credential"), &[("secrets.apiKey", "")]).await.says(422, &["“API key” is required"]);
+    desk.post(&format!("{path}/credential"), &[("secrets.apiKey", "")]).await.says(422, &["No secret was given"]);
     assert_eq!(desk.post(&format!("{path}/credential"), &[("secrets.apiKey", &second)]).await.status, 303);
     let edit = [("displayName", "The shop"), ("hosts", &format!("{}\r\n", other.url))];
     assert_eq!(desk.post(&format!("{path}/edit"), &[&settings[..], &edit].concat()).await.status, 303);

@@ -10,14 +10,15 @@ use crate::support::*;
 /// A server with an agent.
 struct Bench {
     server: Server,
+    agent: Agent,
     mcp: Mcp,
 }
 
 impl Bench {
     async fn open() -> Self {
         let server = Server::start().await;
-        let mcp = server.agent("other").await.connect().await;
-        Self { server, mcp }
+        let agent = server.agent("other").await;
+        Self { mcp: agent.connect().await, server, agent }
     }
 
     async fn set_rules(&self, connection: &Connection, rules: &[(&str, &str, &str)]) {

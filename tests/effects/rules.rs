@@ -102,3 +102,92 @@ async fn only_the_owner_sets_rules_and_does_so_on_the_connections_page() {
     owner.post(&format!("{page}/effects/remove"), &[("method", "POST"), ("path", "/search")]).await;
     assert!(!owner.get(&page).await.words().contains("POST /search"));
 }
+
+/// A vendor at which `GET /send` writes, `POST /search` reads and `POST /wipe` destroys, and a tool with this body.
+async fn odd_vendor(bench: &Bench, body: &str) -> (Vendor, Connection) {
+    let vendor = Vendor::start().await;
+    let acme = bench.server.connection("acme", &vendor.url).await;
+    let rules = [("GET", "/send", "write"), ("POST", "/search", "read"), ("POST", "/wipe", "destructive")];
+    bench.set_rules(&acme, &rules).await;
+    let source = format!("export default async function (input: Input, ctx: Context) {{ {body} }}");
+    bench.server.tool(&acme, "go", &source, &[&bench.agent]).await;
+    (vendor, acme)
+}
+
+async fn say_yes_to_writes(bench: &Bench) -> Value {
+    bench.server.put(&format!("/agents/{}/approvals/acme__go", bench.agent.id), json!({ "effect": "write" })).await.ok()
+}
+
+#[tokio::test]
+async fn a_write_by_get_that_is_not_awaited_asks_and_its_tool_then_stops_looking_read_only() {
+    let bench = Bench::open().await;
+    let (vendor, acme) = odd_vendor(&bench, "ctx.fetch('/send'); return 'sent';").await;
+    let hint = async || bench.mcp.tools().await.pop().unwrap()["annotations"]["readOnlyHint"].clone();
+    assert_eq!(hint().await, true);
+    let ask = bench.run(&acme, "go", json!({})).await.awaiting();
+    let sent = bench.mcp.approved(&bench.server, &ask).await;
+    assert_eq!((sent.json, sent.note, vendor.requests().len()), (json!("sent"), None, 1));
+    assert_eq!(hint().await, false);
+    let approvals = bench.server.list(&format!("/agents/{}/approvals", bench.agent.id)).await;
+    assert_eq!(approvals[0]["nextCall"], "runs_under_yes");
+}
+
+#[tokio::test]
+async fn a_write_by_get_is_not_sent_again_after_the_tool_gave_up_on_it() {
+    let bench = Bench::open().await;
+    let body = "const stop = new AbortController();
+        const first = ctx.fetch('/send', { signal: stop.signal }).catch(() => null);
+        await ctx.fetch('/tick');
+        stop.abort();
+        await first;
+        return ctx.fetch('/send');";
+    let (vendor, acme) = odd_vendor(&bench, body).await;
+    vendor.on_async("GET", "/send", |_| tokio::time::sleep(std::time::Duration::from_millis(1500)));
+    say_yes_to_writes(&bench).await;
+    bench.run(&acme, "go", json!({})).await.failed("already_ran");
+    assert_eq!(vendor.requests().iter().filter(|request| request.path == "/send").count(), 1);
+}
+
+#[tokio::test]
+async fn a_read_by_post_that_fails_is_no_failed_write() {
+    let bench = Bench::open().await;
+    let body = "await ctx.fetch('/search', { method: 'POST' }).catch(() => null); return ctx.fetch('/items', { method: 'POST' });";
+    let (vendor, acme) = odd_vendor(&bench, body).await;
+    vendor.on("POST", "/search", |_| ([("content-encoding", "gzip")], "not gzip"));
+    say_yes_to_writes(&bench).await;
+    assert_eq!(bench.run(&acme, "go", json!({})).await.value()["path"], "/items");
+}
+
+#[tokio::test]
+async fn an_agent_hears_of_the_writes_of_a_stopped_call_however_its_ask_ends() {
+    let bench = Bench::open().await;
+    let body = "await ctx.fetch('/items', { method: 'POST' }); return ctx.fetch('/wipe', { method: 'POST' });";
+    let (vendor, acme) = odd_vendor(&bench, body).await;
+    say_yes_to_writes(&bench).await;
+    let ask = bench.run(&acme, "go", json!({ "n": 1 })).await.awaiting();
+    let cancelled = bench.mcp.call("cancel_pending", json!({ "pendingActionId": ask.id })).await.value();
+    assert_eq!(cancelled["writesDone"][0]["path"], "/items");
+
+    bench.run(&acme, "go", json!({ "n": 2 })).await.awaiting();
+    let source = format!("export default async function (_: Input, ctx: Context) {{ {body} }}");
+    bench.server.tool(&acme, "go", &source, &[]).await;
+    say_yes_to_writes(&bench).await;
+    let repeated = bench.run(&acme, "go", json!({ "n": 2 })).await.failed("approval_withdrawn");
+    assert_eq!((&repeated["writesDone"][0]["path"], vendor.writes().len()), (&json!("/items"), 2));
+}
+
+#[tokio::test]
+async fn an_answer_on_an_older_card_undoes_neither_a_graver_yes_nor_a_stricter_rule() {
+    let bench = Bench::open().await;
+    let (_vendor, acme) = odd_vendor(&bench, "return ctx.fetch(input.path, { method: 'POST' });").await;
+    let call = async |path| bench.run(&acme, "go", json!({ "path": path })).await;
+    let asks = [call("/wipe").await, call("/items").await, call("/purge").await].map(Outcome::awaiting);
+    for ask in &asks[..2] {
+        bench.mcp.approved(&bench.server, ask).await.value();
+    }
+    call("/wipe").await.value();
+
+    bench.set_rules(&acme, &[("POST", "/purge", "destructive")]).await;
+    let answer = bench.server.answer_with(&asks[2].id, json!({ "allow": true, "onlyReads": true })).await;
+    assert!(answer.problem(422).contains("more than read"));
+}

@@ -137,3 +137,12 @@ async fn a_card_offers_a_like_connection_and_mistakes_are_deleted() {
     office.owner.get("/activity").await.says(200, &["Helper (deleted)", "acme (deleted)", "acme__order"]);
     assert_eq!(browser.errors().await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_new_token_url_asks_for_the_client_secret_and_does_not_drop_it() {
+    let office = Office::open().await;
+    let page = format!("/connections/{}", office.server.oauth_connection("shop", &office.vendor.url).await.id);
+    let moved = json!({ "schemeConfig": { "tokenUrl": format!("{}/v2/token", office.vendor.url) } });
+    assert!(office.server.patch(&page, moved).await.problem(422).contains("Enter `clientSecret` again"));
+    assert!(office.vendor.requests().iter().all(|request| request.path != "/v2/token"));
+}

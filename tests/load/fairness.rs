@@ -64,3 +64,21 @@ async fn a_waiting_call_gets_the_outcome_of_a_write_that_outlasts_the_run() {
     shop.server.answer(&shop.server.next_ask().await, true).await;
     assert_eq!(call.outcome().await.failed("timeout")["writesDone"][0]["status"], 200);
 }
+
+#[tokio::test]
+async fn replies_that_stall_midway_hold_up_no_other_agents_reply() {
+    use futures_util::{StreamExt as _, stream};
+    let shop = Shop::open(Server::builder().env("GRAFT_RUN_TIMEOUT_SECONDS", 300)).await;
+    let start = || stream::iter([Ok::<_, std::convert::Infallible>("x".repeat(600_000))]);
+    shop.vendor.on("GET", "/stalls", move |_| axum::body::Body::from_stream(start().chain(stream::pending())));
+    shop.vendor.on("GET", "/whole", move |_| axum::body::Body::from_stream(start()));
+    shop.tool("stall", "return Promise.all([1, 2, 3, 4].map(() => ctx.fetch('/stalls')));").await;
+    shop.tool("whole", "return (await (await ctx.fetch('/whole')).text()).length;").await;
+    let mut stalled = Vec::new();
+    for _ in 0..3 {
+        stalled.push(shop.another_agent().await.start("acme__stall", json!({})));
+    }
+    shop.vendor_has_seen(12).await;
+    assert_eq!(shop.mcp.call("acme__whole", json!({})).await.value(), 600_000);
+    assert!(stalled.iter_mut().all(|call| futures_util::FutureExt::now_or_never(call.next()).is_none()));
+}

@@ -42,4 +42,6 @@ async fn a_lost_toolbox_shows_also_after_a_restart() {
     assert_eq!(once(&shop.server, "toolbox", "missing").await, (503, "down".into()));
     shop.server.restart().await;
     assert_eq!(once(&shop.server, "toolbox", "missing").await, (503, "down".into()));
+    shop.tool("new", "return 1;").await;
+    assert_eq!(once(&shop.server, "toolbox", "incomplete").await, (200, "degraded".into()));
 }

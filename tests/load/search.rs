@@ -39,3 +39,14 @@ async fn a_publish_is_found_at_once_and_only_within_scope() {
     let stranger = shop.server.agent_with(json!({ "name": "narrow", "harness": "other", "scope": [] })).await;
     assert_eq!(find(&stranger.connect().await, "money").await, json!([]));
 }
+
+#[tokio::test]
+async fn a_deleted_tool_leaves_the_index() {
+    let shop = Shop::open(Server::builder()).await;
+    shop.tool("list_zebras", "return 1;").await;
+    let search = async || shop.mcp.call("find_tool", json!({ "query": "list" })).await;
+    assert_eq!(search().await.json["tools"].as_array().unwrap().len(), 2);
+    shop.server.delete("/tools/acme__list_zebras").await.ok();
+    let found = search().await;
+    assert_eq!((found.json["tools"].as_array().unwrap().len(), found.note), (1, None));
+}

@@ -84,3 +84,24 @@ async fn the_gallery_is_searched_and_leads_to_a_form_with_an_input_for_each_key(
     );
     assert_eq!(browser.errors().await, [""; 0]);
 }
+
+#[tokio::test]
+async fn a_second_account_gets_its_own_card_and_name_and_is_told_how_to_use_the_tools() {
+    let bench = Bench::open().await;
+    let at = |path: &str| format!("{}{path}", bench.vendor.url);
+    let request = async |arguments: &Value| bench.mcp.call("request_connection", arguments.clone()).await;
+    let connect = async |arguments: Value| {
+        let ask = request(&arguments).await.awaiting();
+        let answer = json!({ "allow": true, "secrets": { "username": "ada", "password": "a-long-password" } });
+        bench.server.answer_with(&ask.id, answer).await.ok();
+        request(&arguments).await
+    };
+    connect(json!({ "vendor": "caldav", "primaryHost": at("/users/ada") })).await.value();
+    request(&json!({ "vendor": "caldav", "primaryHost": at("/users/ada"), "newAccount": true }))
+        .await
+        .failed("input_invalid");
+
+    let second = connect(json!({ "vendor": "caldav", "primaryHost": at("/users/work") })).await;
+    assert_eq!(second.json["displayName"], "CalDAV 2");
+    assert!(second.note.unwrap().contains("this connectionId"));
+}

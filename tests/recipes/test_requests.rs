@@ -117,3 +117,20 @@ async fn health_says_only_what_the_vendor_showed() {
     assert!(failed.is_error && failed.json.to_string().contains("request_credential"), "{failed:?}");
     assert_eq!(bench.health(&slack.id).await, "rejected");
 }
+
+#[tokio::test]
+async fn neither_a_sign_in_page_nor_a_public_path_makes_a_key_working() {
+    let bench = Bench::open().await;
+    bench.vendor.on("GET", "/api/v4/user", |_| axum::response::Html("<form>Sign in</form>"));
+    assert_eq!(bench.health(&bench.connect("gitlab").await.id).await, "not_tried");
+
+    bench.vendor.reply("GET", "/user", 401, json!({}));
+    let github = bench.connect("github").await;
+    bench.server.tool(&github, "zen", &module("GET", "/zen"), &[]).await;
+    bench.run("github__zen", json!({})).await.value();
+    bench.server.patch(&format!("/connections/{}", github.id), json!({ "secrets": { "token": "" } })).await.ok();
+    assert_eq!(bench.health(&github.id).await, "rejected");
+    bench.vendor.reply("GET", "/user", 200, json!({}));
+    bench.run("github__zen", json!({})).await.value();
+    assert_eq!(bench.health(&github.id).await, "working");
+}

@@ -44,6 +44,37 @@ async fn a_rejected_write_and_a_dropped_read_are_noted() {
     fixture.vendor.on_async("GET", "/stalls", |_| std::future::pending::<()>());
     let outcome = fixture.run(&format!("{POST} ctx.fetch('/stalls').then(() => post('b'));")).await;
     assert_holds(&outcome.note.unwrap(), &["was not sent"]);
+    let outcome = fixture.run(&format!("{POST} setTimeout(() => post('c'), 60_000);")).await;
+    assert_holds(&outcome.note.unwrap(), &["timeouts was pending"]);
+}
+
+#[tokio::test]
+async fn a_retry_is_not_sent_after_a_reply_that_did_not_parse_or_with_a_new_uuid() {
+    let fixture = Fixture::start().await;
+    let retries = "for (let n = 0; ; n++) {
+        try { return await (await post(JSON.stringify({ id: crypto.randomUUID() }))).json(); }
+        catch (error) { if (n === 2) throw error; }
+    }";
+    for (status, kind, reason) in [
+        (201, "application/json", "already_ran"),
+        (200, "text/html", "already_ran"),
+        (504, "text/html", "outcome_unknown"),
+    ] {
+        fixture.serve("/items", status, &[("content-type", kind)], "");
+        let before = fixture.vendor.writes().len();
+        fixture.run(&format!("{POST} {retries}")).await.failed(reason);
+        assert_eq!(fixture.vendor.writes().len() - before, 1, "{status}");
+    }
+}
+
+#[tokio::test]
+async fn a_value_of_which_json_keeps_nothing_is_noted() {
+    let fixture = Fixture::start().await;
+    for value in ["await ctx.fetch('/a')", "ctx.fetch('/a')", "new Map([[1, 2]])", "new Error('why')"] {
+        let outcome = fixture.run(&format!("return {{ list: [{value}] }};")).await;
+        assert_holds(&outcome.note.unwrap_or_default(), &["JSON cannot hold"]);
+    }
+    assert_eq!(fixture.run("return { a: {}, b: new Map(), c: new Date(0) };").await.note, None);
 }
 
 #[tokio::test]

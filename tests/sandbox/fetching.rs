@@ -27,6 +27,7 @@ async fn a_tool_gets_its_input_and_reaches_the_vendor() {
         headers,
         body: "é".into(),
         manual_redirect: false,
+        fresh_ids: Vec::new(),
         abandoned: Vec::new(),
     };
     assert_eq!(vendor.seen(), [fetch]);

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use graft_domain::{
-    Activity, ActivityKind, Agent, AgentId, Approvals, Ask, Cards, ConnectionId, Digest, Given, Harness, Health, Label,
-    PersonId, Scope, StandingNo, StandingYes, Timestamp, Tool, ToolId, YesLimits, call_life, default_connection,
-    random_token, rule,
+    Activity, ActivityKind, Agent, AgentId, Approvals, Ask, Cards, ConnectionId, Digest, Effect, Given, Harness,
+    Health, Label, PersonId, Scope, StandingNo, StandingYes, Timestamp, Tool, ToolId, YesLimits, call_life,
+    default_connection, random_token, rule,
 };
 use graft_storage::{AskFilter, Tx};
 
@@ -160,9 +160,20 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
                 .await?;
             record(tx, agent, &tool, &approvals, "declined_ahead", now).await?;
         }
-        AgentChange::YesAhead { tool, connection, digest, limits, channel } => {
+        AgentChange::YesAhead { tool, connection, digest, effect, limits, channel } => {
             check_limits(&limits, now)?;
-            yes_ahead(tx, agent, tool, connection, digest, limits, Given { ask_id: None, channel, at: now }).await?;
+            let (tool, approvals) = approvals_of(tx, agent, tool).await?;
+            let tool = tool.raised_to(effect.unwrap_or(Effect::Read));
+            yes_ahead(
+                tx,
+                agent,
+                (tool, approvals),
+                connection,
+                digest,
+                limits,
+                Given { ask_id: None, channel, at: now },
+            )
+            .await?;
         }
         AgentChange::AskEveryTime { tool, on } => {
             let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
@@ -202,13 +213,12 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
 async fn yes_ahead(
     tx: &mut Tx,
     agent: &Agent,
-    tool: ToolId,
+    (tool, mut approvals): (Tool, Approvals),
     connection: Option<ConnectionId>,
     shown: Option<Digest>,
     limits: YesLimits,
     given: Given,
 ) -> Result<(), Error> {
-    let (tool, mut approvals) = approvals_of(tx, agent, tool).await?;
     let version = &tool.current;
     let owned = tx.read().connections(agent.person_id).await?;
     let default = default_connection(agent, &tool, &owned).map_or(tool.connection_id, |connection| connection.id);

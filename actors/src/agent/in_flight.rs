@@ -14,7 +14,6 @@ pub(crate) struct CallsInFlight {
     calls: Arc<Semaphore>,
     /// A call that waits for a person, or for its turn after a yes, counts here and not among `calls`.
     waiting_calls: Arc<Semaphore>,
-    streams: Arc<Semaphore>,
     request_bytes: Arc<Semaphore>,
     runs: Arc<Semaphore>,
     /// Clients are waiting on these asks. An entry counts for as long as a client holds its `Arc`.
@@ -29,7 +28,6 @@ impl CallsInFlight {
         Self {
             calls: room(CALLS_IN_FLIGHT),
             waiting_calls: room(WAITING_CALLS),
-            streams: room(OPEN_STREAMS),
             request_bytes: room(REQUEST_BYTES),
             runs: room(RUNS_AT_ONCE),
             watched: Mutex::default(),
@@ -44,10 +42,6 @@ impl CallsInFlight {
             Failure::new(Reason::RateLimited, message)
         })?;
         Ok(CallPlace { in_flight: Arc::clone(self), permit: permit.into() })
-    }
-
-    pub(crate) fn admit_stream(&self) -> Option<OwnedSemaphorePermit> {
-        Arc::clone(&self.streams).try_acquire_owned().ok()
     }
 
     pub(crate) fn reserve_request_bytes(&self, bytes: usize) -> Option<OwnedSemaphorePermit> {
@@ -123,6 +117,5 @@ pub(crate) fn token_ended() -> Failure {
 
 const CALLS_IN_FLIGHT: usize = 32;
 const WAITING_CALLS: usize = 256;
-const OPEN_STREAMS: usize = 1000;
 const REQUEST_BYTES: usize = 16 << 20;
 const RUNS_AT_ONCE: usize = 32;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use graft_domain::rule::{DecisionInputs, Permit};
 use graft_domain::{
-    Agent, Ask, Cards, ConnectionId, Digest, Preview, Scope, StandingNo, Timestamp, Tool, ToolId, YesLimits,
+    Agent, Ask, Cards, ConnectionId, Digest, Effect, Preview, Scope, StandingNo, Timestamp, Tool, ToolId, YesLimits,
 };
 use graft_storage::OwedReply;
 use serde_json::Value;
@@ -113,6 +113,8 @@ pub enum AgentChange {
         connection: Option<ConnectionId>,
         /// The version that the owner was shown. If the tool has changed since, the yes is refused.
         digest: Option<Digest>,
+        /// The yes covers this effect too, if it is graver than the tool's label.
+        effect: Option<Effect>,
         limits: YesLimits,
         channel: String,
     },

@@ -16,6 +16,20 @@ impl AgentHandle {
         Ok(self.system.agents.call(self.key(), AgentMessage::WorkingSet).await?)
     }
 
+    /// Raises each tool's label to what the agent's yeses let it do unasked, since a client may act on the label.
+    pub async fn with_effective_labels(&self, mut tools: Vec<Tool>) -> Result<Vec<Tool>, Failure> {
+        if tools.is_empty() {
+            return Ok(tools);
+        }
+        for (id, approvals) in self.system.store.read().all_approvals(self.agent.id).await? {
+            if let Some(tool) = tools.iter_mut().find(|tool| tool.id == id) {
+                let covered = approvals.gravest_yes(&tool.current, |_| true, self.system.now());
+                tool.current.methods = tool.current.methods.raised_to(covered);
+            }
+        }
+        Ok(tools)
+    }
+
     /// Returns the connections in the agent's scope, including revoked ones.
     pub async fn connections_in_scope(&self) -> Result<Vec<Connection>, Failure> {
         let mut connections = self.system.store.read().connections(self.agent.person_id).await?;

@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use graft_domain::ask_life::Ending;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::RunAnswer;
-use graft_domain::{Agent, Approvals, Ask, AskId, Effect, Given, Label, RunFacts, Timestamp, call_life, rule};
-use graft_proxy::put_rule;
+use graft_domain::{
+    Agent, Approvals, Ask, AskId, Effect, EffectRule, Given, Label, RuleEffect, RunFacts, Timestamp, call_life, rule,
+};
+use graft_proxy::{put_rule, ruled_effect};
 use graft_storage::{AskFilter, Tx};
 
 use super::message::Prepared;
@@ -103,6 +105,15 @@ async fn store_only_reads(tx: &mut Tx, asks: &[Ask]) -> Result<(), Error> {
         let (run, id) = ask.run().zip(ask.connection_id).ok_or(Error::NotFound("call"))?;
         let rules = rule::read_rules(run).ok_or_else(|| Error::invalid("onlyReads", NOT_ONLY_READS))?;
         let mut connection = tx.read().connection(ask.person_id, id).await?.ok_or(Error::NotFound("connection"))?;
+        let setup = &connection.setup;
+        let is_overruled = |rule: &&EffectRule| {
+            ruled_effect(setup, &rule.method, &rule.path) == Some(RuleEffect::Destructive)
+                || setup.effects.iter().any(|own| own.method == rule.method && own.path == rule.path && own != *rule)
+        };
+        if rules.iter().any(is_overruled) {
+            let message = "A rule on the connection says that this request does more than read. Change it there.";
+            return Err(Error::invalid("onlyReads", message));
+        }
         if rules.iter().any(|rule| !connection.setup.effects.contains(rule)) {
             rules.into_iter().try_for_each(|rule| put_rule(&mut connection.setup, rule.clone()))?;
             tx.put_connection(&connection).await?;

@@ -4,6 +4,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use graft_domain::AgentId;
+use graft_proxy::HeldRoom;
 use tokio::sync::oneshot;
 
 use crate::supervisor::lock;
@@ -124,9 +125,17 @@ impl State {
 
 impl Drop for Reservation {
     fn drop(&mut self) {
+        self.shrink_to(0);
+    }
+}
+
+impl HeldRoom for Reservation {
+    fn shrink_to(&mut self, amount: usize) {
+        let freed = self.amount.saturating_sub(amount);
+        self.amount -= freed;
         let mut state = lock(&self.pool.0);
-        state.used -= self.amount;
-        match state.held_by(self.holder) - self.amount {
+        state.used -= freed;
+        match state.held_by(self.holder) - freed {
             0 => state.held.remove(&self.holder),
             rest => state.held.insert(self.holder, rest),
         };

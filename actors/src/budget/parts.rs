@@ -19,6 +19,8 @@ pub(super) struct Parts {
     small_inputs: FairPool,
     large_inputs: FairPool,
     documents: FairPool,
+    /// The open streams, which hold a socket each for as long as their clients like.
+    streams: FairPool,
     /// One run for each agent, however many the others have.
     pub(super) first_runs: FairPool,
     pub(super) further_runs: FairPool,
@@ -31,12 +33,14 @@ pub(super) struct Parts {
 }
 
 impl Budget {
-    pub fn new(bytes: usize) -> Self {
+    /// `sockets` is how many connections the node serves at a time.
+    pub fn new(bytes: usize, sockets: usize) -> Self {
         let sixteenth = bytes / 16;
         Self(Arc::new(Parts {
             small_inputs: FairPool::new(sixteenth, sixteenth / 32),
             large_inputs: FairPool::new(6 * sixteenth, 21 * sixteenth / 4),
             documents: FairPool::new(3, 1),
+            streams: FairPool::new((sockets * 3 / 4).max(1), (sockets / 4).min(1000)),
             first_runs: FairPool::new(384, 1),
             further_runs: FairPool::new(128, 31),
             request_bodies: FairPool::new(2 * sixteenth, sixteenth),
@@ -58,6 +62,10 @@ impl Budget {
         self.0.large_inputs.try_take(Some(agent), bytes)
     }
 
+    pub(crate) fn try_stream(&self, agent: AgentId) -> Option<Reservation> {
+        self.0.streams.try_take(Some(agent), 1)
+    }
+
     /// Takes room for a stored result on its way to the agent.
     pub(crate) fn try_result(&self, agent: AgentId, bytes: usize) -> Option<Reservation> {
         self.0.results.try_take(Some(agent), bytes * RESULT_COPIES)
@@ -75,7 +83,7 @@ impl Budget {
 
 impl Default for Budget {
     fn default() -> Self {
-        Self::new(256 << 20)
+        Self::new(256 << 20, 4096)
     }
 }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures_util::FutureExt as _;
 use futures_util::future::BoxFuture;
 use graft_domain::AgentId;
-use graft_proxy::{MEDIUM_REPLY_BYTES, ReplyRoom};
+use graft_proxy::{HeldRoom, MEDIUM_REPLY_BYTES, ReplyRoom};
 use graft_toolbox::sandbox::{Limits, Room, write_grace};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
@@ -104,10 +104,10 @@ impl Limits for RunBudget {
 }
 
 impl ReplyRoom for RunBudget {
-    fn reserve(&self, bytes: usize) -> BoxFuture<'_, Room> {
+    fn reserve(&self, bytes: usize) -> BoxFuture<'_, Box<dyn HeldRoom>> {
         let parts = &self.budget.0;
         let pool = if bytes <= MEDIUM_REPLY_BYTES { &parts.medium_replies } else { &parts.large_replies };
-        self.queue(pool.take(self.agent, bytes)).map(|room| Box::new(room) as Room).boxed()
+        self.queue(pool.take(self.agent, bytes)).map(|room| Box::new(room) as _).boxed()
     }
 }
 
@@ -154,6 +154,14 @@ mod tests {
             }
         }
         assert_eq!(held.len(), 200 + 128);
+    }
+
+    #[test]
+    fn streams_leave_sockets_for_calls_and_for_other_agents() {
+        let budget = Budget::new(32 << 20, 128);
+        let open_all = |agent| std::iter::from_fn(|| budget.try_stream(agent)).collect::<Vec<_>>();
+        let held = [(); 4].map(|()| open_all(AgentId::generate()));
+        assert_eq!(held.each_ref().map(Vec::len), [32, 32, 32, 0]);
     }
 
     #[tokio::test(start_paused = true)]

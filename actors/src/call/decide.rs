@@ -55,6 +55,7 @@ impl Deciding<'_> {
             return Ok(Decided::Owed(owed));
         }
         let was_declined = identical.iter().any(|earlier| call_life::stays_declined(earlier, self.now));
+        let had_written = identical.iter().filter_map(Ask::run).any(|run| !run.preview.sent_before.is_empty());
         let open = self.supersede(identical).await?;
         // Only its own record knows which writes such a call has sent, so no standing yes may start it anew.
         let has_written = call.stopped_run.as_ref().is_some_and(|run| !run.sent.is_empty());
@@ -66,6 +67,7 @@ impl Deciding<'_> {
             (Ruling::Run(permit), spent) if !needs_own_answer || permit.given().is_none() => {
                 return self.run_unasked(permit, spent, open).await;
             }
+            _ if was_declined && had_written => Some(DECLINED_AFTER_WRITES.to_owned()),
             _ if was_declined => Some("You declined an identical call before.".to_owned()),
             (Ruling::Ask(passed_limit), _) => passed_limit,
             (Ruling::Run(_), _) => None,
@@ -90,7 +92,9 @@ impl Deciding<'_> {
     /// Whether the new call should share the outcome of this earlier, identical call instead of running by itself.
     fn stands_for_this_call(&self, earlier: &Ask) -> bool {
         let Some(run) = earlier.run() else { return false };
-        let has_outcome = call_life::takes_effect(&run.call) || call_life::stays_declined(earlier, self.now);
+        let ended_after_writes = run.call.state.has_ended() && !run.preview.sent_before.is_empty();
+        let has_outcome =
+            call_life::takes_effect(&run.call) || ended_after_writes || call_life::stays_declined(earlier, self.now);
         let may_try_again = call_life::may_try_again(earlier, self.now)
             && run.digest == self.inputs.tool.current.digest
             && earlier.connection_revision == self.inputs.connection.revision
@@ -168,3 +172,6 @@ impl Deciding<'_> {
         Ok(earlier.map(|earlier| Decided::Announce { earlier: Box::new(earlier), more: unheard.len() }))
     }
 }
+
+const DECLINED_AFTER_WRITES: &str =
+    "You declined an identical call before, after it had sent its first writes. A yes sends those again.";

@@ -2,7 +2,7 @@
 
 use graft_domain::ask_life::Ending;
 use graft_domain::call_life::CallEvent;
-use graft_domain::{Ask, AskId, AskState, CallState, Failure, Reason, call_life};
+use graft_domain::{Ask, AskId, AskState, CallState, Failure, Reason, RequestLine, call_life};
 
 use super::result::outcome_of;
 use super::rows::{advance, may_yet_send};
@@ -36,7 +36,8 @@ impl AgentHandle {
     }
 
     /// Closes an open ask, or takes an approved call out of its queue. A call that has started cannot be cancelled.
-    pub async fn cancel_pending(&self, id: AskId) -> Result<(), Stop> {
+    /// It gives the writes that the call had sent before it asked.
+    pub async fn cancel_pending(&self, id: AskId) -> Result<Vec<RequestLine>, Stop> {
         let mut tx = self.system.store.begin(self.agent.person_id).await?;
         let now = self.system.now();
         let ask = tx.read().ask(self.agent.person_id, id).await?.filter(|ask| ask.agent_id == self.agent.id);
@@ -46,7 +47,11 @@ impl AgentHandle {
             ask = tx.read().ask(self.agent.person_id, next).await?.ok_or_else(no_such_ask)?;
         }
         match ask.call() {
-            _ if ask.state == AskState::Open => drop(settle(&mut tx, &ask, Ending::Cancelled, now).await?),
+            _ if ask.state == AskState::Open => {
+                if let Some(closed) = settle(&mut tx, &ask, Ending::Cancelled, now).await? {
+                    advance(&mut tx, &closed, CallEvent::Collect, now).await?;
+                }
+            }
             Some(call) if call.state == CallState::Queued || !call_life::takes_effect(call) => {
                 let mut ask = ask.clone();
                 if may_yet_send(&ask, now) {
@@ -67,6 +72,7 @@ impl AgentHandle {
             }
             None => {}
         }
-        Ok(tx.commit().await?)
+        tx.commit().await?;
+        Ok(ask.run().iter().flat_map(|run| &run.preview.sent_before).map(|write| write.line.clone()).collect())
     }
 }

@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use graft_domain::{Connection, Failure, Health, Reason};
-use graft_proxy::{CheckedRead, Reply, RequestLog, Verdict};
+use graft_proxy::{CheckedRead, Recipe, Reply, RequestLog, Verdict};
 
 use super::message::{Access, ConnectionMessage};
+use super::test_request::try_credential;
 use crate::system::System;
 
 /// Gets the credential for a run. It fails if the connection has been changed since the run was permitted.
@@ -23,12 +24,20 @@ pub(crate) async fn credential_for(
 }
 
 /// Keeps the connection's health in step with what the vendor says of its credential.
-pub(crate) async fn update_health(system: &System, connection: &Connection, reply: &Reply) {
+pub(crate) async fn update_health(system: &System, access: &Access, reply: &Reply) {
+    let connection = &access.connection;
     let rejected = match (connection.health, Verdict::of(&connection.setup, reply)) {
         (Health::Working | Health::NotTried, Verdict::Refused) => true,
         (Health::Rejected | Health::NotTried, Verdict::Accepted) => false,
         _ => return,
     };
+    // The reply may be from a path that needs no credential, which a recipe's test request never is.
+    if connection.health == Health::Rejected && Recipe::followed_by(&connection.setup).is_some() {
+        let tried = Box::pin(try_credential(system, connection, &access.credential)).await;
+        if !matches!(tried, Some((Health::Working, _))) {
+            return;
+        }
+    }
     let credential_revision = connection.credential_revision;
     let observed = |reply| ConnectionMessage::Observed { credential_revision, rejected, reply };
     if let Err(error) = system.connections.call((connection.person_id, connection.id), observed).await {
@@ -50,6 +59,6 @@ pub(crate) async fn send_read(
         access = credential_for(system, connection, Some(access.connection.credential_revision)).await?;
         reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
     }
-    update_health(system, &access.connection, &reply).await;
+    update_health(system, &access, &reply).await;
     Ok(reply)
 }

@@ -120,7 +120,7 @@ impl ConnectionActor {
         (connection.health, connection.health_note) = match (connection.health, rejected) {
             _ if connection.credential_revision != credential_revision => return Ok(()),
             (Health::Working | Health::NotTried, true) => {
-                (Health::Rejected, Some("The vendor answered 401.".to_owned()))
+                (Health::Rejected, Some("The vendor refused the credential.".to_owned()))
             }
             (Health::Rejected | Health::NotTried, false) => (Health::Working, None),
             _ => return Ok(()),

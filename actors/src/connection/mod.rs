@@ -11,5 +11,6 @@ mod request;
 pub(crate) mod route;
 pub(crate) mod rows;
 pub(crate) mod secrets;
+mod test_request;
 pub(crate) mod trial;
 pub(crate) mod unusable;

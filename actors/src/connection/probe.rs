@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
-use graft_domain::{Connection, ConnectionId, Credential, Failure, Health, PersonId, Reason, Scheme, Setup};
-use graft_proxy::{CheckedRead, CheckedRequest, Mask, Reach, Recipe, Reply, Request, TestRequest, Verdict};
+use graft_domain::{Connection, ConnectionId, Credential, Failure, Health, PersonId, Reason, Scheme};
+use graft_proxy::{CheckedRead, Mask, Recipe, Verdict};
 
 use super::access::credential_for;
 use super::message::{Access, ConnectionMessage};
+use super::test_request::Probe;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
@@ -40,68 +41,6 @@ impl OwnerHandle {
             Ok(Err(failure)) => unanswered(in_owners_words(&connection, failure)),
             Err(_) => unanswered("The vendor did not answer in time.".to_owned()),
         })
-    }
-}
-
-/// Sends the recipe's test request with a credential that is about to be stored, and gives the health and its note.
-/// It gives nothing if the answer shows nothing. Without a recipe it sends nothing, since no path is known to be safe.
-pub(super) async fn try_credential(
-    system: &System,
-    connection: &Connection,
-    credential: &Credential,
-) -> Option<(Health, Option<String>)> {
-    let probe = Probe::Recipe(&Recipe::followed_by(&connection.setup)?.test);
-    let read = probe.checked(connection).ok()?;
-    let mask = Mask::of(&connection.setup.scheme, credential);
-    let sent = tokio::time::timeout(TRIAL_TIMEOUT, system.proxy.send_read(read, credential, &mask, &mut ())).await;
-    let reply = sent.ok()?.ok()?;
-    match probe.verdict(&connection.setup, &reply) {
-        Verdict::Accepted => Some((Health::Working, None)),
-        Verdict::Refused => Some((Health::Rejected, Some("The vendor refused it when it was saved.".to_owned()))),
-        Verdict::Unknown => None,
-    }
-}
-
-/// The request that a test sends.
-#[derive(Clone, Copy)]
-enum Probe<'a> {
-    Recipe(&'a TestRequest),
-    Path(&'a str),
-}
-
-impl Probe<'_> {
-    fn checked(self, connection: &Connection) -> Result<CheckedRead, Error> {
-        let request = match self {
-            Self::Path(path) => Request { method: "GET".to_owned(), path: path.to_owned(), ..Request::default() },
-            Self::Recipe(test) => Request {
-                method: test.method.as_deref().unwrap_or("GET").to_owned(),
-                path: test.path.clone(),
-                headers: test.headers.clone().into_iter().collect(),
-                body: test.body.clone().into(),
-                ..Request::default()
-            },
-        };
-        match Reach::for_reads(connection).check(request) {
-            Ok(CheckedRequest::Read(read)) => Ok(read),
-            Err(failure)
-                if matches!(failure.reason, Reason::HostNotAllowed | Reason::InputInvalid | Reason::TooLarge) =>
-            {
-                Err(Error::invalid("path", "Give a path alone, such as /user."))
-            }
-            Ok(CheckedRequest::Write(_)) | Err(_) => Err(Error::invalid(
-                "path",
-                "That request changes something at this vendor. Give a path that only reads.",
-            )),
-        }
-    }
-
-    fn verdict(self, setup: &Setup, reply: &Reply) -> Verdict {
-        match self {
-            Self::Recipe(test) => Verdict::of_test(setup, test, reply),
-            // The owner chose the path in order to test the key, and some vendors answer a bad key with 403.
-            Self::Path(_) if reply.rejects_credential() => Verdict::Refused,
-            Self::Path(_) => Verdict::of(setup, reply),
-        }
     }
 }
 
@@ -152,7 +91,7 @@ async fn answers_anyone(system: &System, connection: &Connection, probe: Probe<'
     keyless.setup.scheme = Scheme::None;
     let Ok(read) = probe.checked(&keyless) else { return false };
     let sent = system.proxy.send_read(read, &Credential::default(), &Mask::default(), &mut ()).await;
-    // A vendor that sends strangers to a sign-in page answers 200 there.
+    // A vendor may redirect strangers to a place that anyone can read.
     sent.is_ok_and(|reply| Verdict::of(&keyless.setup, &reply) == Verdict::Accepted && !reply.redirected)
 }
 
@@ -181,5 +120,3 @@ fn in_owners_words(connection: &Connection, failure: Failure) -> String {
 const TRY_ANOTHER: &str = "try a path that needs one, such as /user.";
 const EXCERPT_BYTES: usize = 600;
 const TEST_TIMEOUT: Duration = Duration::from_secs(15);
-/// A save waits for its trial, so a silent vendor is given up on early.
-const TRIAL_TIMEOUT: Duration = Duration::from_secs(8);

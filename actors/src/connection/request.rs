@@ -29,6 +29,10 @@ impl AgentHandle {
     /// Returns a connection that fits the proposal, after asking the owner if that is needed.
     pub async fn request_connection(&self, proposal: Proposal) -> Result<Connection, Stop> {
         self.in_flight(|caller| async move {
+            if proposal.new_account && proposal.display_name.is_none() {
+                let message = "`newAccount` needs a `displayName` that tells the account apart, such as Work.";
+                return Err(Failure::new(Reason::InputInvalid, message).into());
+            }
             let setup = check_agents_proposal(&caller.system, caller.agent.person_id, &proposal).await?;
             // The docs link is left out of the ask's key, since a model's retry often changes it.
             let key =

@@ -63,6 +63,12 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
     if keyless && proposed.scheme != Scheme::None {
         return None;
     }
+    // Two base paths that part ways on one host, such as `/accounts/1` and `/accounts/2`, are two accounts.
+    let [own, wanted] = [&connection.setup, proposed].map(|setup| format!("{}/", setup.primary_host));
+    let is_same_host = connection.setup.origins().next() == proposed.origins().next();
+    if is_same_host && !own.starts_with(&wanted) && !wanted.starts_with(&own) {
+        return None;
+    }
     // A recipe's download hosts are not the agent's wish, so a connection without them will do.
     let lacks_download = |host| !connection.setup.download_hosts.contains(host);
     if proposed.recipe.is_none() && proposed.download_hosts.iter().any(lacks_download) {

@@ -15,9 +15,22 @@ pub(crate) async fn create_connection(
     tried: &TriedGrant,
     now: Timestamp,
 ) -> Result<Connection, Error> {
-    let mut connection = new_connection(person, tried.grant.setup.clone(), now);
+    let mut setup = tried.grant.setup.clone();
+    setup.display_name = unused_name(&setup, &tx.read().connections(person).await?);
+    let mut connection = new_connection(person, setup, now);
     put_credential(tx, &mut connection, tried).await?;
     Ok(connection)
+}
+
+/// The connection's name, with a number if another account at the vendor has it. Agents tell accounts apart by name.
+fn unused_name(setup: &Setup, others: &[Connection]) -> String {
+    let is_taken = |name: &String| {
+        let mut rivals =
+            others.iter().filter(|other| other.setup.vendor == setup.vendor && other.health != Health::Revoked);
+        rivals.any(|other| other.setup.display_name.to_lowercase() == name.to_lowercase())
+    };
+    let numbered = (2..).map(|number| format!("{:.74} {number}", setup.display_name));
+    std::iter::once(setup.display_name.clone()).chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 /// Makes the record of a connection that is not stored yet.

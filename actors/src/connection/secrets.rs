@@ -27,11 +27,14 @@ pub(super) fn grant_for_secrets(
     setup: Setup,
     typed: Secrets,
 ) -> Result<Option<Grant>, Error> {
-    // A request that names no secret at all is a mistake, which the check of the secrets puts in words.
-    if typed.is_empty() {
-        return Grant::of_secrets(setup, typed).map(Some);
+    let names_any = !typed.is_empty();
+    let typed = without_blanks(typed);
+    match connection.health {
+        _ if !typed.is_empty() => merged_grant(connection, stored, setup, typed),
+        Health::Revoked => Grant::of_secrets(setup, typed).map(Some),
+        _ if names_any || setup.scheme == Scheme::None => Ok(None),
+        _ => Err(Error::invalid("secrets", "No secret was given, so the credential stays as it is.")),
     }
-    merged_grant(connection, stored, setup, without_blanks(typed))
 }
 
 /// Makes the grant that goes with edited settings, or `None` if the stored credential stays as it is.
@@ -63,6 +66,16 @@ fn merged_grant(
 ) -> Result<Option<Grant>, Error> {
     let secrets = with_stored(connection, stored, &setup.scheme, typed);
     let grant = Grant::of_secrets(setup, secrets)?;
+    let new = &grant.credential;
+    // A client's secret is optional, so nothing else would tell that it is about to be lost.
+    if grant.setup.scheme.token_endpoint().is_some()
+        && new.secret("clientId") == stored.secret("clientId")
+        && new.secret("clientSecret").is_none()
+        && stored.secret("clientSecret").is_some()
+    {
+        let message = "Enter `clientSecret` again, since Graft carries no secret to another scheme or token URL.";
+        return Err(Error::invalid("secrets.clientSecret", message));
+    }
     let stays_signed_in = stored.tokens.is_some()
         && is_same_sign_in(&connection.setup.scheme, &grant.setup.scheme)
         && grant

@@ -4,8 +4,8 @@ use graft_domain::{Health, PersonId, Scheme};
 use graft_proxy::RenewError;
 
 use super::grant::{Grant, TriedGrant};
-use super::probe::try_credential;
 use super::rows::new_connection;
+use super::test_request::try_credential;
 use crate::system::System;
 
 /// Tries an OAuth client or a key file at its token endpoint, and any other key with its recipe's test request. A vendor

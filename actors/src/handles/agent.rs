@@ -96,9 +96,9 @@ impl AgentHandle {
         self.system.budget.try_input(self.agent.id, bytes)
     }
 
-    /// Counts a stream against the agent's limit, until the permit is dropped.
-    pub fn reserve_stream(&self) -> Option<OwnedSemaphorePermit> {
-        self.admission.in_flight.admit_stream()
+    /// Counts a stream against the agent's limit and the node's, until the value is dropped.
+    pub fn reserve_stream(&self) -> Option<Reservation> {
+        self.system.budget.try_stream(self.agent.id)
     }
 
     /// Returns a handle that counts as one of the agent's calls in flight, until its last clone is dropped.

@@ -7,7 +7,7 @@ use graft_domain::{
 };
 use graft_proxy::{Reply, Verdict};
 use graft_storage::OwedReply;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::masking::Masking;
 use super::outcome::GraverRequest;
@@ -197,8 +197,7 @@ impl Stopped {
 
 /// Adds the writes that the vendor accepted, so that the agent does not send them again.
 pub(crate) fn with_writes_done(failure: Failure, lines: &[RequestLine]) -> Failure {
-    let brief = |line: &RequestLine| json!({"method": line.method, "host": line.host, "path": line.path, "status": line.status});
-    let done: Vec<_> = lines.iter().filter(|line| line.is_accepted_write()).map(brief).collect();
+    let done = RequestLine::accepted_writes(lines);
     if done.is_empty() { failure } else { failure.with("writesDone", done) }
 }
 

@@ -1,5 +1,6 @@
 //! A run's way out: each fetch is checked, recorded, given its credential and sent.
 
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -47,6 +48,7 @@ pub(super) struct RunOutlet<'a> {
     /// Each write that is under way holds this for reading.
     writing: RwLock<()>,
     repeats: Repeats,
+    is_write_by_id: Mutex<HashMap<u32, bool>>,
     /// No write leaves once its time has run out, although those that have left are awaited.
     budget: Arc<RunBudget>,
 }
@@ -75,6 +77,7 @@ impl<'a> RunOutlet<'a> {
             log,
             writing: RwLock::default(),
             repeats: Repeats::default(),
+            is_write_by_id: Mutex::default(),
             budget,
         }
     }
@@ -89,14 +92,15 @@ impl<'a> RunOutlet<'a> {
     }
 
     async fn send(&self, fetch: Fetch) -> Result<Reply, Failure> {
-        let Fetch { id, method, host, path, headers, body, manual_redirect, abandoned } = fetch;
+        let Fetch { id, method, host, path, headers, body, manual_redirect, abandoned, fresh_ids } = fetch;
         let as_written = line_as_written(&method, host.as_deref(), &path);
         let checked = self.reach.check(Request { method, host, path, headers, body, manual_redirect });
         let place = lock(&self.log).begin(checked.as_ref().map_or(as_written, CheckedRequest::line))?;
         let sent = async {
             let checked = checked?;
+            lock(&self.is_write_by_id).insert(id, matches!(checked, CheckedRequest::Write(_)));
             if let CheckedRequest::Write(write) = &checked
-                && let Some(reply) = self.replay(write, place)
+                && let Some(reply) = self.replay(|| write.identity(&fresh_ids), place)
             {
                 return reply;
             }
@@ -112,7 +116,7 @@ impl<'a> RunOutlet<'a> {
                     Ok(write.stand_in())
                 }
                 CheckedRequest::Write(write) => {
-                    let identity = write.identity();
+                    let identity = write.identity(&fresh_ids);
                     let mut equal_writes = self.repeats.turn(identity.clone()).await;
                     equal_writes.check(&abandoned)?;
                     let sent = self.write(write, place).await;
@@ -139,9 +143,9 @@ impl<'a> RunOutlet<'a> {
         sent
     }
 
-    fn replay(&self, write: &CheckedWrite, place: usize) -> Option<Result<Reply, Failure>> {
+    fn replay(&self, identity: impl FnOnce() -> Digest, place: usize) -> Option<Result<Reply, Failure>> {
         let mut log = lock(&self.log);
-        let reply = log.sent.replay(|| write.identity())?;
+        let reply = log.sent.replay(identity)?;
         log.explain(place, "An earlier run of this call sent it.");
         Some(reply)
     }
@@ -174,7 +178,7 @@ impl<'a> RunOutlet<'a> {
         {
             lock(&self.log).advice = Some(Advice::TokenRenewed);
         } else {
-            update_health(self.system, &access.connection, &reply).await;
+            update_health(self.system, &access, &reply).await;
         }
         Ok(reply)
     }
@@ -277,6 +281,10 @@ impl Outlet for RunOutlet<'_> {
             let Reply { status, headers, body, url, redirected, .. } = self.send(fetch).await?;
             Ok(Fetched { status, headers, body, url, redirected })
         })
+    }
+
+    fn is_write(&self, id: u32) -> Option<bool> {
+        lock(&self.is_write_by_id).get(&id).copied()
     }
 
     fn refused(&self, request: RequestLine, why: &Failure) {

@@ -35,8 +35,8 @@ impl EqualWrites {
     /// Refuses a retry. `abandoned` are the writes that the module had given up on when it made this one.
     pub(super) fn check(&self, abandoned: &[u32]) -> Result<(), Failure> {
         if self.accepted.iter().any(|id| abandoned.contains(id)) {
-            let message = "The tool sent a write again after it had stopped waiting for the reply. The vendor had accepted \
-                           the first, so the second was not sent.";
+            let message = "The tool sent a write again after it had stopped waiting for the reply, or had failed to \
+                           parse it. The vendor had accepted the first, so the second was not sent.";
             return Err(Failure::new(Reason::AlreadyRan, message));
         }
         self.refusal.clone().map_or(Ok(()), Err)

@@ -68,7 +68,9 @@ impl ListChanges {
             }
         };
         match change {
-            Change::Agent(person, id) | Change::WorkingSet(person, id) => wake(Some(person), &|agent| agent.id == id),
+            Change::Agent(person, id) | Change::WorkingSet(person, id) | Change::Approvals(person, id) => {
+                wake(Some(person), &|agent| agent.id == id)
+            }
             Change::Connection(person, id) => wake(Some(person), &|agent| agent.scope.covers(id)),
             Change::Person(person) => wake(Some(person), &|_| true),
             Change::Missed => wake(None, &|_| true),

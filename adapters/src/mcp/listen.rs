@@ -6,10 +6,11 @@ use std::time::Duration;
 use axum::response::Response;
 use axum::response::sse::Event;
 use futures_util::{StreamExt, stream};
+use graft_actors::Reservation;
 use graft_domain::{Agent, Digest};
 use http::HeaderMap;
 use secrecy::ExposeSecret;
-use tokio::sync::{OwnedSemaphorePermit, watch};
+use tokio::sync::watch;
 
 use super::card_replies::resume;
 use super::client::{Client, VERSION};
@@ -50,7 +51,7 @@ pub(super) async fn get(client: Client, headers: &HeaderMap) -> Result<Response,
 #[derive(Clone)]
 pub(super) struct Baseline {
     listed: Digest,
-    _place: Arc<OwnedSemaphorePermit>,
+    _place: Arc<Reservation>,
 }
 
 impl Baseline {

@@ -65,7 +65,7 @@ impl IntoResponse for HttpRefusal {
             }
             Self::TooManyStreams => plain(
                 StatusCode::TOO_MANY_REQUESTS,
-                "This agent has 1,000 open streams, which is the limit. Close one.",
+                "This agent or this node has as many open streams as it may. Close one.",
             ),
             Self::Unreadable => plain(StatusCode::BAD_REQUEST, "The request's body was cut off, or came too slowly."),
             // The status is 200, since some clients drop the whole session at an HTTP error.

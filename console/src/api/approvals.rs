@@ -89,6 +89,8 @@ struct YesAhead {
     connection_id: Option<ConnectionId>,
     /// The digest of the version that you read. If the tool has changed since, the yes is refused.
     digest: Option<Digest>,
+    /// The yes covers this effect too, where a rule makes one of the tool's requests graver than its label.
+    effect: Option<graft_storage::Effect>,
     /// False makes it a no, which refuses reads too.
     allow: Option<bool>,
     /// On a no, for the agent.
@@ -119,9 +121,17 @@ async fn approve_ahead(
     let channel = API_CHANNEL.to_owned();
     let limits = YesLimits { only: yes.only.unwrap_or_default(), until: yes.until, uses: yes.uses };
     let change = if yes.allow.unwrap_or(true) {
-        AgentChange::YesAhead { tool: tool.id, connection: yes.connection_id, digest: yes.digest, limits, channel }
-    } else if !limits.only.is_empty() || limits.uses.is_some() || yes.connection_id.is_some() {
-        let message = "A no holds for every call of the tool, so it cannot have `only`, `uses` or `connectionId`.";
+        AgentChange::YesAhead {
+            tool: tool.id,
+            connection: yes.connection_id,
+            digest: yes.digest,
+            effect: yes.effect,
+            limits,
+            channel,
+        }
+    } else if !limits.only.is_empty() || limits.uses.is_some() || yes.connection_id.is_some() || yes.effect.is_some() {
+        let message =
+            "A no holds for every call of the tool, so it cannot have `only`, `uses`, `effect` or `connectionId`.";
         return Err(graft_actors::Error::invalid("allow", message).into());
     } else {
         AgentChange::NoAhead { tool: tool.id, note: yes.note, until: limits.until, channel }

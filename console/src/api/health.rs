@@ -18,10 +18,11 @@ pub(super) async fn health(State(App { graft, .. }): State<App>) -> (StatusCode,
         Ok(Ok(())) => "unwritable",
         _ => "unreachable",
     };
-    let toolbox = match (writes.toolbox_is_missing, writes.toolbox_takes_writes) {
-        (true, _) => "missing",
-        (false, false) => "unwritable",
-        (false, true) => "ok",
+    let toolbox = match (writes.lost_tools, writes.toolbox_takes_writes) {
+        (2.., _) => "missing",
+        (_, false) => "unwritable",
+        (1, true) => "incomplete",
+        (0, true) => "ok",
     };
     let parked = graft.parked();
     let (code, status) = if graft.closing().is_cancelled() {

@@ -109,6 +109,12 @@ pub struct RequestLine {
 }
 
 impl RequestLine {
+    /// The writes among these that the vendor accepted, as an agent is told of them.
+    pub fn accepted_writes(lines: &[Self]) -> Vec<Value> {
+        let brief = |line: &Self| serde_json::json!({"method": line.method, "host": line.host, "path": line.path, "status": line.status});
+        lines.iter().filter(|line| line.is_accepted_write()).map(brief).collect()
+    }
+
     pub fn effect(&self) -> Effect {
         self.effect.unwrap_or_else(|| Effect::of_method(&self.method))
     }

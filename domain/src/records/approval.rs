@@ -1,6 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::tool::Version;
 use super::yes_limits::YesLimits;
 use crate::digest::Digest;
 use crate::effect::{Effect, Methods};
@@ -19,6 +20,13 @@ pub struct Approvals {
 }
 
 impl Approvals {
+    /// The gravest effect that a live yes covers for this version, on the connections that `is_on` accepts.
+    pub fn gravest_yes(&self, version: &Version, is_on: impl Fn(ConnectionId) -> bool, now: Timestamp) -> Effect {
+        let is_live = |yes: &&StandingYes| yes.digest == version.digest && yes.limits.is_live(now);
+        let yeses = self.yeses.iter().filter(is_live).filter(|yes| is_on(yes.connection_id));
+        yeses.map(|yes| yes.covered_effect(&version.methods)).max().unwrap_or(Effect::Read)
+    }
+
     /// Returns the standing no, unless it has ended.
     pub fn no_at(&self, now: Timestamp) -> Option<&StandingNo> {
         self.no.as_ref().filter(|no| no.until.is_none_or(|until| now < until))

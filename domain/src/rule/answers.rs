@@ -42,8 +42,12 @@ pub fn answer(
 }
 
 /// Records a standing yes. It replaces a standing no, and an earlier yes with the same id.
-pub fn say_yes(approvals: &mut Approvals, yes: StandingYes) {
+pub fn say_yes(approvals: &mut Approvals, mut yes: StandingYes) {
     let id = yes.id();
+    // A yes to a write does not take back one with the same limits to a destructive call.
+    if let Some(old) = approvals.yeses.iter().find(|old| old.id() == id && old.limits == yes.limits) {
+        yes.effect = yes.effect.max(old.effect);
+    }
     approvals.no = None;
     approvals.last_approved_version = Some(yes.version);
     // An ended yes is kept for a while, so that the next card can say which limit its call exceeded.

@@ -67,19 +67,47 @@ impl Proposal {
             whole.primary_host = url.to_string();
         }
         if is_partial {
-            whole.add_details(recipe, &url);
+            whole.add_details(recipe);
         }
         if is_partial || self.scheme_config.is_empty() {
             whole.add_scheme(recipe, &url);
         }
-        // A vendor with a host for each customer has the token endpoint on that host.
-        if let Some(Value::String(token_url)) = whole.scheme_config.get_mut("tokenUrl")
-            && token_url.starts_with('/')
-            && !token_url.starts_with("//")
-        {
-            token_url.insert_str(0, &origin(&url));
-        }
+        whole.follow_host(recipe, &url)?;
         Ok(whole)
+    }
+
+    /// Keeps the settings that depend on the host in step with it, since an owner who corrects the host on a form does
+    /// not see them.
+    fn follow_host(&mut self, recipe: &Recipe, url: &Url) -> Result<(), Invalid> {
+        let origin = origin(url);
+        let token_path = recipe.scheme_config.get("tokenUrl").and_then(Value::as_str).filter(|it| it.starts_with('/'));
+        if let (Some(path), Some(Value::String(token_url))) = (token_path, self.scheme_config.get_mut("tokenUrl"))
+            && token_url.trim_end().ends_with(path)
+        {
+            *token_url = format!("{origin}{path}");
+        }
+        // The key of a self-hosted server must not go to the vendor's own hosts.
+        if !recipe.owns(&origin) {
+            let is_among = |typed: &String, own: &[String]| {
+                own.iter().any(|own| own.trim_start_matches("https://") == typed.trim_start_matches("https://"))
+            };
+            self.hosts.retain(|host| !is_among(host, &recipe.hosts));
+            self.download_hosts.retain(|host| !is_among(host, &recipe.download_hosts));
+        }
+        let Some((name, in_host)) = recipe.setting_in_host(&origin) else { return Ok(()) };
+        match self.scheme_config.get(name) {
+            Some(typed) if typed.as_str().map(trim_invisible) == Some(in_host) => {}
+            None => {}
+            typed if typed == recipe.scheme_config.get(name) => {
+                drop(self.scheme_config.insert(name.into(), in_host.into()))
+            }
+            Some(_) if recipe.primary_host.as_ref() == Some(&origin) => self.primary_host = self.usual_host(recipe)?,
+            Some(_) => {
+                let field = format!("schemeConfig.{name}");
+                return Err(Invalid::input(&field, format!("`{field}` must be {in_host}, as in `primaryHost`.")));
+            }
+        }
+        Ok(())
     }
 
     fn chosen_recipe(&self, is_partial: bool) -> Result<Option<&'static Recipe>, Invalid> {
@@ -112,14 +140,11 @@ impl Proposal {
         })
     }
 
-    fn add_details(&mut self, recipe: &Recipe, url: &Url) {
+    fn add_details(&mut self, recipe: &Recipe) {
         self.display_name.get_or_insert_with(|| recipe.title.clone());
         self.docs_url.get_or_insert_with(|| recipe.docs_url.clone());
-        // The key of a self-hosted server must not go to the vendor's own hosts.
-        if recipe.owns(&origin(url)) {
-            self.hosts.extend_from_slice(&recipe.hosts);
-            self.download_hosts.extend_from_slice(&recipe.download_hosts);
-        }
+        self.hosts.extend_from_slice(&recipe.hosts);
+        self.download_hosts.extend_from_slice(&recipe.download_hosts);
     }
 
     fn add_scheme(&mut self, recipe: &Recipe, url: &Url) {

@@ -136,3 +136,22 @@ fn a_search_names_a_recipe_by_whole_words() {
     assert!(recipe_hint("jira__search", &[]).unwrap().contains("primaryHost"));
     assert_eq!(recipe_hint("slacken the stripes", &[]), None);
 }
+
+#[test]
+fn settings_that_depend_on_the_host_follow_an_edit_of_it() {
+    let edited = |vendor: &str, host: &str, edit: &dyn Fn(&mut Proposal)| {
+        let mut proposal = Proposal::of(&check(json!({ "vendor": vendor, "primaryHost": host })).unwrap());
+        edit(&mut proposal);
+        proposal.check(&rules(""))
+    };
+    let shop = edited("shopify", "wrong.myshopify.com", &|it| it.primary_host = "right.myshopify.com".into()).unwrap();
+    assert_eq!(shop.scheme.token_url(), Some("https://right.myshopify.com/admin/oauth/access_token"));
+    let sentry = edited("sentry", "", &|it| it.primary_host = "errors.example.com".into()).unwrap();
+    assert_eq!(sentry.hosts, [""; 0]);
+
+    let set_region = |it: &mut Proposal| drop(it.scheme_config.insert("region".into(), "eu-west-1".into()));
+    let by_region = edited("s3", "", &set_region).unwrap();
+    assert_eq!(by_region.primary_host, "https://s3.eu-west-1.amazonaws.com");
+    assert_eq!(edited("s3", "", &|it| it.primary_host = by_region.primary_host.clone()).unwrap(), by_region);
+    assert_eq!(edited("s3", "s3.eu-north-1.amazonaws.com", &set_region).unwrap_err().field, "schemeConfig.region");
+}

@@ -25,7 +25,7 @@ impl Verdict {
             Self::Refused
         } else if recipe.is_some_and(|recipe| recipe.errors.iter().any(|sign| sign.is_in(reply))) {
             Self::Unknown
-        } else if (200..300).contains(&reply.status) {
+        } else if (200..300).contains(&reply.status) && !(reply.redirected && is_page(reply)) {
             Self::Accepted
         } else {
             Self::Unknown
@@ -41,8 +41,15 @@ impl Verdict {
             Self::Refused
         } else if test.accepted_statuses.contains(&reply.status) {
             Self::Accepted
+        } else if is_page(reply) && reply.status != 401 {
+            Self::Unknown
         } else {
             Self::of(setup, reply)
         }
     }
+}
+
+/// A gateway answers strangers with its sign-in page, often under the status 200.
+fn is_page(reply: &Reply) -> bool {
+    reply.header("content-type").is_some_and(|kind| kind.to_ascii_lowercase().contains("html"))
 }

@@ -169,10 +169,21 @@ impl CheckedWrite {
         (request.judge(&setup, request.reach.least_effect).ok()? == Effect::Read).then_some(rule)
     }
 
-    /// What a write has in common with its retry.
-    pub fn identity(&self) -> Digest {
-        let request = &self.0;
-        identity::of(&request.method, &request.url, &request.headers, &request.body)
+    /// What a write has in common with its retry. `fresh_ids` are random values that the module has just made.
+    pub fn identity(&self, fresh_ids: &[String]) -> Digest {
+        let VendorRequest { method, url, headers, body, .. } = &self.0;
+        let Some(text) = str::from_utf8(body).ok().filter(|_| !fresh_ids.is_empty()) else {
+            return identity::of(method, url, headers, body);
+        };
+        let blanked = |text: &str| {
+            fresh_ids.iter().take(8).filter(|id| id.len() == 36).fold(text.to_owned(), |text, id| text.replace(id, "0"))
+        };
+        identity::of(
+            method,
+            &blanked(url.as_str()).parse().unwrap_or_else(|_| url.clone()),
+            headers,
+            blanked(text).as_bytes(),
+        )
     }
 
     /// The marked reply that a dry run's module gets in the vendor's place.

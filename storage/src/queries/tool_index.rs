@@ -12,15 +12,17 @@ pub struct IndexedTool {
 }
 
 impl Reader<'_> {
-    /// The number of a person's tools and the sum of their pointers, one of which any publish changes.
+    /// Two sums over a person's tools, one of which any publish or delete changes.
     pub async fn toolbox_stamp(self, person: PersonId) -> Result<(i64, i64), StoreError> {
-        let select = "SELECT COUNT(*), CAST(COALESCE(SUM(pointer), 0) AS BIGINT) FROM tools WHERE person_id = $1";
+        let select = "SELECT COUNT(*) + COUNT(former_key), CAST(COALESCE(SUM(pointer), 0) AS BIGINT) FROM tools WHERE person_id = $1";
         self.row(sql!(select, person)).await?.map_or(Ok((0, 0)), |row| Ok((row.int(0)?, row.int(1)?)))
     }
 
     /// Each of a person's tools, with the number of its current version.
     pub async fn tool_pointers(self, person: PersonId) -> Result<Vec<(ToolId, i64)>, StoreError> {
-        let rows = self.rows(sql!("SELECT id, pointer FROM tools WHERE person_id = $1", person)).await?;
+        let rows = self
+            .rows(sql!("SELECT id, pointer FROM tools WHERE person_id = $1 AND former_key IS NULL", person))
+            .await?;
         rows.iter().map(|row| Ok((row.id(0)?, row.int(1)?))).collect()
     }
 
@@ -44,9 +46,12 @@ impl Reader<'_> {
         self.rows(sql!(select, person)).await?.iter().map(|row| Ok((row.id(0)?, row.text(1)?))).collect()
     }
 
-    /// The newest tool in the whole store.
-    pub async fn newest_tool_id(self) -> Result<Option<(PersonId, ToolId)>, StoreError> {
-        let row = self.row(sql!("SELECT person_id, id FROM tools ORDER BY id DESC LIMIT 1")).await?;
-        row.map(|row| Ok((row.id(0)?, row.id(1)?))).transpose()
+    /// The oldest and the newest tool in the whole store.
+    pub async fn first_and_last_tool(self) -> Result<Vec<(PersonId, ToolId)>, StoreError> {
+        let select =
+            "SELECT * FROM (SELECT person_id, id FROM tools WHERE former_key IS NULL ORDER BY id LIMIT 1) oldest
+            UNION ALL
+            SELECT * FROM (SELECT person_id, id FROM tools WHERE former_key IS NULL ORDER BY id DESC LIMIT 1) newest";
+        self.rows(sql!(select)).await?.iter().map(|row| Ok((row.id(0)?, row.id(1)?))).collect()
     }
 }

@@ -118,6 +118,7 @@ impl History {
                     tool,
                     connection: None,
                     digest: None,
+                    effect: None,
                     limits: yes_limits(&limits, now),
                     channel: "test".into(),
                 };
@@ -307,7 +308,9 @@ impl History {
         assert_ne!(self.ask(ask).await.state, AskState::Open);
         let ledger = self.ledger(agent);
         ledger.paths.extend(was_open.then_some(Path::CancelledOpenCall));
-        let Some(call) = ledger.approved.iter_mut().find(|call| call.ask == ask) else { return cancelled.unwrap() };
+        let Some(call) = ledger.approved.iter_mut().find(|call| call.ask == ask) else {
+            return drop(cancelled.unwrap());
+        };
         assert_eq!(cancelled.is_ok(), call.write.is_none(), "only a call that was not sent can be cancelled: {call:?}");
         if cancelled.is_ok() && !std::mem::replace(&mut call.withdrawn, true) {
             ledger.paths.push(Path::CancelledApprovedCall);

@@ -56,11 +56,12 @@ impl Words {
         let is_named_as_read =
             is_verb(self.id.first(), READS) && self.id.iter().skip(1).any(|word| !self.path.contains(word));
         let ends = [self.last.first(), self.last.last()];
-        if is_verb(self.title.first(), READS) {
+        let lists = self.id.iter().any(|word| word == "list" && !self.path.contains(word));
+        if is_verb(self.title.first(), READS) || is_verb(self.title.first(), "check") {
             None
         } else if is_verb(self.title.first(), DESTROYS) {
             Some(Effect::Destructive)
-        } else if is_named_as_read || is_verb(self.last.last(), READS) {
+        } else if is_named_as_read || (lists && self.title.is_empty()) || is_verb(self.last.last(), READS) {
             None
         } else if self.id.first().into_iter().chain(ends.into_iter().flatten()).any(|word| is_one_of(word, DELETES)) {
             Some(Effect::Destructive)
@@ -92,7 +93,7 @@ impl Words {
     fn reads(&self) -> bool {
         let is_changing = |verb| [CHANGES, CHANGES_AS_A_VERB, DESTROYS].iter().any(|verbs| is_verb(verb, verbs));
         // "Get a token" makes one.
-        let signs_in = self.last.last().is_some_and(|word| is_one_of(word, "token auth login session"));
+        let signs_in = self.last.last().is_some_and(|word| is_one_of(word, "token auth login session callback"));
         (self.says_read() || self.last == ["graphql"])
             && (self.last == ["graphql"] || !is_changing(self.title.first()))
             && !self.id.first().is_some_and(|word| is_one_of(word, CHANGES))

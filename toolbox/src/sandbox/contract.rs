@@ -78,9 +78,11 @@ pub struct Fetch {
     pub body: Bytes,
     /// A redirect is to be returned, not followed.
     pub manual_redirect: bool,
-    /// For a write, the earlier writes that the module may have given up on: each was aborted, or a timeout fired while it was
-    /// unanswered.
+    /// The earlier fetches that the module may have given up on: each was aborted, or a timeout fired while it was
+    /// unanswered, or `json()` failed on its reply.
     pub abandoned: Vec<u32>,
+    /// The latest values that the module got from `crypto.randomUUID`.
+    pub fresh_ids: Vec<String>,
 }
 
 /// The reply to a [`Fetch`].
@@ -98,6 +100,11 @@ pub struct Fetched {
 pub trait Outlet: Send + Sync {
     /// A failure rejects the module's fetch. If that error ends the run, the run fails with the same failure.
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>>;
+
+    /// Whether the fetch with this id is a write, once the outlet has judged it. Until then its method decides.
+    fn is_write(&self, _id: u32) -> Option<bool> {
+        None
+    }
 
     /// Is told of a request that the sandbox refused, with as much of its method, host and path as is known.
     fn refused(&self, _request: RequestLine, _why: &Failure) {}

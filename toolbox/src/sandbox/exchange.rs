@@ -1,6 +1,6 @@
 //! Exchanges one call's frames with a worker, and turns a bad ending into a failure.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, OptionFuture, ready};
@@ -22,7 +22,8 @@ pub struct Exchange<'a> {
     outlet: &'a dyn Outlet,
     memory_bytes: usize,
     in_flight: FuturesUnordered<BoxFuture<'a, FetchOutcome>>,
-    writes_in_flight: usize,
+    /// The id of each fetch in flight, and whether its method makes it a write.
+    unanswered: BTreeMap<u32, bool>,
     /// The room for the large request that the worker is sending.
     request_room: Option<Room>,
     /// The latest refused fetches. A worker names one only by its id, so it cannot invent a failure's reason.
@@ -46,7 +47,7 @@ impl<'a> Exchange<'a> {
             outlet,
             memory_bytes,
             in_flight: FuturesUnordered::new(),
-            writes_in_flight: 0,
+            unanswered: BTreeMap::new(),
             request_room: None,
             refusals: VecDeque::new(),
             last_was_refused: false,
@@ -137,13 +138,13 @@ impl<'a> Exchange<'a> {
 
     /// Lets the writes that the tool did not wait for come to an end: to cut one off would leave its outcome unknown.
     pub async fn finish_writes(&mut self, deadline: Instant) -> Result<(), Failure> {
-        while self.writes_in_flight > 0 {
-            let Ok(Some(answer)) = timeout_at(deadline, self.in_flight.next()).await else {
+        while self.unanswered.iter().any(|(id, by_method)| self.is_write(*id, *by_method)) {
+            let Ok(Some(mut answer)) = timeout_at(deadline, self.in_flight.next()).await else {
                 let message = "The tool's time ran out while a write was on its way, so the vendor may or may not \
                                have acted on it. Look before you repeat it.";
                 return Err(Failure::new(Reason::OutcomeUnknown, message));
             };
-            self.writes_in_flight -= usize::from(answer.sent.is_write);
+            self.answered(&mut answer.sent);
             self.replies.add(&answer.sent, &answer.result);
         }
         Ok(())
@@ -158,7 +159,7 @@ impl<'a> Exchange<'a> {
     fn start(&mut self, mut sent: Sent, fetch: Result<Fetch, Failure>) {
         // Whatever their method, only reads leave a read-only run.
         sent.is_write &= self.run.may_write;
-        self.writes_in_flight += usize::from(sent.is_write);
+        self.unanswered.insert(sent.id, sent.is_write);
         let outlet = self.outlet;
         let room = self.request_room.take();
         let result: BoxFuture<'a, _> = match fetch {
@@ -171,9 +172,18 @@ impl<'a> Exchange<'a> {
         self.in_flight.push(result.map(move |result| FetchOutcome { sent, result }).boxed());
     }
 
-    fn deliver(&mut self, FetchOutcome { sent, result }: FetchOutcome, worker: &mut Worker) {
+    fn is_write(&self, id: u32, by_method: bool) -> bool {
+        self.outlet.is_write(id).unwrap_or(by_method)
+    }
+
+    fn answered(&mut self, sent: &mut Sent) {
+        self.unanswered.remove(&sent.id);
+        sent.is_write = self.is_write(sent.id, sent.is_write);
+    }
+
+    fn deliver(&mut self, FetchOutcome { mut sent, result }: FetchOutcome, worker: &mut Worker) {
         let id = sent.id;
-        self.writes_in_flight -= usize::from(sent.is_write);
+        self.answered(&mut sent);
         let result = result.and_then(|fetched| match fetched.body.len() {
             ..=MAX_BODY_BYTES => Ok(fetched),
             _ => Err(Failure::new(Reason::TooLarge, "The vendor's reply is larger than 10 MiB.")),
@@ -198,8 +208,14 @@ impl<'a> Exchange<'a> {
 
     async fn end(&mut self, end: End, body: Bytes) -> Result<String, Failure> {
         let outcome = match end {
-            End::Returned { replaced_bytes, dropped_reads } => {
-                for (applies, note) in [(replaced_bytes, REPLACED_BYTES), (dropped_reads, DROPPED_READS)] {
+            End::Returned { replaced_bytes, dropped_reads, dropped_timeout, lost_value } => {
+                let awaits_read = self.unanswered.iter().any(|(id, by_method)| !self.is_write(*id, *by_method));
+                for (applies, note) in [
+                    (replaced_bytes, REPLACED_BYTES),
+                    (dropped_reads && awaits_read, DROPPED_READS),
+                    (dropped_timeout, DROPPED_TIMEOUT),
+                    (lost_value, LOST_VALUE),
+                ] {
                     if applies {
                         self.outlet.note(note.to_owned());
                     }
@@ -283,6 +299,10 @@ const REPLACED_BYTES: &str = "The tool read a reply as text, but some of its byt
     became U+FFFD. A tool gets the exact bytes from `res.bytes()`, or by returning the Response.";
 const DROPPED_READS: &str = "The tool returned without waiting for one of its reads, so any write that was to follow \
     that read was not sent.";
+const DROPPED_TIMEOUT: &str = "The tool returned while one of its timeouts was pending, so any write that was to follow \
+    that timeout was not sent.";
+const LOST_VALUE: &str = "The result has {} where the tool returned a value that JSON cannot hold, such as a Response, \
+    a Map or a promise that it did not await. The tool must turn that into plain data.";
 /// JSON parsers commonly stop at 128 levels, and the MCP message wraps a result in a few more.
 const MAX_DEPTH: usize = 100;
 const REFUSALS_KEPT: usize = 256;

@@ -179,7 +179,7 @@ mod tests {
     #[test]
     fn a_frame_is_taken_only_when_whole() {
         let frame = [
-            wire::frame_start(br#"{"end":{"returned":{"replacedBytes":false,"droppedReads":false}}}"#, 2),
+            wire::frame_start(br#"{"end":{"returned":{"replacedBytes":false,"droppedReads":false,"droppedTimeout":false,"lostValue":false}}}"#, 2),
             b"42".to_vec(),
         ]
         .concat();

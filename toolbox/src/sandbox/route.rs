@@ -9,7 +9,7 @@ use super::wire::{FromWorker, Request, Target};
 use super::{Fetch, Run};
 
 pub fn fetch(request: Request, body: Bytes, run: &Run) -> Result<Fetch, Failure> {
-    let Request { id, method, target, headers, manual_redirect, abandoned, .. } = request;
+    let Request { id, method, target, headers, manual_redirect, abandoned, fresh_ids, .. } = request;
     let is_header =
         |(name, value): &(String, String)| HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok();
     if Method::from_bytes(method.as_bytes()).is_err() || !headers.iter().all(is_header) {
@@ -19,7 +19,17 @@ pub fn fetch(request: Request, body: Bytes, run: &Run) -> Result<Fetch, Failure>
         Target::Relative { host, path } => (host, relative(&path).ok_or_else(|| not_relative(&run.primary_host))?),
         Target::Url(url) => absolute(&url, &run.origins)?,
     };
-    Ok(Fetch { id, method: method.to_ascii_uppercase(), host, path, headers, body, manual_redirect, abandoned })
+    Ok(Fetch {
+        id,
+        method: method.to_ascii_uppercase(),
+        host,
+        path,
+        headers,
+        body,
+        manual_redirect,
+        abandoned,
+        fresh_ids,
+    })
 }
 
 /// A request as the module wrote it, for the activity if it is refused.

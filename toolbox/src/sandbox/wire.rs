@@ -75,6 +75,9 @@ pub struct Request {
     pub answers_seen: usize,
     /// See [`Fetch::abandoned`](super::Fetch::abandoned).
     pub abandoned: Vec<u32>,
+    /// See [`Fetch::fresh_ids`](super::Fetch::fresh_ids).
+    #[serde(default)]
+    pub fresh_ids: Vec<String>,
 }
 
 /// Where a fetch is to go.
@@ -97,6 +100,10 @@ pub enum End {
         replaced_bytes: bool,
         /// A module that may write returned without the reply to a read.
         dropped_reads: bool,
+        /// Such a module returned before a `setTimeout` had fired.
+        dropped_timeout: bool,
+        /// The result holds a value, such as a `Map`, of which JSON keeps nothing.
+        lost_value: bool,
     },
     /// `refusal` is the id of the refused fetch that the error came from.
     Threw {

@@ -48,6 +48,9 @@ fn connected(connection: &Connection, tools: &[Tool]) -> Output {
     }
     let note = match (connection.health, tools) {
         (Health::Rejected, _) => Some("The vendor refused this credential. Call request_credential for another."),
+        _ if tools.iter().any(|tool| tool.connection_id != connection.id) => Some(
+            "These tools are ready. Call one with run_tool and this connectionId: without it they may use another account.",
+        ),
         (_, [_, ..]) => Some("These tools are ready. Call one with run_tool."),
         _ => None,
     };

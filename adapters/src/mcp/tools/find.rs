@@ -19,6 +19,7 @@ impl ToolCall<'_> {
         // A call may name any of the agent's connections, so every tool of their vendors is within its reach.
         let vendors = connections.iter().map(|connection| connection.setup.vendor.clone()).collect();
         let Found { best, total } = self.caller.search_tools(&query, vendors, MOST_HITS).await?;
+        let best = self.caller.with_effective_labels(best).await?;
         let promoted = self.caller.working_set().await?;
         let listed = fitting_connections(&connections, &query, &best);
         let mut used = json!(listed).to_string().len();

@@ -60,7 +60,7 @@ impl ToolCall<'_> {
 
 /// An agent's working set as it is listed.
 pub(super) async fn listed(agent: &AgentHandle) -> Result<Vec<model::Tool>, Failure> {
-    let tools = agent.working_set().await?;
+    let tools = agent.with_effective_labels(agent.working_set().await?).await?;
     let connections = if tools.is_empty() { Vec::new() } else { agent.connections_in_scope().await? };
     Ok(tools.iter().map(|tool| listing(agent.agent(), tool, &connections)).collect())
 }

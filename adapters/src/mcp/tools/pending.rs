@@ -1,6 +1,7 @@
 //! An agent's open and uncollected calls.
 
 use graft_actors::PendingCall;
+use graft_domain::RequestLine;
 use serde_json::{Value, json};
 
 use super::call::{Outcome, ToolCall};
@@ -40,8 +41,14 @@ impl ToolCall<'_> {
 
     pub(super) async fn cancel_pending(&self, arguments: &Arguments) -> Outcome {
         let id = required("pendingActionId", arguments.parsed("pendingActionId", PENDING_ID)?)?;
-        self.caller.cancel_pending(id).await?;
-        Ok(json!({"status": "cancelled", "pendingActionId": id}).into())
+        let sent = self.caller.cancel_pending(id).await?;
+        let mut result = json!({"status": "cancelled", "pendingActionId": id});
+        if sent.is_empty() {
+            return Ok(result.into());
+        }
+        result["writesDone"] = RequestLine::accepted_writes(&sent).into();
+        let note = "The call had sent writes before it asked. Calling it again sends them again.";
+        Ok(Output { note: Some(note.to_owned()), ..result.into() })
     }
 }
 

@@ -52,6 +52,8 @@ struct AccessPage<'a> {
 /// One tool's row in the table of approvals.
 struct ApprovalRow<'a> {
     tool: &'a Tool,
+    /// The tool's label, or a graver one that a yes covers.
+    label: Label,
     approvals: Approvals,
     /// What a call would do on each connection that the agent can use for this tool.
     next_calls: Vec<(ConnectionId, NextCall)>,
@@ -78,7 +80,8 @@ impl<'a> ApprovalRow<'a> {
             None if !usable.is_empty() => Some("Fails unless it names an account, since its own is out of reach"),
             _ => None,
         };
-        Self { tool, approvals, next_calls, failure }
+        let label = tool.current.methods.raised_to(approvals.gravest_yes(&tool.current, |_| true, now)).label();
+        Self { tool, label, approvals, next_calls, failure }
     }
 
     fn has_connection(&self) -> bool {
@@ -86,7 +89,7 @@ impl<'a> ApprovalRow<'a> {
     }
 
     fn writes(&self) -> bool {
-        self.tool.current.methods.label() != Label::ReadOnly
+        self.label != Label::ReadOnly
     }
 
     fn can_withdraw(&self) -> bool {

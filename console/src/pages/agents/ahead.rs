@@ -91,6 +91,7 @@ async fn approve(viewer: Viewer, At((id, tool)): At<(AgentId, ToolId)>, form: Fi
         tool: tool.id,
         connection,
         digest: Some(digest),
+        effect: None,
         limits,
         channel: CHANNEL.to_owned(),
     });

@@ -64,7 +64,7 @@ pub(super) async fn render(
             _ => None,
         },
         may_build: is_approved && had_build_choice && may_build(app, ask).await?,
-        agent_must_go_on: found_no_call && ask.run().is_none(),
+        agent_must_go_on: found_no_call && ask.run().is_none() && connection_may_work(app, ask).await?,
         still_open: body.calls.as_ref().and_then(|calls| calls.still_open),
     })?)
 }
@@ -99,6 +99,11 @@ async fn may_build(app: &App, ask: &Ask) -> Result<bool, PageError> {
     let Some(connection) = ask.connection_id else { return Ok(false) };
     let agent = app.graft.read().agent(ask.person_id, ask.agent_id).await?;
     Ok(agent.is_some_and(|agent| agent.build_approvals.contains(&connection)))
+}
+
+async fn connection_may_work(app: &App, ask: &Ask) -> Result<bool, PageError> {
+    let Some(id) = ask.connection_id else { return Ok(false) };
+    Ok(app.graft.read().connection(ask.person_id, id).await?.is_some_and(|connection| connection.health.may_work()))
 }
 
 fn recorded(ask: &Ask, state: AskState, calls: usize) -> &'static str {

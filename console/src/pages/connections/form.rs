@@ -5,7 +5,7 @@
 use askama::Template;
 use graft_domain::{CONFIG_FIELDS, ConfigField, ConfigInput, SchemeKind};
 use graft_proxy::{Proposal, Recipe};
-use graft_storage::{Connection, Person, Setup};
+use graft_storage::{Connection, Person, Scheme, Setup};
 use serde_json::Map;
 
 use super::hosts::{HostList, TrustChoices};
@@ -42,7 +42,7 @@ impl<'a> SetupForm<'a> {
             Ok(setup) if owner.admin => TrustChoices::html(app, owner, id, setup, values).await?,
             _ => Html::default(),
         };
-        let scheme = setup.as_ref().ok().map(|setup| &setup.scheme);
+        let scheme = scheme_as_typed(app, values);
         Ok(Html::of(&Self {
             id,
             values,
@@ -50,7 +50,7 @@ impl<'a> SetupForm<'a> {
             is_edit: stored.is_some(),
             hosts: HostList::html(setup.as_ref().map_err(String::as_str))?,
             trust,
-            secrets: Html::of(&SecretInputs::of_form(app, id, scheme, stored))?,
+            secrets: Html::of(&SecretInputs::of_form(app, id, scheme.as_ref(), stored))?,
         })?)
     }
 
@@ -72,6 +72,19 @@ impl<'a> SetupForm<'a> {
     fn has_advanced_values(&self) -> bool {
         self.config_fields(true).iter().any(|(field, _)| !self.config(field).is_empty())
     }
+}
+
+/// The form's scheme, whatever its other fields hold, so that the inputs for its keys stay while a host is being typed.
+fn scheme_as_typed(app: &App, form: &Fields) -> Option<Scheme> {
+    let Proposal { scheme, scheme_config, .. } = typed::proposal(form).ok()?;
+    let alone = Proposal {
+        vendor: "any".into(),
+        primary_host: "any.example".into(),
+        scheme,
+        scheme_config,
+        ..Proposal::default()
+    };
+    alone.check(app.graft.host_rules()).ok().map(|setup| setup.scheme)
 }
 
 /// The form's settings, read by the code that will read them when it is sent, but without its ticks. Fields that no host

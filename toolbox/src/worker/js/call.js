@@ -4,14 +4,16 @@ import { replacedBytes } from "./body.js";
 import { contextFetch, hasOpenReads, isWaiting, Response, writes } from "./fetch.js";
 import { defineGlobals } from "./globals.js";
 import { connect, fromJson, group, loaded, now, toJson, utf8 } from "./host.js";
-import { quoteBody, resultOfBody, resultOfValue } from "./result.js";
+import { holdsOpaqueValue, quoteBody, resultOfBody, resultOfValue } from "./result.js";
 
 export { receive } from "./fetch.js";
+
+/** @typedef {{json: string, at: number, lostValue: boolean}} Returned */
 
 /** The frame that ends the call. @type {{head: string, body: string} | undefined} */
 let ending;
 
-/** The result, which is held back while work that the module did not await goes on. @type {{json: string, at: number} | undefined} */
+/** The result, which is held back while work that the module did not await goes on. @type {Returned | undefined} */
 let returned;
 
 let mayWrite = false;
@@ -60,12 +62,15 @@ export function idle() {
 }
 
 /** Ends the call with its result, unless a read or a timer may still lead to a write.
- * @param {{json: string, at: number}} result @param {number} wait Until the next timer. */
+ * @param {Returned} result @param {number} wait Until the next timer. */
 function finish(result, wait) {
   const grace = graceLeft(result);
   if (writes.lost) fail(writes.lost.error);
   else if (grace > 0 && (hasOpenReads() || loaded.timers?.hasTimeoutWithin(grace))) return Math.min(wait, grace);
-  else end({ returned: { replacedBytes, droppedReads: mayWrite && hasOpenReads() } }, result.json);
+  else {
+    const dropped = { droppedReads: mayWrite && hasOpenReads(), droppedTimeout: mayWrite && loaded.timers?.hasTimeout() === true };
+    end({ returned: { replacedBytes, ...dropped, lostValue: result.lostValue } }, result.json);
+  }
   return ending;
 }
 
@@ -76,7 +81,8 @@ function graceLeft({ at }) {
 
 /** @param {unknown} result */
 function keep(result) {
-  returned = { json: toJson(result), at: now() };
+  const json = toJson(result);
+  returned = { json, at: now(), lostValue: json.includes("{}") && holdsOpaqueValue(result) };
 }
 
 /** @param {unknown} error */

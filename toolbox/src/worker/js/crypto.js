@@ -1,7 +1,7 @@
 // Random values, digests and HMAC. A module holds no vendor key, so it has little use for more.
 // https://w3c.github.io/webcrypto/
 
-import { bytesOf, native } from "./host.js";
+import { bytesOf, freshIds, native } from "./host.js";
 
 /** @type {WeakMap<CryptoKey, import("./host.js").Bytes>} */
 const secrets = new WeakMap();
@@ -71,7 +71,9 @@ export const crypto = {
     const bytes = native.random(16);
     bytes[6] = (bytes[6] & 0x0f) | 0x40;
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
-    return bytes.toHex().replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+    const id = bytes.toHex().replace(/^(.{8})(.{4})(.{4})(.{4})/, "$1-$2-$3-$4-");
+    if (freshIds.push(id) > 8) freshIds.shift();
+    return id;
   },
 };
 

@@ -2,10 +2,10 @@
 
 import { Body, Content, contentOf, replacedBytes } from "./body.js";
 import { Headers, listOf, receivedHeaders, TOKEN } from "./headers.js";
-import { native, now, timeouts, toJson, wellFormed } from "./host.js";
+import { freshIds, native, now, timeouts, toJson, wellFormed } from "./host.js";
 
 /** @import { Bytes } from "./host.js" */
-/** @typedef {{status: number, headers: [string, string][], url: string, redirected?: boolean}} Reply */
+/** @typedef {{id: number, status: number, headers: [string, string][], url: string, redirected?: boolean}} Reply */
 /** @typedef {{resolve: (response: Response) => void, reject: (error: unknown) => void}} Waiter */
 
 /**
@@ -29,12 +29,15 @@ export class Response extends Body {
   #url = "";
   #type = "default";
   #redirected = false;
+  /** The fetch that it answers, or 0. */
+  #id = 0;
 
   static {
-    received = ({ status, headers, url, redirected = false }, body) => {
+    received = ({ id, status, headers, url, redirected = false }, body) => {
       const content = hasNoBody(status) ? null : new Content(body);
       const response = Response.#made(content, receivedHeaders(headers), status, url, "basic");
       response.#redirected = redirected;
+      response.#id = id;
       return response;
     };
   }
@@ -106,7 +109,16 @@ export class Response extends Body {
     const copy = Response.#made(content, new Headers(this.headers), this.#status, this.#url, this.#type);
     copy.#statusText = this.#statusText;
     copy.#redirected = this.#redirected;
+    copy.#id = this.#id;
     return copy;
+  }
+
+  /** A tool that cannot parse a reply may take its write for failed. */
+  json() {
+    return super.json().catch((error) => {
+      markAbandoned(this.#id);
+      throw error;
+    });
   }
 
   get [Symbol.toStringTag]() {
@@ -145,10 +157,14 @@ const inFlight = new Map();
 /** Waiting for room. @type {Map<number, Waiter & {leave: () => void}>} */
 const queued = new Map();
 
-/** The unanswered writes, each with the number of timeouts that had fired when it was made. @type {Map<number, number>} */
-const awaitedWrites = new Map();
+/**
+ * The unanswered fetches, each with the number of timeouts that had fired when it was made. A GET counts too, since a
+ * rule may make it a write.
+ * @type {Map<number, number>}
+ */
+const awaited = new Map();
 
-/** The latest writes whose reply the tool may have stopped waiting for. @type {number[]} */
+/** The latest fetches whose reply the tool may have missed. @type {number[]} */
 const abandoned = [];
 
 let lastId = 0;
@@ -213,7 +229,7 @@ export async function send(method, prepare) {
 async function exchange(id, write, { target, method, headers, content, signal, redirect }, onLeave) {
   const manualRedirect = redirect !== "follow";
   const request = { id, method, target, headers: listOf(headers), manualRedirect, answersSeen };
-  const head = toJson({ request: { ...request, abandoned: write ? abandonedWrites() : [] } });
+  const head = toJson({ request: { ...request, abandoned: abandonedFetches(), freshIds } });
   const { promise, resolve, reject } = Promise.withResolvers();
   const abort = () => {
     queued.delete(id);
@@ -222,7 +238,7 @@ async function exchange(id, write, { target, method, headers, content, signal, r
   };
   if (signal?.aborted) throw signal.reason;
   signal?.addEventListener("abort", abort);
-  if (write) awaitedWrites.set(id, timeouts.fired);
+  awaited.set(id, timeouts.fired);
   try {
     const taken = content?.take() ?? new Uint8Array(0);
     const body = taken instanceof Uint8Array ? taken : await Promise.race([taken, promise]);
@@ -238,19 +254,24 @@ async function exchange(id, write, { target, method, headers, content, signal, r
     return await promise;
   } finally {
     signal?.removeEventListener("abort", abort);
-    if (awaitedWrites.get(id) !== timeouts.fired) abandon(id);
-    awaitedWrites.delete(id);
+    if (awaited.get(id) !== timeouts.fired) abandon(id);
+    awaited.delete(id);
   }
 }
 
 /** @param {number} id */
 function abandon(id) {
-  if (awaitedWrites.delete(id) && abandoned.push(id) > 256) abandoned.shift();
+  if (awaited.delete(id)) markAbandoned(id);
+}
+
+/** @param {number} id */
+function markAbandoned(id) {
+  if (abandoned.push(id) > 256) abandoned.shift();
 }
 
 /** The parent needs these to tell a retry from an equal write that is meant. */
-function abandonedWrites() {
-  for (const [id, fired] of awaitedWrites) if (fired !== timeouts.fired) abandon(id);
+function abandonedFetches() {
+  for (const [id, fired] of awaited) if (fired !== timeouts.fired) abandon(id);
   return abandoned;
 }
 

@@ -59,6 +59,9 @@ export const QUOTE_LENGTH = 12000;
 /** How many of the tool's timeouts have fired. One that fires while a write is unanswered may end the wait for it. */
 export const timeouts = { fired: 0 };
 
+/** The latest UUIDs that the tool has made. A retry often differs from its write by one of these alone. @type {string[]} */
+export const freshIds = [];
+
 /** @param {Native} functions @param {typeof uncaught} fail */
 export function connect(functions, fail) {
   native = functions;

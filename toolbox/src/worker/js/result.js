@@ -6,6 +6,7 @@ import { fromJsonVerbatim, loaded, native, QUOTE_LENGTH, viewOf } from "./host.j
 /** @import { Bytes } from "./host.js" */
 
 const TEXT_TYPE = /^\s*text\/|^[^;]*[/+.-](?:(?:nd)?jsonl?|xml|yaml|csv|javascript|sql|graphql|urlencoded)\b/i;
+const OPAQUE = / (?:Response|Headers|Blob|File|Map|Set|Error|Promise|ArrayBuffer|FormData|URLSearchParams)]/;
 
 /** A returned value as it is, unless it is bytes, of which JSON would keep nothing. @param {unknown} value */
 export function resultOfValue(value) {
@@ -13,6 +14,14 @@ export function resultOfValue(value) {
   if (blob && value instanceof blob.Blob) return resultOfBody(blob.bytesIn(value), value.type);
   const bytes = value instanceof ArrayBuffer || value instanceof Uint8Array ? viewOf(value) : undefined;
   return bytes ? { contentType: "application/octet-stream", base64: bytes.toBase64() } : value;
+}
+
+/** Whether a value holds one that JSON writes as `{}`, whatever is in it. It must have no cycle. @param {any} value @returns {boolean} */
+export function holdsOpaqueValue(value) {
+  if (typeof value !== "object" || value === null || typeof value.toJSON === "function") return false;
+  const inner = Object.values(value);
+  if (inner.length > 0) return inner.some(holdsOpaqueValue);
+  return OPAQUE.test(Object.prototype.toString.call(value)) && value.size !== 0;
 }
 
 /** The body's JSON, else its text, else its bytes. @param {Bytes} bytes @param {string} contentType */

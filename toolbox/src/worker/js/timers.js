@@ -2,7 +2,7 @@
 
 import { now, timeouts, uncaught } from "./host.js";
 
-/** @typedef {{id: number, due: number, period: number | undefined, run: () => void}} Timer */
+/** @typedef {{id: number, due: number, period: number | undefined, isTimeout: boolean, run: () => void}} Timer */
 
 /** The next one due is last. @type {Timer[]} */
 const timers = [];
@@ -54,6 +54,11 @@ export function hasTimeoutWithin(delay) {
   return timers.some((timer) => timer.period === undefined && timer.due <= time);
 }
 
+/** Whether a `setTimeout` has yet to fire. */
+export function hasTimeout() {
+  return timers.some((timer) => timer.isTimeout);
+}
+
 /** @param {Function} callback @param {number} delay @param {number | undefined} period @param {unknown[]} values */
 function start(callback, delay, period, values, isTimeout = false) {
   if (typeof callback !== "function") throw new TypeError("A timer needs a function");
@@ -61,7 +66,7 @@ function start(callback, delay, period, values, isTimeout = false) {
     if (isTimeout) timeouts.fired++;
     callback(...values);
   };
-  schedule({ id: ++lastId, due: now() + delay, period, run });
+  schedule({ id: ++lastId, due: now() + delay, period, isTimeout, run });
   return lastId;
 }
 
