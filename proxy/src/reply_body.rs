@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
-use tokio::sync::Semaphore;
+use tokio::sync::{Semaphore, oneshot};
 use tokio::time::timeout;
 
 /// Hands out the memory for replies.
@@ -63,6 +63,9 @@ pub(crate) async fn read(
             body.reserve_exact(allowed - body.len());
         }
         body.extend_from_slice(&chunk);
+        if length > MEDIUM_REPLY_BYTES {
+            tokio::task::yield_now().await;
+        }
     }
     Ok(Some(match reserved {
         Some(reserved) => holding(body.into(), reserved),
@@ -84,8 +87,8 @@ pub(crate) fn holding(bytes: Bytes, held: impl Send + 'static) -> Bytes {
     Bytes::from_owner(Holding { bytes, _held: held })
 }
 
-/// Does work on a body of this length. A large one is kept off the runtime's threads, and leaves half of the cores to
-/// other calls.
+/// Does work on a body of this length. A large one is kept off the runtime's threads, runs at a low priority, and
+/// leaves half of the cores to other calls.
 pub async fn off_runtime<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     static TURNS: LazyLock<Semaphore> =
         LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, |n| (n.get() / 2).clamp(1, 4))));
@@ -93,16 +96,16 @@ pub async fn off_runtime<T: Send + 'static>(bytes: usize, work: impl FnOnce() ->
         return work();
     }
     let turn = TURNS.acquire().await;
-    let work = tokio::task::spawn_blocking(move || {
+    let (done, outcome) = oneshot::channel();
+    // The thread is a new one, since a lowered priority cannot be raised again.
+    std::thread::spawn(move || {
         let _turn = turn;
-        work()
+        // Elsewhere the priority is the whole process's.
+        #[cfg(target_os = "linux")]
+        rustix::process::setpriority_process(None, 10).ok();
+        done.send(work()).ok();
     });
-    match work.await.map_err(tokio::task::JoinError::try_into_panic) {
-        Ok(value) => value,
-        Err(Ok(panic)) => std::panic::resume_unwind(panic),
-        // The runtime is shutting down, and drops this task too.
-        Err(Err(_)) => std::future::pending().await,
-    }
+    outcome.await.expect("the work on a large body panicked")
 }
 
 /// A reply of unknown length first gets this much room, which most never outgrow.

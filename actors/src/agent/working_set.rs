@@ -90,6 +90,9 @@ pub(super) async fn sweep(system: &System, person: PersonId, id: AgentId) -> Res
 }
 
 async fn keep_in_scope(system: &System, agent: &Agent, mut tools: Vec<Tool>) -> Result<Vec<Tool>, Failure> {
+    if tools.is_empty() {
+        return Ok(tools);
+    }
     let mut connections = system.store.read().connections(agent.person_id).await?;
     connections.retain(|connection| agent.scope.covers(connection.id));
     tools.retain(|tool| connections.iter().any(|connection| connection.setup.vendor == tool.vendor));

@@ -1,7 +1,5 @@
 //! What a call asks for, and what its run gives back.
 
-use std::sync::Arc;
-
 use graft_domain::{ConnectionId, Effect, Failure, PlannedWrite, Reason, RequestLine, RunValue, SentWrite};
 use serde_json::{Value, json};
 
@@ -36,7 +34,7 @@ pub(crate) struct StoppedRun {
 #[derive(Clone, Debug)]
 pub struct Ran {
     /// The module's value, as compact JSON.
-    pub json: Arc<str>,
+    pub json: String,
     /// For the agent, beside the value.
     pub note: Option<String>,
     /// For a dry run, the writes that it stopped.
@@ -45,7 +43,7 @@ pub struct Ran {
 
 impl From<RunValue> for Ran {
     fn from(RunValue { json, note }: RunValue) -> Self {
-        Self { json: json.into(), note, planned: None }
+        Self { json, note, planned: None }
     }
 }
 
@@ -76,6 +74,6 @@ impl DryRun {
                 ("null".to_owned(), Some(format!("After a write's stand-in reply, the module threw: {threw}")))
             }
         };
-        Ok(Ran { json: json.into(), note, planned: Some(self.writes) })
+        Ok(Ran { json, note, planned: Some(self.writes) })
     }
 }

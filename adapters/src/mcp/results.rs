@@ -35,7 +35,7 @@ impl From<Ran> for Output {
             )
         });
         let notes: Vec<_> = ran.note.into_iter().chain(planned).collect();
-        Output { json: ran.json.to_string(), note: (!notes.is_empty()).then(|| notes.join(" ")) }
+        Output { json: ran.json, note: (!notes.is_empty()).then(|| notes.join(" ")) }
     }
 }
 

@@ -23,8 +23,11 @@ impl Reader<'_> {
 
     /// The tools of an agent's working set, by name.
     pub async fn promoted_tools(self, person: PersonId, agent: AgentId) -> Result<Vec<Tool>, StoreError> {
-        let promoted = " AND t.id IN (SELECT tool_id FROM working_sets WHERE agent_id = $2)";
-        self.select_tools(person, sql!(SELECT, person, agent).then(promoted)).await
+        // SQLite keeps the order of a CROSS JOIN. Left to choose, it walks through the whole toolbox.
+        let select = "SELECT t.id, t.vendor, t.name, t.connection_id, v.record
+            FROM working_sets w CROSS JOIN tools t CROSS JOIN versions v
+            WHERE w.agent_id = $2 AND t.id = w.tool_id AND t.person_id = $1 AND v.tool_id = t.id AND v.number = t.pointer";
+        self.select_tools(person, sql!(select, person, agent)).await
     }
 
     /// Every version of a tool, newest first.

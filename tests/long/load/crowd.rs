@@ -25,8 +25,9 @@ impl Crowd {
     pub(super) async fn gather(bench: &Bench) -> Self {
         let server = &bench.server;
         let vendor = Vendor::start().await;
-        let row =
-            r#"{"id":1234567,"title":"A row of a long list","state":"open","body":"Lorem ipsum dolor sit amet."},"#;
+        // The crowd and its vendor stand for other machines, so their one thread gives way to the server.
+        tokio::spawn(async { rustix::process::setpriority_process(None, 10).unwrap() }).await.unwrap();
+        let row = format!(r#"{{"id":1234567,"state":"open","body":"{}"}},"#, "Lorem ipsum dolor sit amet. ".repeat(8));
         let page = Bytes::from(format!("[{}0]", row.repeat((9 << 20) / row.len())));
         vendor.on("GET", "/large", move |_| page.clone());
         vendor.on_async("GET", "/stalls", |_| std::future::pending::<()>());

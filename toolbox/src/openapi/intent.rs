@@ -94,8 +94,7 @@ impl Words {
         let is_changing = |verb| [CHANGES, CHANGES_AS_A_VERB, DESTROYS].iter().any(|verbs| is_verb(verb, verbs));
         // "Get a token" makes one.
         let signs_in = self.last.last().is_some_and(|word| is_one_of(word, "token auth login session callback"));
-        (self.says_read() || self.last == ["graphql"])
-            && (self.last == ["graphql"] || !is_changing(self.title.first()))
+        (self.last == ["graphql"] || (self.says_read() && !is_changing(self.title.first())))
             && !self.id.first().is_some_and(|word| is_one_of(word, CHANGES))
             && ![CHANGES, DESTROYS].iter().any(|verbs| self.title_also_says(verbs))
             && !signs_in

@@ -7,6 +7,7 @@ use std::process::{ExitStatus, Stdio};
 
 use bytes::buf::Chain;
 use bytes::{Buf, Bytes, BytesMut};
+use rustix::process::{Pid, setpriority_process};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 
@@ -69,6 +70,7 @@ impl Worker {
 
     /// Queues a frame, which is written during [`Self::receive`].
     pub fn send(&mut self, head: &ToWorker, body: Bytes) {
+        self.give_way_if_large(body.len());
         self.outbox.push_back(Bytes::from(wire::frame_start(&wire::encode(head), body.len())).chain(body));
     }
 
@@ -109,6 +111,16 @@ impl Worker {
         self.next_frame = Admission::Admitted;
         let body = self.inbox.first_chunk().map_or(0, |prefix| wire::lengths(*prefix).1);
         self.inbox.reserve(body + READ_BYTES);
+        self.give_way_if_large(body);
+    }
+
+    /// A worker that handles large bodies gets the processor after the others, so that small calls stay quick.
+    fn give_way_if_large(&self, bytes: usize) {
+        if bytes > HEAVY_BYTES
+            && let Some(pid) = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?))
+        {
+            setpriority_process(Some(pid), LOW_PRIORITY).ok();
+        }
     }
 
     /// The number of frames that are still to be written to the worker.
@@ -166,6 +178,8 @@ fn large_frame(inbox: &[u8]) -> Option<ReceiveError> {
     })
 }
 
+const HEAVY_BYTES: usize = 1 << 20;
+const LOW_PRIORITY: i32 = 10;
 const READ_BYTES: usize = 8 << 10;
 /// A body this small takes no room in the budget.
 const FREE_BYTES: usize = 64 << 10;

@@ -63,7 +63,7 @@ fn item(PendingCall { ask, outcome }: PendingCall) -> (Value, bool) {
     }
     let (json, note) = match outcome {
         None => return (item, false),
-        Some(Ok(ran)) => (ran.json.to_string(), ran.note),
+        Some(Ok(ran)) => (ran.json, ran.note),
         Some(Err(stop)) => (stopped(stop), None),
     };
     let whole = (json.len() <= PART_BYTES).then(|| serde_json::from_str(&json).ok()).flatten();
