@@ -82,3 +82,13 @@ async fn ticks_outlast_another_search_and_the_button_stays_in_reach() {
     browser.see("Imported 2 tools").await;
     assert_eq!(browser.errors().await, [""; 0]);
 }
+
+#[tokio::test]
+async fn an_import_leaves_a_tool_that_someone_wrote() {
+    let bench = Bench::open().await;
+    let vendor = Vendor::start().await;
+    let acme = bench.server.connection("acme", &vendor.url).await;
+    bench.server.tool(&acme, "list_issues", &module("GET", "/mine"), &[]).await;
+    assert_eq!(import(&bench, &acme, &["listIssues"]).await, [""; 0]);
+    assert_eq!(bench.run(&acme, "list_issues", json!({})).await.value()["path"], "/mine");
+}

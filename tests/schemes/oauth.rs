@@ -67,7 +67,7 @@ async fn a_public_client_signs_in_with_or_without_pkce() {
             json!({ "scopes": ["read", "activity:read"], "scopeSeparator": ",", "pkce": pkce, "prefix": "none" });
         let connection = bench.public_client(config).await;
         let query = bench.sign_in(&connection, "").await;
-        assert_eq!(field(&query, "scope").unwrap(), "activity:read,read");
+        assert_eq!(field(&query, "scope").unwrap(), "read,activity:read");
         assert_eq!(field(&query, "code_challenge").is_some(), pkce);
 
         let redeemed = bench.vendor.request_to("/token").await;

@@ -84,18 +84,24 @@ async fn nobody_is_asked_for_the_owners_publish_or_for_an_agents_own_or_ended_ye
 
 #[tokio::test]
 async fn an_import_asks_too_and_goes_on_with_the_other_operations() {
-    let (owner, ..) = with_nightly(Server::builder()).await;
-    let operation = |id| json!({ "post": { "operationId": id, "responses": {} } });
-    let paths = json!({ "/orders": operation("order"), "/notes": operation("note") });
-    let document = json!({ "openapi": "3.0.0", "info": { "title": "Acme", "version": "1" }, "paths": paths });
-    owner.vendor.reply("GET", "/openapi.json", 200, document);
+    let (owner, nightly, _) = with_nightly(Server::builder()).await;
+    let document = |path: &str| {
+        let operation = |id| json!({ "post": { "operationId": id, "responses": {} } });
+        json!({ "openapi": "3.0.0", "paths": { path: operation("order"), "/notes": operation("note") } })
+    };
+    owner.server.delete("/tools/acme__order").await.ok();
+    let first = json!({ "connectionId": owner.home.id, "document": document("/v1").to_string(), "operations": ["order"] });
+    owner.server.post("/imports", first).await.ok();
+    owner.say_yes(&nightly).await;
+
+    owner.vendor.reply("GET", "/openapi.json", 200, document("/v2"));
     let import = json!({ "connectionId": owner.home.id, "url": "/openapi.json", "operations": ["order", "note"] });
     let imported = owner.mcp.call("import_openapi", import.clone()).await.value();
     assert_eq!(imported["tools"][0]["tool"], "acme__note");
     assert_says(&imported["skipped"][0]["reason"], "asks to replace acme__order");
-    assert_eq!(owner.version().await, 1);
+    assert_eq!(owner.version().await, 2);
 
     owner.server.answer(&owner.server.next_ask().await, true).await;
     owner.mcp.call("import_openapi", import).await.value();
-    assert_eq!(owner.version().await, 2);
+    assert_eq!(owner.version().await, 3);
 }

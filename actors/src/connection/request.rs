@@ -6,7 +6,7 @@ use graft_domain::{
 use graft_proxy::Proposal;
 use serde_json::json;
 
-use super::route::{Account, Route, route};
+use super::route::{Account, Route, route, with_scopes};
 use crate::agent::lookup::{connection_in_scope, live_agent};
 use crate::agent::message::{AgentMessage, Raised};
 use crate::ask::rows::{About, NewAsk};
@@ -34,9 +34,9 @@ impl AgentHandle {
                 return Err(Failure::new(Reason::InputInvalid, message).into());
             }
             let setup = check_agents_proposal(&caller.system, caller.agent.person_id, &proposal).await?;
-            // The docs link is left out of the ask's key, since a model's retry often changes it.
+            // The docs link and the order of scopes are left out of the ask's key, since a model's retry often changes them.
             let key =
-                Digest::of_json(&json!(["connect", Setup { docs_url: None, ..setup.clone() }, proposal.new_account]));
+                Digest::of_json(&json!(["connect", Setup { docs_url: None, ..with_scopes(&setup, &[]) }, proposal.new_account]));
             let account = Account::meant_by(&proposal, &setup);
             caller.obtain_connection(key, &Wanted::Connection { setup: Box::new(setup), account }).await
         })

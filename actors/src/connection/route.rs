@@ -97,14 +97,13 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
     })
 }
 
-/// Returns the settings with more OAuth scopes added.
+/// Returns the settings with more OAuth scopes added, and all of them sorted.
 pub(crate) fn with_scopes(setup: &Setup, added: &[String]) -> Setup {
     let mut setup = setup.clone();
     if let Scheme::ClientCredentials(endpoint) | Scheme::AuthorizationCode(CodeFlow { endpoint, .. }) =
         &mut setup.scheme
     {
         endpoint.scopes.extend_from_slice(added);
-        // The scopes are normalised, so that the next edit does not look like a change of scopes.
         endpoint.scopes.sort();
     }
     setup

@@ -1,5 +1,7 @@
 //! Joins the secrets that a person types with the stored ones, so that a field left empty keeps its value.
 
+use std::collections::BTreeSet;
+
 use graft_domain::text::is_invisible;
 use graft_domain::{Ask, Connection, Credential, Health, Scheme, Secrets, Setup};
 use graft_proxy::refuse_secret_in_setup;
@@ -118,7 +120,7 @@ fn is_same_sign_in(old: &Scheme, new: &Scheme) -> bool {
     old.authorize_url == new.authorize_url
         && old.authorize_params == new.authorize_params
         && old.endpoint.token_url == new.endpoint.token_url
-        && old.endpoint.scopes == new.endpoint.scopes
+        && BTreeSet::from_iter(&old.endpoint.scopes) == BTreeSet::from_iter(&new.endpoint.scopes)
 }
 
 /// Each of these secrets is issued for the id beside it, and is not kept under a new one.

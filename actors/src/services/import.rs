@@ -153,6 +153,10 @@ impl BuildApproval {
         let name = draft.name.clone();
         let existing =
             self.system.store.read().tool_named(connection.person_id, &wire_name(&draft.vendor, &name)).await?;
+        if let Some(tool) = existing.as_ref().filter(|tool| !tool.current.imported) {
+            let name = tool.wire_name();
+            return Ok(Err(format!("{name} exists and was not imported. Use it, or have the owner delete it first.")));
+        }
         // A republished tool keeps its default connection, so its calls would reach the other account.
         if let Some(tool) = &existing
             && connection_for_next_version(&mut self.system.store.clone(), tool, connection.id).await? != connection.id

@@ -1,6 +1,6 @@
 //! A proposal's `scheme` and `schemeConfig`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use graft_domain::{
     CONFIG_FIELDS, ClientAuth, CodeFlow, JwtGrant, KeyPlace, NO_PREFIX, NamedKey, SCHEMES, Scheme, SchemeKind,
@@ -232,8 +232,8 @@ impl<'a> Config<'a> {
     fn scopes(&self) -> Result<Vec<String>, Invalid> {
         let Some(value) = self.values.get("scopes") else { return Ok(Vec::new()) };
         let mut scopes = read::list(&field("scopes"), value)?;
-        scopes.sort();
-        scopes.dedup();
+        let mut seen = HashSet::new();
+        scopes.retain(|scope| seen.insert(scope.clone()));
         let is_scope = |scope: &String| scope.len() <= MAX_VALUE && scope.bytes().all(|b| b.is_ascii_graphic());
         if scopes.len() > MAX_SCOPES || !scopes.iter().all(is_scope) {
             return Err(invalid("scopes", "must be at most 100 scope names, in ASCII"));

@@ -4,7 +4,7 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use genai::adapter::AdapterKind;
-use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponse, StopReason};
+use genai::chat::{ChatMessage, ChatOptions, ChatRequest, ChatResponse, ReasoningEffort, StopReason};
 use genai::resolver::{AuthData, Endpoint};
 use genai::{ModelIden, ServiceTarget, webc};
 use graft_domain::{Step, StepKind, TokenUse};
@@ -14,6 +14,8 @@ use url::Url;
 use crate::text::line;
 
 const MAX_REPLY_TOKENS: u32 = 8_192;
+/// A model that reasons can spend the limit above before it writes a word. A small server refuses this much at once.
+const MAX_TOKENS_WITH_REASONING: u32 = 32_768;
 const MAX_REPLY_BYTES: usize = 100_000;
 /// This leaves enough time for a local model on a CPU.
 const TIMEOUT: Duration = Duration::from_secs(300);
@@ -97,8 +99,23 @@ impl Model {
 
     /// The model's next reply to the conversation in `steps`.
     pub(super) async fn reply(&self, system: &str, steps: &[Step]) -> Result<Step, ModelError> {
+        let first = self.reply_within(MAX_REPLY_TOKENS, system, steps).await?;
+        if first.kind != StepKind::CutOffReply || !first.text.trim().is_empty() {
+            return Ok(first);
+        }
+        let second = self.reply_within(MAX_TOKENS_WITH_REASONING, system, steps).await?;
+        // The first question counts as output, since the largest input stands for the size of the next question.
+        Ok(Step { tokens: TokenUse { output: second.tokens.output + first.tokens.total(), ..second.tokens }, ..second })
+    }
+
+    async fn reply_within(&self, tokens: u32, system: &str, steps: &[Step]) -> Result<Step, ModelError> {
         let request = ChatRequest::new(steps.iter().filter_map(message).collect()).with_system(system);
-        let options = ChatOptions::default().with_max_tokens(MAX_REPLY_TOKENS);
+        let mut options = ChatOptions::default().with_max_tokens(tokens);
+        if self.config.provider == Provider::OpenAi {
+            // Without an effort, the client takes one from a name such as `qwen3-max`, and cuts the name. It does not
+            // send an effort of this kind.
+            options = options.with_reasoning_effort(ReasoningEffort::Budget(0));
+        }
         let mut tries = 0;
         let mut timeouts = 0;
         loop {

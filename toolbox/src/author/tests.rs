@@ -44,7 +44,7 @@ async fn scripted(answers: Vec<(u16, Value)>) -> (Model, Arc<Mutex<Vec<Value>>>)
         provider: Provider::OpenAi,
         base_url,
         api_key: Some(KEY.into()),
-        name: "m".into(),
+        name: "qwen3-max".into(),
         upstream_proxy: None,
     };
     (Model::new(config).unwrap().hurried(Duration::from_secs(60)), asked)
@@ -298,4 +298,16 @@ async fn a_refused_key_or_a_silent_server_ends_the_job_with_the_cause() {
 
     let report = Bench::default().run(&model.hurried(Duration::from_millis(20))).await.unwrap_err().to_string();
     assert!(report.contains("did not answer") && report.contains("2 times"), "{report}");
+}
+
+#[tokio::test]
+async fn a_model_is_named_whole_and_gets_room_when_it_has_only_reasoned() {
+    let silent = json!({"choices": [{"message": {"role": "assistant", "content": ""}, "finish_reason": "length"}]});
+    let (model, asked) = scripted(vec![(200, silent), says(&good())]).await;
+    let bench = Bench::default();
+    bench.run(&model).await.unwrap();
+    let asked = asked.lock().unwrap();
+    let sent: Vec<_> = asked.iter().map(|it| json!([it["model"], it["max_tokens"], it["reasoning_effort"]])).collect();
+    assert_eq!(sent, [json!(["qwen3-max", 8192, null]), json!(["qwen3-max", 32768, null])]);
+    assert!(bench.steps.lock().unwrap().iter().all(|step| step.kind != StepKind::Feedback));
 }

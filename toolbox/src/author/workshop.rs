@@ -51,7 +51,30 @@ impl DryRun {
             Some(last) if last.status.is_some_and(|status| status >= 400) => {
                 Some("The vendor refused the last request of the dry run, and the module took that for a success.")
             }
+            Some(_) if self.result.as_deref().is_ok_and(is_refusal) => {
+                Some("The vendor refused the request under a status of success, and the module returned that refusal.")
+            }
             Some(_) => None,
         }
+    }
+}
+
+/// Whether a result has one of the shapes in which Slack, Telegram, Cloudflare and GraphQL servers report a failure.
+fn is_refusal(json: &str) -> bool {
+    let result: Value = serde_json::from_str(json).unwrap_or_default();
+    let says_why = ["error", "errors", "error_code"].iter().any(|name| !result[name].is_null());
+    let has_only_errors = !result["errors"][0]["message"].is_null() && result["data"].is_null();
+    has_only_errors || (says_why && (result["ok"] == false || result["success"] == false))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_under_status_200_is_told_from_data() {
+        let refusals = [r#"{"ok":false,"error":"invalid_auth"}"#, r#"{"data":null,"errors":[{"message":"No"}]}"#];
+        let data = [r#"{"ok":false}"#, r#"{"success":true,"errors":[]}"#, r#"[{"error":"a row of a log"}]"#, "null"];
+        assert_eq!((refusals.map(is_refusal), data.map(is_refusal)), ([true; 2], [false; 4]));
     }
 }

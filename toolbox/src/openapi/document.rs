@@ -78,7 +78,8 @@ impl Document {
             }
             let item = self.resolve(item).unwrap_or(item);
             for (key, method) in METHODS.into_iter().filter(|(key, _)| item.get(key).is_map()) {
-                operations.push(Operation::new(method, path, item.get(key), item));
+                let node = self.resolve(item.get(key)).unwrap_or(item.get(key));
+                operations.push(Operation::new(method, path, node, item));
             }
             if operations.len() > MAX_OPERATIONS {
                 return Err(DocumentError::TooManyOperations);

@@ -191,7 +191,10 @@ impl<'a> Writer<'a> {
             }
         }
         if self.at(Place::Query).next().is_some() {
-            path += if has_query { "&${query}" } else { "?${query}" };
+            path += if has_query { "&" } else { "?" };
+            // Some servers, such as those of OData, take a `+` in a query for a plus sign.
+            let has_spaces = self.at(Place::Query).any(Parameter::may_hold_space);
+            path += if has_spaces { r#"${String(query).replaceAll("+", "%20")}"# } else { "${query}" };
         }
         if path.contains("${") { format!("`{path}`") } else { quoted(&path) }
     }
@@ -225,7 +228,7 @@ impl<'a> Writer<'a> {
             Body::File { media_type, .. } => Some(format!("input.body.contentType ?? {}", quoted(media_type))),
             Body::None | Body::Form | Body::Multipart => None,
         };
-        let accept = self.request.asks_for_json.then(|| r#"accept: "application/json""#.to_owned());
+        let accept = self.request.accept.as_deref().map(|accept| format!("accept: {}", quoted(accept)));
         let headers: Vec<_> =
             accept.into_iter().chain(content_type.map(|value| format!(r#""content-type": {value}"#))).collect();
         (!headers.is_empty()).then(|| format!("{{ {} }}", headers.join(", ")))

@@ -61,7 +61,12 @@ impl<'a> Converter<'a> {
         for part in referred.into_iter().chain(self.affordable(node.get("allOf").items())) {
             merge(&mut schema, self.at_depth(part, depth));
         }
+        // What another file describes is unknown, and so must not be forbidden.
+        if referred.is_none() && node.get("$ref").text().is_some() {
+            schema.insert("additionalProperties".into(), true.into());
+        }
         self.add_alternatives(&mut schema, node, depth);
+        self.add_subtypes(&mut schema, node, depth);
         self.open.pop();
         if node.get("nullable").is_true() || node.get("x-nullable").is_true() {
             allow_null(&mut schema);
@@ -87,8 +92,15 @@ impl<'a> Converter<'a> {
         if let Some(format) = format.filter(|format| FORMATS.contains(format)) {
             schema.insert("format".into(), format.into());
         }
-        if let Some(values) = self.allowed_values(node, &types) {
-            schema.insert("enum".into(), values.into());
+        match self.allowed_values(node, &types) {
+            // Some model APIs refuse a tool whose list of values has an empty text, so such a list is put in words.
+            Some(values) if values.iter().any(|value| value == "") => {
+                let described = schema.get("description").and_then(Value::as_str).unwrap_or_default();
+                let words = format!("{described} One of {}.", text::line(&Value::from(values).to_string(), 300));
+                schema.insert("description".into(), words.trim_start().into());
+            }
+            Some(values) => _ = schema.insert("enum".into(), values.into()),
+            None => {}
         }
         if let Some(default) = node.get("default").scalar().and_then(|value| as_type(value, &types))
             && !default.is_null()
@@ -147,6 +159,30 @@ impl<'a> Converter<'a> {
             rest @ Node::Map(_) => _ = schema.insert("additionalProperties".into(), self.at_depth(rest, depth).into()),
             _ => {}
         }
+    }
+
+    /// A schema with a discriminator stands for its subtypes, whose own fields it does not list
+    /// (<https://spec.openapis.org/oas/v3.0.3#discriminator-object>).
+    fn add_subtypes(&mut self, schema: &mut Schema, node: &'a Node, depth: usize) {
+        let discriminator = node.get("discriminator");
+        let lists_them = ["oneOf", "anyOf"].iter().any(|key| !node.get(key).items().is_empty());
+        let outer = self.open.iter().rev().skip(1).find(|outer| outer.get("$ref").is_null());
+        let is_base_of_outer = outer.is_some_and(|outer| !outer.get("allOf").items().is_empty());
+        if discriminator.is_null() || lists_them || is_base_of_outer {
+            return;
+        }
+        let document = self.document;
+        let mapped = self.affordable(discriminator.get("mapping").entries()).iter();
+        let subtypes: Vec<_> = mapped.filter_map(|(_, name)| document.target(name.text()?)).collect();
+        if subtypes.is_empty() {
+            schema.insert("additionalProperties".into(), true.into());
+            return;
+        }
+        let mut alternatives = vec![json!({ "type": "object" })];
+        for subtype in subtypes {
+            push_new(&mut alternatives, self.at_depth(subtype, depth).into());
+        }
+        schema.entry("anyOf").or_insert(alternatives.into());
     }
 
     /// `oneOf` becomes `anyOf`, since loosened alternatives may overlap.

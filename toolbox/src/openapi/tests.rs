@@ -358,3 +358,60 @@ proptest! {
         prop_assert!(draft.files[0].content.is_ascii());
     }
 }
+
+#[test]
+fn what_another_file_describes_is_never_lost_in_silence() {
+    let skipped = tool("post", "/servers", json!({"$ref": "make.yml"}), json!({})).unwrap_err();
+    assert!(skipped.to_string().contains("make.yml"));
+    let partly = json!({"allOf": [{"$ref": "base.yml"}, {"properties": {"name": {"type": "string"}}}]});
+    assert_eq!(posting(partly, json!({}))["properties"]["body"]["additionalProperties"], true);
+}
+
+#[test]
+fn the_credential_is_not_asked_for_and_a_required_accept_header_is_sent() {
+    let parameter = |name, place, description| json!({"name": name, "in": place, "required": true, "description": description, "schema": {"type": "string", "default": "application/vnd.acme+json;version=2"}});
+    let parameters = [
+        parameter("token", "header", "Authentication token. Requires scope: `chat:write`"),
+        parameter("token", "query", "The token of the invitation."),
+        parameter("Accept", "header", ""),
+    ];
+    let draft = tool("get", "/invitations", json!({"parameters": parameters}), json!({})).unwrap();
+    assert_eq!(draft.input_schema["properties"].as_object().unwrap().len(), 1);
+    let module = &draft.files[0].content;
+    assert!(module.contains(r#"accept: "application/vnd.acme+json;version=2""#), "{module}");
+    assert!(module.contains(r#"query.set("token""#) && module.contains(r#"replaceAll("+", "%20")"#), "{module}");
+}
+
+#[test]
+fn a_base_type_takes_the_fields_of_its_subtypes_and_a_subtype_only_its_own() {
+    let named = |name: &str| json!({"$ref": format!("#/components/schemas/{name}")});
+    let subtype = |field: &str| json!({"allOf": [named("Pet"), {"required": [field], "properties": {field: {"type": "string"}}}]});
+    let mapping = json!({"dog": "#/components/schemas/Dog", "cat": "#/components/schemas/Cat"});
+    let pet = json!({"required": ["kind"], "properties": {"kind": {"type": "string"}}, "discriminator": {"propertyName": "kind", "mapping": mapping}});
+    let schemas = json!({"Pet": pet, "Dog": subtype("breed"), "Cat": subtype("lives")});
+    let fields =
+        |schema: &Value| schema["properties"].as_object().unwrap().keys().cloned().collect::<Vec<_>>().join(" ");
+    let any_pet = posting(named("Pet"), schemas.clone());
+    assert_eq!((fields(&any_pet).as_str(), &any_pet["required"]), ("kind breed lives", &json!(["kind"])));
+    assert_eq!(fields(&posting(named("Dog"), schemas)), "kind breed");
+}
+
+#[test]
+fn a_form_with_a_file_is_taken_where_it_loses_nothing_of_the_json() {
+    let takes_file = |text: Value| {
+        let with_file = json!({"properties": {"text": text, "file": {"type": "string", "format": "binary"}}});
+        let content = json!({
+            "application/json": {"schema": {"properties": {"text": text}}},
+            "multipart/form-data": {"schema": with_file},
+        });
+        let draft = tool("post", "/notes", json!({"requestBody": {"content": content}}), json!({})).unwrap();
+        draft.input_schema["properties"].get("file").is_some()
+    };
+    assert_eq!([takes_file(json!({"type": "string"})), takes_file(json!({"type": "object"}))], [true, false]);
+}
+
+#[test]
+fn a_list_of_values_with_an_empty_text_is_put_in_words() {
+    let schema = posting(json!({"properties": {"sort": {"type": "string", "enum": ["", "name"]}}}), json!({}));
+    assert_eq!(schema["properties"]["sort"], json!({"type": "string", "description": r#"One of ["","name"]."#}));
+}

@@ -86,6 +86,9 @@ pub(super) fn plan<'a>(
     }
     let Some(body_format) = body_format else { return Ok(Body::None) };
     let mut schema = converter.convert(body_format.schema);
+    if let Some((with_files, its_schema)) = multipart_instead(converter, &body_format, &schema) {
+        return form(&with_files, &its_schema, parameters);
+    }
     if matches!(body_format.media_type.as_str(), FORM | MULTIPART) {
         return form(&body_format, &schema, parameters);
     }
@@ -112,6 +115,33 @@ fn preferred_format<'a>(
         owner,
     });
     Ok(formats.min_by_key(|body_format| preference(&body_format.media_type)))
+}
+
+/// The operation's multipart form, if that takes a file beside all that the preferred format takes. A structure has no
+/// sure spelling in a form, so a body that holds one stays as it is.
+fn multipart_instead<'a>(
+    converter: &mut Converter<'a>,
+    preferred: &BodyFormat<'a>,
+    schema: &Schema,
+) -> Option<(BodyFormat<'a>, Schema)> {
+    let mut offered = preferred.owner.get("content").entries().iter().take(50);
+    let (_, media) = offered.find(|(name, _)| essence(name) == MULTIPART && preferred.media_type != MULTIPART)?;
+    let its_schema = converter.convert(media.get("schema"));
+    let its_fields = object_fields(&its_schema)?;
+    let is_kept = |field: &Field| {
+        matches!(schema::types(&field.schema)[..], ["string" | "integer" | "number" | "boolean"])
+            && its_fields.iter().any(|other| other.name == field.name)
+    };
+    let is_better = its_fields.iter().any(|field| file_shape(&field.schema).is_some())
+        && !is_open(schema)
+        && object_fields(schema)?.iter().all(is_kept);
+    let format = BodyFormat {
+        media_type: MULTIPART.into(),
+        schema: media.get("schema"),
+        encoding: media.get("encoding"),
+        owner: preferred.owner,
+    };
+    is_better.then_some((format, its_schema))
 }
 
 /// OpenAPI 2.0's `consumes` or `produces`.

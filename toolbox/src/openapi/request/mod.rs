@@ -28,8 +28,8 @@ pub(super) struct Request {
     /// With the fields of a form.
     pub parameters: Vec<Parameter>,
     pub body: Body,
-    /// The vendor offers JSON among other formats, so it has to be asked for.
-    pub asks_for_json: bool,
+    /// The `Accept` header that the document requires, or that picks JSON among other formats.
+    pub accept: Option<String>,
 }
 
 impl Request {
@@ -37,6 +37,8 @@ impl Request {
         if operation.method == "TRACE" {
             return Err(Inexpressible("TRACE cannot be sent: it would echo the credential.".into()));
         }
+        // An operation that is described in another file would seem to take no input.
+        document.resolve(&operation.node)?;
         for (depth, limit) in
             [6, 3, 2].map(|depth| (depth, PREFERRED_SCHEMA_BYTES)).into_iter().chain([(1, MAX_SCHEMA_BYTES)])
         {
@@ -60,8 +62,9 @@ impl Request {
         let mut parameters = parameter::plan(converter, document, &declared, &route, connection)?;
         let body = body::plan(converter, document, operation, &declared, &mut parameters)?;
         name_fields(&mut parameters, &body);
-        let asks_for_json = offers_json_among_others(document, operation);
-        Ok(Self { method: operation.method, route, parameters, body, asks_for_json })
+        let accept = parameter::required_accept(document, &declared)
+            .or_else(|| offers_json_among_others(document, operation).then(|| "application/json".to_owned()));
+        Ok(Self { method: operation.method, route, parameters, body, accept })
     }
 
     pub fn input_schema(&self) -> Value {

@@ -1,6 +1,6 @@
 //! Path, query and header parameters, and the fields of a form.
 
-use graft_domain::{Scheme, Setup};
+use graft_domain::{KeyPlace, Scheme, Setup};
 use serde_json::{Value, json};
 
 use super::field::Field;
@@ -109,6 +109,15 @@ impl Parameter {
         Self { name: name.into(), place, shape: shape_of(&field.schema), style, explode, fallback: None, field }
     }
 
+    pub fn may_hold_space(&self) -> bool {
+        let schema = &self.field.schema;
+        let listed = schema.get("enum").and_then(Value::as_array);
+        match listed {
+            Some(values) => values.iter().filter_map(Value::as_str).any(|value| value.contains(' ')),
+            None => !matches!(schema::types(schema)[..], ["integer" | "number" | "boolean"]),
+        }
+    }
+
     /// An empty, `.` or `..` value would take the request to another operation's path.
     fn keep_within_its_segment(&mut self) {
         let schema = &mut self.field.schema;
@@ -179,7 +188,7 @@ pub(super) fn plan<'a>(
         let name = node.get("name").text().unwrap_or_default();
         let place = match node.get("in").text().unwrap_or_default() {
             "path" | "body" => continue,
-            place if is_supplied(document, connection, name, place) => continue,
+            place if is_supplied(document, connection, name, place) || is_credential(connection, node) => continue,
             "query" => Place::Query,
             "formData" => Place::Form,
             "header" if http::HeaderName::try_from(name).is_ok() => Place::Header,
@@ -217,15 +226,38 @@ fn is_supplied(document: &Document, connection: &Setup, name: &str, place: &str)
     let is_key = |key: &str, key_place: &str| key_place == place && key.eq_ignore_ascii_case(name);
     let schemes = [document.root.get("securityDefinitions"), document.root.get("components").get("securitySchemes")];
     let mut schemes = schemes.into_iter().flat_map(Node::entries).take(50);
-    let added_by_proxy = match &connection.scheme {
-        Scheme::ApiKeyHeader { header_name, .. } => is_key(header_name, "header"),
-        Scheme::ApiKeyQuery { query_param } => is_key(query_param, "query"),
-        _ => false,
+    let added_by_proxy = match place {
+        "header" => connection.scheme.sets(KeyPlace::Header, name),
+        "query" => connection.scheme.sets(KeyPlace::Query, name),
+        _ => place == "formData" && connection.scheme.sets(KeyPlace::Body, name),
     };
     added_by_proxy
         || name == "_method"
         || RESERVED_HEADERS.iter().any(|reserved| is_key(reserved, "header"))
         || schemes.any(|(_, key)| key.get("name").text().zip(key.get("in").text()).is_some_and(|(a, b)| is_key(a, b)))
+}
+
+/// Whether the document asks for the credential as a plain parameter, as Slack's does. Other parameters are named
+/// `token` too, such as a page's or an invitation's, so the description must say so.
+fn is_credential(connection: &Setup, node: &Node) -> bool {
+    let name = node.get("name").text().unwrap_or_default().replace(['_', '-'], "").to_ascii_lowercase();
+    let words = text::line(node.get("description").text().unwrap_or_default(), 40).to_ascii_lowercase();
+    connection.scheme != Scheme::None
+        && matches!(name.as_str(), "token" | "accesstoken" | "authtoken" | "apitoken" | "apikey")
+        && ["authentication", "authorization", "your api"].iter().any(|start| words.starts_with(start))
+}
+
+/// The value of an `Accept` header that the operation requires, by which some vendors choose their API's version.
+pub(super) fn required_accept(document: &Document, declared: &[&Node]) -> Option<String> {
+    let is_accept = |node: &&&Node| {
+        node.get("in").text() == Some("header")
+            && node.get("name").text().is_some_and(|name| name.eq_ignore_ascii_case("accept"))
+            && node.get("required").is_true()
+    };
+    let node = declared.iter().find(is_accept)?;
+    let schema = Some(document.resolve(node.get("schema")).ok()?).filter(|schema| schema.is_map()).unwrap_or(node);
+    let value = schema.get("default").text().or_else(|| schema.get("enum").items().first()?.text())?;
+    Some(value.to_owned()).filter(|value| value.len() <= 200 && http::HeaderValue::try_from(value).is_ok())
 }
 
 fn shape_of(schema: &Schema) -> Shape {

@@ -5,7 +5,7 @@ import { Headers, listOf, receivedHeaders, TOKEN } from "./headers.js";
 import { freshIds, native, now, timeouts, toJson, wellFormed } from "./host.js";
 
 /** @import { Bytes } from "./host.js" */
-/** @typedef {{id: number, status: number, headers: [string, string][], url: string, redirected?: boolean}} Reply */
+/** @typedef {{id?: number, status: number, headers: [string, string][], url: string, redirected?: boolean}} Reply */
 /** @typedef {{resolve: (response: Response) => void, reject: (error: unknown) => void}} Waiter */
 
 /**
@@ -33,7 +33,7 @@ export class Response extends Body {
   #id = 0;
 
   static {
-    received = ({ id, status, headers, url, redirected = false }, body) => {
+    received = ({ id = 0, status, headers, url, redirected = false }, body) => {
       const content = hasNoBody(status) ? null : new Content(body);
       const response = Response.#made(content, receivedHeaders(headers), status, url, "basic");
       response.#redirected = redirected;
