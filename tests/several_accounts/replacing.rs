@@ -90,7 +90,8 @@ async fn an_import_asks_too_and_goes_on_with_the_other_operations() {
         json!({ "openapi": "3.0.0", "paths": { path: operation("order"), "/notes": operation("note") } })
     };
     owner.server.delete("/tools/acme__order").await.ok();
-    let first = json!({ "connectionId": owner.home.id, "document": document("/v1").to_string(), "operations": ["order"] });
+    let first =
+        json!({ "connectionId": owner.home.id, "document": document("/v1").to_string(), "operations": ["order"] });
     owner.server.post("/imports", first).await.ok();
     owner.say_yes(&nightly).await;
 

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt as _;
 use futures_util::future::BoxFuture;
-use graft_domain::AgentId;
-use graft_proxy::{HeldRoom, MEDIUM_REPLY_BYTES, ReplyRoom};
-use graft_toolbox::sandbox::{Limits, Room, write_grace};
+use graft_domain::{AgentId, Failure};
+use graft_proxy::{HeldRoom, MEDIUM_REPLY_BYTES, ReplyRoom, off_runtime};
+use graft_toolbox::sandbox::{Limits, ResultCheck, Room, write_grace};
 use tokio::sync::Semaphore;
 use tokio::time::Instant;
 
@@ -100,6 +100,10 @@ impl Limits for RunBudget {
         let clock = lock(&self.clock);
         let present = clock.stop.map(|(since, _)| since.elapsed()).unwrap_or_default();
         (clock.stopped + present).min(longest_extension(self.timeout))
+    }
+
+    fn check_result(&self, bytes: usize, check: ResultCheck) -> BoxFuture<'_, Result<String, Failure>> {
+        self.queue(off_runtime(bytes, check)).boxed()
     }
 }
 

@@ -133,7 +133,13 @@ pub trait Limits: Send + Sync {
 
     /// How much later the run's deadline is, because of such waits.
     fn time_queued(&self) -> Duration;
+
+    /// Runs the check of a result of this length where it delays no other run.
+    fn check_result(&self, bytes: usize, check: ResultCheck) -> BoxFuture<'_, Result<String, Failure>>;
 }
+
+/// Turns what a worker sent into the result's JSON.
+pub type ResultCheck = Box<dyn FnOnce() -> Result<String, Failure> + Send>;
 
 /// What a run has waited for. Dropping it gives that back.
 pub type Room = Box<dyn Send + Sync>;
@@ -154,5 +160,9 @@ impl Limits for () {
 
     fn time_queued(&self) -> Duration {
         Duration::ZERO
+    }
+
+    fn check_result(&self, _: usize, check: ResultCheck) -> BoxFuture<'_, Result<String, Failure>> {
+        ready(check()).boxed()
     }
 }

@@ -1,6 +1,8 @@
 //! Exchanges one call's frames with a worker, and turns a bad ending into a failure.
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::pin::pin;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, OptionFuture, ready};
@@ -8,13 +10,12 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use graft_domain::{Failure, Reason};
 use serde_json::value::RawValue;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::process::{ReceiveError, Worker};
 use super::replies::{Replies, Sent};
 use super::wire::{End, FromWorker, MAX_BODY_BYTES, MAX_IN_FLIGHT, OUT_OF_MEMORY, ToWorker};
 use super::{Fetch, Fetched, Outlet, Room, Run, quote, route, trace};
-use crate::blocking::blocking;
 use crate::json_text::depth;
 
 pub struct Exchange<'a> {
@@ -70,6 +71,7 @@ impl<'a> Exchange<'a> {
         worker.send(&call, input);
         let limits = self.outlet.limits();
         let mut awaited_room: Option<BoxFuture<'a, Option<Room>>> = None;
+        let mut became_long = pin!(sleep(LONG_CALL).fuse());
         loop {
             let frame = tokio::select! {
                 biased;
@@ -81,6 +83,10 @@ impl<'a> Exchange<'a> {
                     awaited_room = None;
                     self.request_room = room;
                     worker.admit_frame();
+                    continue;
+                }
+                () = &mut became_long => {
+                    worker.give_way();
                     continue;
                 }
                 frame = worker.receive() => frame,
@@ -220,10 +226,7 @@ impl<'a> Exchange<'a> {
                         self.outlet.note(note.to_owned());
                     }
                 }
-                let json = match body.len() {
-                    ..=CHECKED_IN_PLACE => result_json(body),
-                    _ => blocking(|| result_json(body)).await,
-                };
+                let json = self.outlet.limits().check_result(body.len(), Box::new(|| result_json(body))).await;
                 // A worker that has broken the protocol is not used again.
                 if json.as_ref().is_err_and(|failure| failure.reason != Reason::TooLarge) {
                     return json;
@@ -306,5 +309,4 @@ const LOST_VALUE: &str = "The result has {} where the tool returned a value that
 /// JSON parsers commonly stop at 128 levels, and the MCP message wraps a result in a few more.
 const MAX_DEPTH: usize = 100;
 const REFUSALS_KEPT: usize = 256;
-/// A longer result is checked off the runtime's threads.
-const CHECKED_IN_PLACE: usize = 512 << 10;
+const LONG_CALL: Duration = Duration::from_millis(250);

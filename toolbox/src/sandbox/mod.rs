@@ -20,7 +20,9 @@ use graft_domain::Failure;
 use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep_until};
 
-pub use contract::{Code, CodeModule, Fetch, Fetched, Limits, Outlet, Room, Run, SandboxConfig, write_grace};
+pub use contract::{
+    Code, CodeModule, Fetch, Fetched, Limits, Outlet, ResultCheck, Room, Run, SandboxConfig, write_grace,
+};
 use exchange::Exchange;
 use pool::{Pool, WorkerKey};
 use wire::FromWorker;

@@ -93,6 +93,11 @@ impl Worker {
             if self.next_frame == Admission::Waiting && self.outbox.is_empty() {
                 std::future::pending::<()>().await;
             }
+            // A worker can keep its pipe ready for the whole of a large frame, which would hold this thread as long.
+            if self.inbox.len() > FREE_BYTES || self.outbox.front().is_some_and(|frame| frame.remaining() > FREE_BYTES)
+            {
+                tokio::task::yield_now().await;
+            }
             self.inbox.reserve(READ_BYTES);
             tokio::select! {
                 biased;
@@ -114,11 +119,15 @@ impl Worker {
         self.give_way_if_large(body);
     }
 
-    /// A worker that handles large bodies gets the processor after the others, so that small calls stay quick.
     fn give_way_if_large(&self, bytes: usize) {
-        if bytes > HEAVY_BYTES
-            && let Some(pid) = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?))
-        {
+        if bytes > HEAVY_BYTES {
+            self.give_way();
+        }
+    }
+
+    /// From now on the worker gets the processor after the others, so that small and short calls stay quick.
+    pub fn give_way(&self) {
+        if let Some(pid) = self.child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)) {
             setpriority_process(Some(pid), LOW_PRIORITY).ok();
         }
     }
