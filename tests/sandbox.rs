@@ -37,6 +37,7 @@ fn run_of(modules: Vec<CodeModule>) -> Run {
         proxy_key: "key-of-this-run".into(),
         input: json!({}),
         may_write: false,
+        is_dry_run: false,
         timeout: Duration::from_secs(60),
     }
 }

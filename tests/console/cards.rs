@@ -227,9 +227,12 @@ async fn markup_from_an_agent_a_model_or_a_vendor_stays_text_on_every_page() {
         });
         shop.server.post("/tools", tool).await.ok();
         let input = json!({ "text": format!("{markup}pay\u{202e}001\u{200b}"), markup: 1 });
-        let ask = agent.connect().await.call("odd__tool", input).await.awaiting();
+        let mcp = agent.connect().await;
+        let ask = mcp.call("odd__tool", input).await.awaiting();
         if ending.is_empty() {
             shop.server.answer(&ask.id, true).await;
+            let collect = async || mcp.call("run_tool", json!({ "pendingActionId": ask.id })).await;
+            eventually("the failure", async || collect().await.is_error.then_some(())).await;
         }
     }
     let ask = shop.server.next_ask().await;

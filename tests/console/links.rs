@@ -66,7 +66,8 @@ async fn a_link_opened_on_a_phone_leads_through_sign_in_to_the_card() {
     assert_eq!(browser.url().await, format!("{}/pending/{}", shop.server.url, ask.id));
 
     browser.press("Approve").await;
-    browser.see("nothing has run yet. Tell Shop assistant to go on.").await;
+    browser.see("Approved in the console").await;
+    browser.see("Done").await;
     shop.create().await.value();
     assert_eq!(shop.vendor.writes().len(), 1);
 

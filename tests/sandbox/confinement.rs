@@ -106,6 +106,30 @@ async fn a_worker_is_confined_and_holds_only_its_pipes() {
 }
 
 #[tokio::test]
+async fn every_call_starts_alike_but_for_its_random_numbers() {
+    let run = tool(
+        r#"const seen = [typeof JSON.stringify, Object.keys(Object.prototype).length, typeof Promise.all];
+        const numbers = Array.from({ length: 300 }, Math.random);
+        if (input % 3 === 0) new TextDecoder().decode(new Uint8Array(1), { stream: true });
+        globalThis.big = Array.from({ length: 20000 }, (_, n) => ({ [`key${n}`]: "x".repeat(n % 900) }));
+        for (const name of Object.getOwnPropertyNames(Math)) if (!/^(min|max)$/.test(name)) Reflect.deleteProperty(Math, name);
+        delete JSON.stringify;
+        delete Promise.all;
+        Object.prototype.left = 1;
+        return [seen, numbers];"#,
+    );
+    let (sandbox, vendor) = (sandbox(), Vendor::empty());
+    let mut all = std::collections::BTreeSet::new();
+    for n in 0..30 {
+        let result = sandbox.run(Run { input: json!(n), ..run.clone() }, &vendor).await.unwrap();
+        let (seen, numbers): (serde_json::Value, Vec<f64>) = serde_json::from_str(&result).unwrap();
+        assert_eq!(seen, json!(["function", 0, "function"]));
+        assert!(numbers.iter().all(|number| (0.0..1.0).contains(number) && all.insert(number.to_bits())));
+    }
+    assert_eq!((all.len(), sandbox.workers()), (9000, (0, 1)));
+}
+
+#[tokio::test]
 async fn nothing_leaks_from_one_call_to_the_next_on_the_same_worker() {
     let Watched { sandbox, folder } = Watched::new();
     let js = r#"let calls = 0;

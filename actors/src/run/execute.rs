@@ -68,6 +68,7 @@ pub(crate) async fn execute(
         proxy_key: random_token("graft_run_"),
         input: input.value,
         may_write: permit.tool().current.methods.label() != Label::ReadOnly,
+        is_dry_run: permit.is_dry_run(),
         timeout,
     };
     let budget = RunBudget::new(&system.budget, permit.agent(), timeout);

@@ -54,6 +54,8 @@ pub struct Run {
     pub input: serde_json::Value,
     /// Whether the version may send a write. If so, work that the module did not await gets time to reach its writes.
     pub may_write: bool,
+    /// Few workers are kept after a dry run, since what follows it waits for a person or a model.
+    pub is_dry_run: bool,
     pub timeout: Duration,
 }
 

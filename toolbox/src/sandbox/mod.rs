@@ -64,7 +64,7 @@ impl Sandbox {
         };
         let outcome = outcome.unwrap_or_else(|| Err(exchange.timed_out()));
         if exchange.ended_cleanly() && worker.has_nothing_pending() {
-            self.pool.keep(key, worker);
+            self.pool.keep(key, worker, run.is_dry_run);
         } else {
             drop(worker);
         }

@@ -38,6 +38,7 @@ struct IdleWorker {
     key: WorkerKey,
     worker: Worker,
     since: Instant,
+    after_dry_run: bool,
 }
 
 /// Asks the spawner for a worker whose pipes belong to this runtime.
@@ -86,10 +87,15 @@ impl Pool {
         }
     }
 
-    pub fn keep(&self, key: WorkerKey, mut worker: Worker) {
+    pub fn keep(&self, key: WorkerKey, mut worker: Worker, after_dry_run: bool) {
         worker.release_buffer();
         let mut idle = lock(&self.idle);
-        idle.push_back(IdleWorker { key, worker, since: Instant::now() });
+        idle.push_back(IdleWorker { key, worker, since: Instant::now(), after_dry_run });
+        if idle.iter().filter(|idle| idle.after_dry_run).count() > MAX_IDLE_AFTER_DRY_RUNS
+            && let Some(oldest) = idle.iter().position(|idle| idle.after_dry_run)
+        {
+            idle.remove(oldest);
+        }
         if idle.len() > MAX_IDLE {
             idle.pop_front();
         }
@@ -140,6 +146,7 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 const MAX_IDLE: usize = 32;
+const MAX_IDLE_AFTER_DRY_RUNS: usize = 4;
 const IDLE_TIME: Duration = Duration::from_secs(120);
 
 #[cfg(test)]
@@ -153,9 +160,12 @@ mod tests {
     #[tokio::test]
     async fn idle_workers_are_bounded_and_end_in_time() {
         let pool = pool();
-        for _ in 0..MAX_IDLE + 2 {
-            let key = WorkerKey { agent: None, digest: Digest::of_token(""), connection: ConnectionId::generate() };
-            pool.keep(key, pool.start(&Code { modules: Vec::new() }).await.unwrap());
+        for after_dry_run in [true, false] {
+            for _ in 0..MAX_IDLE + 2 {
+                let key = WorkerKey { agent: None, digest: Digest::of_token(""), connection: ConnectionId::generate() };
+                pool.keep(key, pool.start(&Code { modules: Vec::new() }).await.unwrap(), after_dry_run);
+            }
+            assert_eq!(lock(&pool.idle).len(), if after_dry_run { MAX_IDLE_AFTER_DRY_RUNS } else { MAX_IDLE });
         }
         pool.end_idle(Instant::now());
         assert_eq!(lock(&pool.idle).len(), MAX_IDLE);

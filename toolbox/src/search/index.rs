@@ -67,7 +67,10 @@ impl ToolIndex {
                 !postings.is_empty()
             });
         }
-        lacking.into_keys().collect()
+        let mut lacking: Vec<ToolId> = lacking.into_keys().collect();
+        // Ids grow with time, so in this order the database reads each of its pages once.
+        lacking.sort_unstable();
+        lacking
     }
 
     /// The best `limit` of the tools that share a word with `query`, and the number of all that do. A query without

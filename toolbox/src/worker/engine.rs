@@ -1,11 +1,11 @@
-//! The `run` role: serves calls of one version, each in a runtime of its own.
+//! The `run` role: serves calls of one version, each in a runtime that no other call has left a trace in.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
 use rquickjs::{CString, Context, Ctx, Error, Function, Object, Result, Runtime, TypedArray};
 
-use super::heap::CappedHeap;
+use super::heap::Heap;
 use super::modules::Modules;
 use super::pipe::{Frame, Pipe};
 use super::{confine, native};
@@ -27,22 +27,41 @@ pub fn serve() -> Option<std::convert::Infallible> {
     drop(load);
     let pipe = Rc::new(RefCell::new(pipe));
     loop {
-        // The runtime is made before its call comes and freed after the result has left, so no call waits for either.
-        let runtime = Runtime::new_with_alloc(CappedHeap::new(memory_bytes)).ok()?;
+        let heap = Heap::new(memory_bytes);
+        let runtime = Runtime::new_with_alloc(heap.clone()).ok()?;
         runtime.set_max_stack_size(STACK_BYTES);
         runtime.set_gc_threshold(FIRST_COLLECTION_BYTES.min(memory_bytes / 4));
         runtime.set_loader(modules.clone(), modules.clone());
-        Context::full(&runtime).ok()?.with(|ctx| serve_one(&ctx, &modules, &pipe)).ok()?;
+        Context::full(&runtime).ok()?.with(|ctx| serve_calls(&ctx, &heap, &modules, &pipe)).ok()?;
     }
 }
 
-fn serve_one<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Result<()> {
+/// Rewinds the heap after each call, which costs far less than a new runtime. It returns after a call that has made Rust
+/// data, which only the end of the runtime frees.
+#[allow(unsafe_code)]
+fn serve_calls<'js>(ctx: &Ctx<'js>, heap: &Heap, modules: &Modules, pipe: &SharedPipe) -> Result<()> {
     let call = modules.evaluate_own(ctx, "call")?;
+    let host = host(ctx, modules, pipe)?;
+    let _rust_functions: Vec<rquickjs::Value> = host.values().collect::<Result<_>>()?;
+    call.get::<_, Function>("install")?.call::<_, ()>((host,))?;
+    heap.save();
+    loop {
+        let has_failed_job = serve_one(ctx, &call, pipe)?;
+        if native::take_has_made_function() || has_failed_job {
+            return Ok(());
+        }
+        // SAFETY: the call's values ended with `serve_one`, and `_rust_functions` holds all that own Rust data.
+        unsafe { heap.rewind() };
+    }
+}
+
+/// Gives whether a job failed, since rquickjs keeps such an error outside the heap.
+fn serve_one<'js>(ctx: &Ctx<'js>, call: &Object<'js>, pipe: &SharedPipe) -> Result<bool> {
     let function = |name: &str| call.get::<_, Function>(name);
-    function("install")?.call::<_, ()>((host(ctx, modules, pipe)?,))?;
     let idle = function("idle")?;
     let receive = function("receive")?;
     let fail = function("fail")?;
+    let mut has_failed_job = false;
 
     let (Frame { head, body }, seconds) = next_call(pipe)?;
     set_alarm(seconds.saturating_add(ALARM_GRACE_SECONDS));
@@ -50,6 +69,7 @@ fn serve_one<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Resul
     drop(body);
     let ending: Object = loop {
         if let Err(error) = ctx.drain_jobs() {
+            has_failed_job = true;
             fail.call::<_, ()>((error.into_value(ctx)?,))?;
         }
         let next: rquickjs::Value = idle.call(())?;
@@ -63,7 +83,7 @@ fn serve_one<'js>(ctx: &Ctx<'js>, modules: &Modules, pipe: &SharedPipe) -> Resul
     let body: CString = ending.get("body")?;
     send(pipe, head.as_bytes(), body.as_bytes(), FromWorker::End(End::TooLarge {}));
     set_alarm(0);
-    Ok(())
+    Ok(has_failed_job)
 }
 
 /// Skips the replies to fetches that the last call did not wait for.

@@ -1,6 +1,7 @@
 //! The pure functions behind the Web APIs. What they return is copied into the capped heap.
 
 use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use aws_lc_rs::{digest, hmac};
 use encoding_rs::{CoderResult, DecoderResult, Encoding};
@@ -36,6 +37,13 @@ pub fn functions<'js>(ctx: &Ctx<'js>) -> Result<Object<'js>> {
     }
     Ok(object)
 }
+
+/// Whether one of these functions has given the engine a Rust closure, since this was last asked.
+pub fn take_has_made_function() -> bool {
+    HAS_MADE_FUNCTION.swap(false, Ordering::Relaxed)
+}
+
+static HAS_MADE_FUNCTION: AtomicBool = AtomicBool::new(false);
 
 /// Passes an array's bytes to `read`, which must not call into the engine.
 #[allow(unsafe_code)]
@@ -75,6 +83,7 @@ fn decoder<'js>(ctx: Ctx<'js>, label: String, fatal: bool, keep_bom: bool) -> Re
         false => encoding.new_decoder_with_bom_removal(),
     };
     let state = RefCell::new(start());
+    HAS_MADE_FUNCTION.store(true, Ordering::Relaxed);
     Function::new(ctx, move |bytes: Bytes<'js>, last: bool| {
         let mut decoder = state.borrow_mut();
         let text = with_bytes(&bytes, |bytes| {

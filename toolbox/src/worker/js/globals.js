@@ -2,7 +2,7 @@
 
 import { Response } from "./fetch.js";
 import { Headers } from "./headers.js";
-import { group, keepLongNumbersInJson } from "./host.js";
+import { group, keepLongNumbersInJson, native } from "./host.js";
 
 /** @type {[keyof import("./host.js").Groups, ...string[]][]} */
 const LAZY = [
@@ -47,8 +47,22 @@ export function defineGlobals() {
     for (let at = 1; at < names.length; at++) defineLazily(names[0], names[at]);
   }
   keepLongNumbersInJson();
+  Math.random = random;
   // Stack traces must be deep enough to reach the tool's own frame from inside an SDK.
   /** @type {any} */ (Error).stackTraceLimit = 30;
+}
+
+let randomWords = new Uint32Array(0);
+let randomWordsLeft = 0;
+
+/** The engine's own generator is rewound with the heap, so it would give every call the same numbers. */
+function random() {
+  if (randomWordsLeft === 0) {
+    randomWords = new Uint32Array(native.random(1024).buffer);
+    randomWordsLeft = 256;
+  }
+  randomWordsLeft -= 2;
+  return (randomWords[randomWordsLeft] * 2 ** 21 + (randomWords[randomWordsLeft + 1] >>> 11)) / 2 ** 53;
 }
 
 /** @param {keyof import("./host.js").Groups} file @param {string} name */
