@@ -49,6 +49,10 @@ async fn calls_on_both_nodes_share_one_token_refresh() {
 async fn a_lapsed_refresh_is_taken_over_and_its_late_tokens_are_still_kept() {
     let cluster = Cluster::start(Server::builder()).await;
     let vendor = Vendor::start().await;
+    // A new connection is tried at once, which must leave it without a token.
+    vendor.reply("POST", "/token", 503, json!({}));
+    connect_bank(&cluster, &vendor).await;
+    let tried = vendor.writes().len();
     let asked = AtomicU32::new(0);
     let gate = CancellationToken::new();
     let opened = gate.clone();
@@ -63,19 +67,18 @@ async fn a_lapsed_refresh_is_taken_over_and_its_late_tokens_are_still_kept() {
             (StatusCode::OK, Json(json!({ "access_token": "the-late-token", "token_type": "bearer" })))
         }
     });
-    connect_bank(&cluster, &vendor).await;
 
     let (on_a, on_b) = cluster.session().await;
     let mut slow = on_a.start("bank__me", json!({}));
     let taken_over = async {
-        vendor.request_to("/token").await;
+        eventually("the refresh", async || (vendor.writes().len() > tried).then_some(())).await;
         cluster.a.sql("UPDATE leases SET ends_at = 0");
         on_b.call("bank__me", json!({})).await.failed("credential_needed");
         gate.cancel();
     };
     tokio::join!(slow.outcome(), taken_over).0.value();
     on_b.call("bank__me", json!({})).await.value();
-    assert_eq!(vendor.writes().len(), 2);
+    assert_eq!(vendor.writes().len(), tried + 2);
 }
 
 /// A connection with client credentials, and its tool `bank__me`.
@@ -132,6 +135,8 @@ async fn a_webhook_is_told_of_each_event_once() {
         expect("ask.opened", &ask).await;
         cluster.owner.answer(&ask, true).await;
         expect("ask.settled", &ask).await;
+        let collect = async || mcp.call("run_tool", json!({ "pendingActionId": ask })).await;
+        eventually("the result", async || (collect().await.json["path"] == "/orders").then_some(())).await;
         cluster.owner.delete(&cluster.approval()).await.ok();
     }
     tokio::join!(cluster.a.stop(), cluster.b.stop());

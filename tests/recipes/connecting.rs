@@ -45,6 +45,8 @@ async fn one_ask_and_one_typed_secret_lead_to_the_first_result() {
     browser.fill("[name='secrets.token']", "github_pat_0001").await;
     browser.press("Connect").await;
     browser.see("Working").await;
+    // The live card can settle before the form's own answer loads the page again.
+    browser.run("await page.waitForLoadState('networkidle'); await page.waitForTimeout(1500)").await;
     browser.look("card-recipe-settled").await;
 
     let connected = bench.mcp.call("request_connection", request).await.value();

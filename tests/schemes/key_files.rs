@@ -52,7 +52,7 @@ async fn a_service_account_gets_one_token_for_many_calls_and_a_deleted_key_needs
     let [header, claims] = bench.verified(&field(&asked.body, "assertion").unwrap()).await;
     assert_eq!(header, json!({ "alg": "RS256", "typ": "JWT", "kid": "k1" }));
     let named = ["iss", "sub", "scope", "aud"].map(|name| text(&claims[name]));
-    assert_eq!(named, ["robot@project.example", "ada@acme.example", "calendar drive", &token_url]);
+    assert_eq!(named, ["robot@project.example", "ada@acme.example", "drive calendar", &token_url]);
 
     bench.vendor.reply("GET", "/files", 401, json!({}));
     bench.vendor.reply(

@@ -214,8 +214,7 @@ fn unfinished(system: &System, ask: &Ask, state: CallState, hold: Option<Hold>) 
     Stop::Unfinished { ask: ask.id, state, message }
 }
 
-const REPEAT: &str =
-    "This is the outcome of the identical, earlier call, which was sent once. To do it a second time, call again.";
+const REPEAT: &str = "This is the outcome of the identical, earlier call, which is sent once at most. To do it a second time, call again.";
 const SHARED: &str = "An identical call shared this run, so it was sent once for both.";
 const LAST_STEPS: Duration = Duration::from_secs(2);
 const FREE_RESULT_BYTES: usize = 64 << 10;

@@ -309,4 +309,4 @@ const LOST_VALUE: &str = "The result has {} where the tool returned a value that
 /// JSON parsers commonly stop at 128 levels, and the MCP message wraps a result in a few more.
 const MAX_DEPTH: usize = 100;
 const REFUSALS_KEPT: usize = 256;
-const LONG_CALL: Duration = Duration::from_millis(250);
+const LONG_CALL: Duration = Duration::from_secs(3);
