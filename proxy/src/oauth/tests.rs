@@ -181,7 +181,7 @@ async fn client_credentials_send_their_scopes() {
     }));
     let tokens = proxy().renew(&setup, &client()).await.unwrap();
     assert_eq!(tokens.expires_at, Some(tokens.issued_at + Duration::from_secs(59)));
-    assert_eq!(endpoint.seen()[0].body, "grant_type=client_credentials&scope=a+b");
+    assert_eq!(endpoint.seen()[0].body, "grant_type=client_credentials&scope=b+a");
 }
 
 #[tokio::test]

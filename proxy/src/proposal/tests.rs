@@ -110,7 +110,7 @@ fn only_an_http_docs_url_is_kept() {
 fn an_oauth_setup_survives_its_form() {
     let changes = json!({ "scope": "b a,a", "clientAuth": "client_secret_post", "authorizeParams": "audience=x&n=1" });
     let setup = check(oauth(changes)).unwrap();
-    assert_eq!(setup.scheme.token_endpoint().unwrap().scopes, ["a", "b"]);
+    assert_eq!(setup.scheme.token_endpoint().unwrap().scopes, ["b", "a"]);
     let json = serde_json::to_value(Proposal::of(&setup)).unwrap();
     assert_eq!(serde_json::from_value::<Proposal>(json).unwrap().check(&rules("")), Ok(setup));
 }
