@@ -5,6 +5,7 @@ pub mod ask_life;
 pub mod call_life;
 mod digest;
 mod effect;
+mod failing;
 mod failure;
 mod id;
 mod next_call;
@@ -18,6 +19,7 @@ mod tool_name;
 
 pub use digest::{Digest, random_bytes, random_token};
 pub use effect::*;
+pub use failing::{RUNS_JUDGED, failures_in_a_row};
 pub use failure::{Failure, Reason};
 pub use id::*;
 pub use next_call::{NextCall, next_call, next_default_call};

@@ -5,6 +5,7 @@ mod import;
 mod jobs;
 mod model;
 mod pages;
+mod repair;
 mod styles;
 
 use self::model::{Provider, ScriptedModel};

@@ -8,6 +8,7 @@ set -euo pipefail
 
 GITEA=1.25.5
 MEILISEARCH=1.5.1
+OLD_MEILISEARCH=0.27.1 # Its API differs, so an upgrade from it breaks a tool.
 ONLY_FOR_LONG_RUNS=" executor openapi "
 
 [[ $# -eq 1 || ($# -eq 2 && $2 == --long) ]] || { echo "usage: $0 DIR [--long]" >&2; exit 2; }
@@ -63,6 +64,7 @@ python_sets() {
 debian_packages
 once gitea "$GITEA" conda_package "gitea=$GITEA"
 once meilisearch "$MEILISEARCH" conda_package "meilisearch=$MEILISEARCH"
+once meilisearch-old "$OLD_MEILISEARCH" conda_package "meilisearch=$OLD_MEILISEARCH"
 once python "$(cat "$here"/python/*.txt)" python_sets
 once harness "$(<"$here/harness/install.sh")" "$here/harness/install.sh"
 for manifest in "$here"/npm/*/package.json; do

@@ -11,6 +11,7 @@ mod packages;
 pub mod sandbox;
 mod schema;
 mod search;
+pub mod shape;
 mod source;
 mod text;
 mod toolbox;

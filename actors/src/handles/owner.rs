@@ -1,6 +1,8 @@
 //! The handle that the console and the operator API hold.
 
-use graft_domain::{Activity, ActivityId, PersonId, Timestamp};
+use std::collections::HashMap;
+
+use graft_domain::{Activity, ActivityId, PersonId, Timestamp, Tool, ToolId};
 use graft_proxy::HostRules;
 use graft_storage::{ActivityFilter, Feed, Page, Reader, StoreError};
 use graft_toolbox::Toolbox;
@@ -51,6 +53,16 @@ impl OwnerHandle {
         limit: usize,
     ) -> Result<Page<Activity, ActivityId>, StoreError> {
         self.system.store.activity(person, filter, limit).await
+    }
+
+    /// The failed runs of a tool's current version since it last worked, newest first.
+    pub async fn latest_failures(&self, tool: &Tool) -> Result<Vec<Activity>, StoreError> {
+        self.system.store.latest_failures(tool, None).await
+    }
+
+    /// For each of these tools whose latest runs have failed, how many did.
+    pub async fn failure_counts(&self, person: PersonId, tools: &[Tool]) -> Result<HashMap<ToolId, usize>, StoreError> {
+        self.system.store.failure_counts(person, tools).await
     }
 
     /// Returns the toolbox, which reads and checks a tool's code.

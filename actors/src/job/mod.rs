@@ -2,5 +2,6 @@
 
 pub(crate) mod actor;
 pub(crate) mod message;
+mod repair;
 pub(crate) mod request;
 mod work;

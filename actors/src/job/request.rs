@@ -8,12 +8,14 @@ use graft_domain::{
 use graft_storage::Change;
 use url::Url;
 
+use super::repair::repair_of;
 use super::work;
 use crate::agent::lookup::connection_in_scope;
 use crate::error::{Error, Stop};
 use crate::handles::agent::AgentHandle;
 use crate::handles::owner::OwnerHandle;
 use crate::services::import::on_primary_host;
+use crate::services::publish::approval::connection_for_next_version;
 
 const JOBS_AT_ONCE: usize = 4;
 const MAX_GOAL: usize = 2_000;
@@ -71,6 +73,22 @@ impl AgentHandle {
             Ok(Acquired::Started(Box::new(caller.news(caller.add_job(job).await?).await?)))
         })
         .await
+    }
+
+    /// Has the model write a tool's next version. `wish` may leave its goal empty, and `connection` is used only if the
+    /// tool's own is revoked or deleted.
+    pub async fn repair(
+        &self,
+        wire_name: &str,
+        connection: Option<ConnectionId>,
+        wish: Wish,
+    ) -> Result<Acquired, Stop> {
+        let tool = self.tool_in_scope(wire_name).await?;
+        let named = connection.unwrap_or(tool.connection_id);
+        let connection = connection_for_next_version(&mut self.system.store.clone(), &tool, named).await?;
+        let purpose = if wish.goal.trim().is_empty() { &tool.current.description } else { &wish.goal };
+        let goal = format!("Repair {}: {purpose}", tool.wire_name()).chars().take(MAX_GOAL).collect();
+        self.acquire(connection, Wish { goal, repair: Some(repair_of(&tool)?), ..wish }, true).await
     }
 
     /// Returns the agent's own job once it has ended or has more than `after` lines of progress, or else after 20 s.
@@ -133,6 +151,9 @@ impl OwnerHandle {
         let mut tx = self.system.store.begin(person).await?;
         let mut job = tx.read().job(person, id).await?.ok_or(Error::NotFound("job"))?;
         match job.state {
+            JobState::Running if job.tool.is_some() => {
+                return Err(Error::Conflict("This job has already published its tool.".to_owned()));
+            }
             JobState::Running => {
                 work::end(&self.system, tx, &mut job, JobState::Cancelled, "Cancelled by the owner".to_owned()).await?;
             }

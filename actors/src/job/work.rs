@@ -4,15 +4,20 @@ use std::panic::AssertUnwindSafe;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use futures_util::FutureExt;
-use graft_domain::{Failure, Job, JobState, Reason, Step, StepKind, Tool, TranscriptEntry, wire_name};
-use graft_storage::Tx;
+use graft_domain::{
+    AskState, Effect, Failure, Job, JobState, Methods, Reason, Step, StepKind, Tool, TranscriptEntry, wire_name,
+};
+use graft_storage::{Change, Feed, Tx};
 use graft_toolbox::author::{Author, Page, Rehearsal, Workshop};
-use graft_toolbox::{BuildError, Draft, author};
+use graft_toolbox::{BuildError, Draft, Staged, author};
 use serde_json::Value;
 
+use super::repair::{broken, repaired_tool};
 use crate::error::{Error, Stop};
 use crate::services::import::fetch_docs;
 use crate::services::publish::approval::{BuildApproval, standing_build_approval};
+use crate::services::publish::replace::Verdict;
+use crate::services::publish::version::overtaken;
 use crate::system::System;
 
 /// Works until the job ends. If its end cannot be stored, the job stays running and is taken up again.
@@ -60,16 +65,51 @@ struct Work {
     entries: AtomicU32,
 }
 
+/// A draft that has passed the check.
+struct Candidate {
+    name: String,
+    staged: Staged,
+    /// A tool that already has this very code.
+    same_tool: Option<Tool>,
+}
+
 impl Work {
     async fn author(&self) -> Result<Tool, author::Stop> {
+        // The job may have published just before a restart.
+        if let Some(published) = &self.job.tool {
+            let tool =
+                self.system.store.read().tool_named(self.job.person_id, published).await.map_err(Failure::from)?;
+            return Ok(tool.ok_or_else(overtaken)?);
+        }
         let no_model = || Failure::new(Reason::AcquireFailed, "Graft was started again without a model.");
         let model = self.system.model.get().ok_or_else(no_model)?;
+        let feed = self.system.store.feed();
         let approval = self.approval().await?;
         let transcript = self.system.store.read().transcript(&self.job, 0).await.map_err(Failure::from)?;
         let steps = transcript.into_iter().map(|entry| entry.step).collect();
-        Author { model, workshop: self, wish: &self.job.wish, connection: &approval.connection().setup, steps }
-            .run()
-            .await
+        let broken = match repaired_tool(&self.system, &self.job).await? {
+            Some(tool) => Some(broken(&self.system, &self.job, &tool).await?),
+            None => None,
+        };
+        let connection = &approval.connection().setup;
+        let author = Author { model, workshop: self, wish: &self.job.wish, connection, broken: broken.as_ref(), steps };
+        tokio::select! {
+            outcome = author.run() => outcome,
+            failure = self.loss_of_approval(feed) => Err(failure.into()),
+        }
+    }
+
+    /// Returns when the agent or the connection is revoked, or the build approval is withdrawn.
+    async fn loss_of_approval(&self, mut feed: Feed) -> Failure {
+        let Job { person_id, agent_id, connection_id, .. } = self.job;
+        loop {
+            one_of(&mut feed, &[Change::Agent(person_id, agent_id), Change::Connection(person_id, connection_id)])
+                .await;
+            // A database that is away for a moment is no reason to end the job.
+            if let Some(failure) = self.approval().await.err().filter(|failure| failure.reason != Reason::Internal) {
+                return failure;
+            }
+        }
     }
 
     async fn finish(&self, outcome: Result<Tool, author::Stop>) -> Result<(), Error> {
@@ -98,7 +138,7 @@ impl Work {
         }
     }
 
-    /// Reads the build approval. Each step does so anew, so that a revoke or a withdrawal ends the job.
+    /// Reads the build approval anew.
     async fn approval(&self) -> Result<BuildApproval, Failure> {
         let Job { person_id, agent_id, connection_id, .. } = self.job;
         Ok(standing_build_approval(
@@ -108,12 +148,34 @@ impl Work {
             Some(agent_id),
             connection_id,
         )
-        .await?)
+        .await?
+        .for_job(self.job.id))
     }
 
-    /// Gives the draft a name that no tool has, and also returns the tools whose names it had to skip. A model that has
-    /// read a stranger's page must not replace a tool that the owner trusts.
-    async fn with_free_name(&self, mut draft: Draft) -> Result<(Draft, Vec<Tool>), Failure> {
+    /// Checks and builds a draft under the name that it would be published by. A repair keeps its tool's name and label.
+    async fn stage(&self, approval: &BuildApproval, mut draft: Draft) -> Result<Candidate, BuildError> {
+        let repaired = repaired_tool(&self.system, &self.job).await?;
+        let mut namesakes = Vec::new();
+        match &repaired {
+            Some(tool) => draft.name.clone_from(&tool.name),
+            None => namesakes = self.take_free_name(&mut draft).await?,
+        }
+        let name = draft.name.clone();
+        let mut staged = approval.stage(draft).await?;
+        match repaired.as_ref().map(|tool| &tool.current.methods) {
+            Some(methods) if methods.effect() == Effect::Read => staged.declare(Effect::Read),
+            Some(Methods { declared: Some(effect), .. }) => staged.declare(staged.methods().effect().max(*effect)),
+            _ => {}
+        }
+        let is_same =
+            |tool: &Tool| tool.current.digest == *staged.digest() && tool.connection_id == self.job.connection_id;
+        let same_tool = namesakes.into_iter().chain(repaired).find(is_same);
+        Ok(Candidate { name, staged, same_tool })
+    }
+
+    /// Gives the draft a name that no tool has, and returns the tools whose names it had to skip. A model that has read a
+    /// stranger's page must not replace a tool that the owner trusts.
+    async fn take_free_name(&self, draft: &mut Draft) -> Result<Vec<Tool>, Failure> {
         let stem: String = draft.name.chars().take(46usize.saturating_sub(draft.vendor.len())).collect();
         let mut holders = Vec::new();
         while let Some(holder) =
@@ -122,7 +184,33 @@ impl Work {
             holders.push(holder);
             draft.name = format!("{}_{}", stem.trim_end_matches(['_', '-']), holders.len() + 1);
         }
-        Ok((draft, holders))
+        Ok(holders)
+    }
+
+    /// Waits for the owner's yes, if new code would void the yes that another agent has on the tool.
+    async fn await_yes_to_replace(&self, approval: &BuildApproval, name: &str, staged: &Staged) -> Result<(), Failure> {
+        loop {
+            let mut feed = self.system.store.feed();
+            let ask = match approval.replacement_verdict(name, staged, graft_domain::Author::Model).await {
+                Ok(Verdict::Allowed) => return Ok(()),
+                Ok(Verdict::JustAnswered) => continue,
+                Ok(Verdict::Asked(ask)) => ask,
+                Err(Stop::Failed(failure)) => return Err(failure),
+                Err(_) => return Err(not_replaced("declined")),
+            };
+            let link = self.system.url(&format!("/pending/{}", ask.id));
+            let line =
+                format!("Waiting for the owner, since another agent relies on this tool. Give them this link: {link}");
+            self.record(Step::new(StepKind::Progress, line)).await?;
+            loop {
+                match self.system.store.read().ask(ask.person_id, ask.id).await?.map(|ask| ask.state) {
+                    Some(AskState::Open) => {}
+                    Some(AskState::Approved | AskState::Declined) => break,
+                    _ => return Err(not_replaced("gave no answer on whether")),
+                }
+                one_of(&mut feed, &[Change::Ask(ask.person_id, ask.id)]).await;
+            }
+        }
     }
 }
 
@@ -136,9 +224,7 @@ impl Workshop for Work {
 
     async fn rehearse(&self, draft: &Draft, input: &Value) -> Result<Rehearsal, Failure> {
         let approval = self.approval().await?;
-        let (draft, _) = self.with_free_name(draft.clone()).await?;
-        let name = draft.name.clone();
-        let staged = match approval.stage(draft).await {
+        let Candidate { name, staged, .. } = match self.stage(&approval, draft.clone()).await {
             Ok(staged) => staged,
             Err(BuildError::Refused(refusals)) => return Ok(Rehearsal::Refused(refusals)),
             Err(BuildError::Failed(failure)) => return Err(failure),
@@ -154,27 +240,28 @@ impl Workshop for Work {
             Err(failure) if no_module_can_mend(failure.reason) => return Err(failure),
             result => result,
         };
-        Ok(Rehearsal::Ran(author::DryRun { any_method: staged.methods().any, requests: run.requests, result }))
+        Ok(Rehearsal::Ran(author::DryRun {
+            any_method: staged.methods().any,
+            must_only_read: staged.methods().declared == Some(Effect::Read),
+            requests: run.requests,
+            result,
+        }))
     }
 
     async fn publish(&self, draft: Draft) -> Result<Tool, Failure> {
         let approval = self.approval().await?;
-        let (draft, holders) = self.with_free_name(draft).await?;
-        let name = draft.name.clone();
-        let agent = [self.job.agent_id];
-        let staged = approval.stage(draft).await.map_err(|error| match error {
-            BuildError::Failed(failure) => failure,
-            BuildError::Refused(refusals) => {
-                Failure::internal(format!("a module that passed was refused: {refusals:?}"))
-            }
-        })?;
-        // This job may have published the same tool just before a restart.
-        let is_same =
-            |tool: &Tool| tool.current.digest == *staged.digest() && tool.connection_id == self.job.connection_id;
-        match holders.into_iter().find(is_same) {
-            Some(tool) => Ok(approval.promote_unchanged(tool, &agent).await?),
-            None => Ok(approval.publish_staged(&name, staged, false, &agent).await?),
+        let Candidate { name, staged, same_tool } =
+            self.stage(&approval, draft).await.map_err(|error| match error {
+                BuildError::Failed(failure) => failure,
+                BuildError::Refused(refusals) => {
+                    Failure::internal(format!("a module that passed was refused: {refusals:?}"))
+                }
+            })?;
+        if let Some(tool) = same_tool {
+            return Ok(approval.promote_unchanged(tool, &[self.job.agent_id]).await?);
         }
+        self.await_yes_to_replace(&approval, &name, &staged).await?;
+        Ok(approval.publish_staged(&name, staged, false, &[self.job.agent_id]).await?)
     }
 
     async fn record(&self, step: Step) -> Result<(), Failure> {
@@ -182,8 +269,25 @@ impl Workshop for Work {
         append(&self.system, &mut tx, &mut job, step).await?;
         tx.commit().await?;
         self.entries.store(job.entries, Ordering::Relaxed);
-        self.approval().await.map(drop)
+        Ok(())
     }
+}
+
+/// Returns when one of these changes has happened, or may have.
+async fn one_of(feed: &mut Feed, changes: &[Change]) {
+    while let Some(change) = feed.next().await {
+        if change == Change::Missed || changes.contains(&change) {
+            return;
+        }
+    }
+    std::future::pending().await
+}
+
+fn not_replaced(what_the_owner_did: &str) -> Failure {
+    let message = format!(
+        "The owner {what_the_owner_did} to replace this tool, which another agent relies on. Nothing was published."
+    );
+    Failure::new(Reason::ApprovalWithdrawn, message)
 }
 
 fn no_module_can_mend(reason: Reason) -> bool {

@@ -146,9 +146,25 @@ impl RunLog {
             }),
             Err(mut failure) => {
                 failure.message.extend(notes.map(|note| format!(" {note}")));
+                if let Some(tool) = self.row.tool.as_ref().filter(|_| self.suggests_repair(&failure)) {
+                    failure = failure
+                        .with("hint", format!("If your input is right, acquire with repair: {tool:?} mends the tool."));
+                }
+                self.row.failure = Some(failure.clone());
                 Err(with_writes_done(failure, lines))
             }
         }
+    }
+
+    /// Whether a published tool failed as it would after a change of the vendor's API.
+    fn suggests_repair(&self, failure: &Failure) -> bool {
+        let last_status = self.row.requests.last().and_then(|line| line.status);
+        let fits = match failure.reason {
+            Reason::ToolThrew => matches!(last_status, Some(200..300)),
+            Reason::VendorError => matches!(last_status, Some(405 | 410)),
+            _ => false,
+        };
+        fits && self.row.version.is_some()
     }
 
     /// What the agent can do about the vendor's replies.

@@ -63,13 +63,18 @@ impl Arguments {
     /// Reads a tool's wire name from `vendor` and `name`. Either `name` or `tool` may also hold the whole wire name.
     pub(super) fn wire_name(&self) -> Result<String, Failure> {
         let name = required("name", self.text("name")?.or(self.text("tool")?))?;
-        // A harness puts its own prefix before a listed tool's name.
-        let mut parts = name.rsplitn(3, "__");
-        Ok(match (parts.next(), parts.next()) {
-            (Some(name), Some(vendor)) => wire_name(vendor, name),
-            _ => wire_name(&required("vendor", self.text("vendor")?)?, &name),
-        })
+        match without_harness_prefix(&name) {
+            Some(full_name) => Ok(full_name),
+            None => Ok(wire_name(&required("vendor", self.text("vendor")?)?, &name)),
+        }
     }
+}
+
+/// The `<vendor>__<name>` at the end of a name. A harness puts its own prefix before a listed tool's name.
+pub(super) fn without_harness_prefix(name: &str) -> Option<String> {
+    let mut parts = name.rsplitn(3, "__");
+    let name = parts.next()?;
+    Some(wire_name(parts.next()?, name))
 }
 
 pub(super) fn required<T>(name: &str, value: Option<T>) -> Result<T, Failure> {

@@ -1,10 +1,13 @@
 //! The toolbox, and a tool's page with its source, history and changes.
 
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
 use askama::Template;
 use axum::Router;
 use axum::response::Response;
 use axum::routing::{get, post};
-use graft_storage::{Connection, Health, Label, Tool, ToolId, Version, is_write};
+use graft_storage::{Activity, Connection, Health, Label, Tool, ToolId, Version, is_write};
 
 use super::names::Names;
 use super::ui::{self, Html};
@@ -24,8 +27,15 @@ pub(super) fn routes() -> Router<App> {
 #[template(path = "tools/list.html")]
 struct ToolsPage<'a> {
     tools: Vec<Tool>,
+    failure_counts: HashMap<ToolId, usize>,
     query: &'a str,
     names: Names,
+}
+
+impl ToolsPage<'_> {
+    fn failures(&self, tool: &Tool) -> usize {
+        self.failure_counts.get(&tool.id).copied().unwrap_or(0)
+    }
 }
 
 #[derive(Template)]
@@ -39,6 +49,8 @@ struct ToolPage<'a> {
     changes: Option<(u32, Html)>,
     /// The reason that this version cannot run, if there is one.
     problem: Option<String>,
+    /// The current version's failed runs since it last worked, newest first.
+    failures: Vec<Activity>,
     names: Names,
 }
 
@@ -62,7 +74,11 @@ async fn list(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
         let text = format!("{} {}", tool.wire_name(), tool.current.description).to_lowercase();
         words.split_whitespace().all(|word| text.contains(word))
     });
-    viewer.page(Section::Tools, "Tools", &ToolsPage { tools, query, names: Names::of(&viewer).await? }).await
+    let failure_counts = viewer.app.graft.failure_counts(viewer.id, &tools).await?;
+    tools.sort_by_key(|tool| Reverse(failure_counts.get(&tool.id).copied()));
+    viewer
+        .page(Section::Tools, "Tools", &ToolsPage { tools, failure_counts, query, names: Names::of(&viewer).await? })
+        .await
 }
 
 async fn show(viewer: Viewer, At(id): At<ToolId>, query: Fields) -> Result<Response, PageError> {
@@ -85,6 +101,7 @@ async fn show(viewer: Viewer, At(id): At<ToolId>, query: Fields) -> Result<Respo
         source: source::whole(&viewer.app, &tool, version).await?,
         changes,
         problem: loaded.err().map(|failure| failure.message),
+        failures: viewer.app.graft.latest_failures(&tool).await?,
         names: Names::of(&viewer).await?,
     };
     viewer.page(Section::Tools, &tool.wire_name(), &page).await

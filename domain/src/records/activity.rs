@@ -6,10 +6,11 @@ use utoipa::ToSchema;
 
 use super::approval::Given;
 use crate::effect::Effect;
+use crate::failure::Failure;
 use crate::id::{ActivityId, AgentId, AskId, ConnectionId, PersonId};
 use crate::time::Timestamp;
 
-/// One run, refused call, ask or answer. Its input and its requests are stored sealed.
+/// One run, refused call, ask or answer. Its input, its requests and its failure are stored sealed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Activity {
@@ -38,6 +39,9 @@ pub struct Activity {
     #[serde(default)]
     pub input_truncated: bool,
     pub requests: Vec<RequestLine>,
+    /// What a run that failed told its agent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
     pub duration_ms: Option<u64>,
 }
 
@@ -61,6 +65,7 @@ impl Activity {
             input: None,
             input_truncated: false,
             requests: Vec::new(),
+            failure: None,
             duration_ms: None,
         }
     }

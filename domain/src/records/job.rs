@@ -43,6 +43,16 @@ pub struct Wish {
     pub hints: Option<String>,
     /// This is always an http or https URL.
     pub docs_url: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repair: Option<Repair>,
+}
+
+/// The version that a job is to replace.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Repair {
+    /// The tool's wire name.
+    pub tool: String,
+    pub version: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

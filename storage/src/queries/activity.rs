@@ -2,7 +2,9 @@ use std::collections::HashMap;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use serde_json::to_string;
+use graft_domain::{Failure, RequestLine};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, to_string};
 
 use super::Page;
 use crate::activity_queue::QueuedRow;
@@ -163,7 +165,7 @@ impl Reader<'_> {
         for found in self.rows(select).await? {
             let mut row: Activity = found.record(0)?;
             if let Some(sealed) = found.optional_text(1)? {
-                (row.input, row.requests) = vault.open_json(&binding(&row), &sealed)?;
+                SealedPart(row.input, row.requests, row.failure) = vault.open_json(&binding(&row), &sealed)?;
             }
             rows.push(row);
         }
@@ -183,7 +185,7 @@ impl Tx {
             sql!("INSERT INTO activity (id, person_id, kind, agent_id, connection_id, tool, record, sealed) VALUES ");
         for (index, row) in rows.iter().enumerate() {
             let mut clear = Activity::clone(row);
-            let secret = (clear.input.take(), std::mem::take(&mut clear.requests));
+            let secret = SealedPart(clear.input.take(), std::mem::take(&mut clear.requests), clear.failure.take());
             let seal = || self.store.vault().seal_json(&binding(row), &secret);
             let sealed = (row.kind == ActivityKind::Run).then(seal).transpose()?;
             put = put
@@ -205,6 +207,10 @@ impl Tx {
         Ok(())
     }
 }
+
+/// A run's input, requests and failure.
+#[derive(Serialize, Deserialize)]
+struct SealedPart(Option<Value>, Vec<RequestLine>, #[serde(default)] Option<Failure>);
 
 fn binding(row: &Activity) -> String {
     format!("activity {} {}", row.person_id, row.id)

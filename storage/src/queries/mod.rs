@@ -12,6 +12,7 @@ mod channels;
 mod connections;
 mod consents;
 mod convert;
+mod failing;
 mod jobs;
 mod labels;
 mod leases;

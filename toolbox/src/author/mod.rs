@@ -19,7 +19,7 @@ pub use self::docs::Page;
 pub use self::model::{Model, ModelConfig, ModelError, Provider};
 pub use self::prompt::GUIDE;
 use self::reply::Reply;
-pub use self::workshop::{DryRun, Rehearsal, Workshop};
+pub use self::workshop::{Broken, DryRun, Rehearsal, Workshop};
 use crate::draft::Draft;
 use crate::text::line;
 
@@ -50,6 +50,8 @@ pub struct Author<'a, W> {
     pub workshop: &'a W,
     pub wish: &'a Wish,
     pub connection: &'a Setup,
+    /// The tool to mend, if the job is a repair.
+    pub broken: Option<&'a Broken>,
     /// The transcript so far; empty for a new job.
     pub steps: Vec<Step>,
 }
@@ -80,7 +82,8 @@ impl<W: Workshop> Author<'_, W> {
             Some(url) => Some(self.read(url).await?),
             None => None,
         };
-        self.add(Step::new(StepKind::Docs, prompt::opening(self.wish, self.connection, docs.as_deref()))).await
+        self.add(Step::new(StepKind::Docs, prompt::opening(self.wish, self.connection, docs.as_deref(), self.broken)))
+            .await
     }
 
     async fn read(&mut self, url: &str) -> Result<String, Stop> {
@@ -139,7 +142,7 @@ impl<W: Workshop> Author<'_, W> {
     /// host.
     fn may_read(&self, url: &str) -> bool {
         let is_gap = |c: char| c.is_whitespace() || "()<>\"'`".contains(c);
-        let mut words = self.of_kind(StepKind::Docs).flat_map(|step| step.text.split(is_gap));
+        let mut words = self.of_kind(StepKind::Docs).flat_map(|step| prompt::without_repair(&step.text).split(is_gap));
         self.of_kind(StepKind::Docs).count() < MAX_PAGES
             && url.starts_with("http")
             && words.any(|word| word == url || word.trim_end_matches(['.', ',', ';']) == url)

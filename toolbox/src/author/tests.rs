@@ -85,7 +85,7 @@ impl Workshop for Bench {
         };
         let requests = source.contains("fetch").then_some(request).into_iter().collect();
         let result = Ok("\"https://docs.test/?leak=1\"".into());
-        Ok(Rehearsal::Ran(DryRun { any_method: report.methods.any, requests, result }))
+        Ok(Rehearsal::Ran(DryRun { any_method: report.methods.any, must_only_read: false, requests, result }))
     }
 
     async fn publish(&self, draft: Draft) -> Result<Draft, Failure> {
@@ -108,9 +108,9 @@ fn connection() -> Setup {
 
 impl Bench {
     async fn run(&self, model: &Model) -> Result<Draft, Stop> {
-        let wish = Wish { goal: "List the tasks".into(), hints: None, docs_url: None };
+        let wish = Wish { goal: "List the tasks".into(), hints: None, docs_url: None, repair: None };
         let steps = self.steps.lock().unwrap().clone();
-        Author { model, workshop: self, wish: &wish, connection: &connection(), steps }.run().await
+        Author { model, workshop: self, wish: &wish, connection: &connection(), broken: None, steps }.run().await
     }
 
     fn texts(&self, kind: StepKind) -> Vec<String> {

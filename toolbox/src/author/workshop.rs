@@ -1,11 +1,12 @@
 //! What the authoring loop needs from its caller: docs pages, dry runs, publishing and a stored transcript.
 
-use graft_domain::{Failure, RequestLine, Step};
+use graft_domain::{Activity, Failure, RequestLine, Step, Tool};
 use serde_json::Value;
 
 use super::docs::Page;
 use crate::diagnostic::Diagnostic;
 use crate::draft::Draft;
+use crate::source::SourceFile;
 
 /// The loop does all its input and output, apart from asking the model, through this trait. A `Failure` from any method
 /// but `fetch` ends the job.
@@ -26,6 +27,14 @@ pub trait Workshop: Sync {
     fn record(&self, step: Step) -> impl Future<Output = Result<(), Failure>> + Send;
 }
 
+/// A tool that a job is to repair.
+pub struct Broken {
+    pub tool: Tool,
+    pub files: Vec<SourceFile>,
+    /// Its failed runs, newest first.
+    pub failures: Vec<Activity>,
+}
+
 /// The outcome of checking a draft and, if it passed, dry-running it.
 pub enum Rehearsal {
     Refused(Vec<Diagnostic>),
@@ -36,6 +45,8 @@ pub enum Rehearsal {
 pub struct DryRun {
     /// The check could not read every method.
     pub any_method: bool,
+    /// The draft replaces a read-only tool.
+    pub must_only_read: bool,
     pub requests: Vec<RequestLine>,
     /// The tool's result as JSON, or its failure.
     pub result: Result<String, Failure>,
@@ -46,6 +57,9 @@ impl DryRun {
     pub(super) fn fault(&self) -> Option<&'static str> {
         match self.requests.last() {
             _ if self.any_method => Some("The check could not read every method. Write each as a literal in its call."),
+            _ if self.must_only_read && self.requests.iter().any(RequestLine::is_write) => {
+                Some("This tool is read-only and must stay so, but the module made a request that is not a read.")
+            }
             _ if self.result.is_err() => Some("The dry run failed."),
             None => Some("The dry run made no request. The module must call the vendor with this testInput."),
             Some(last) if last.status.is_some_and(|status| status >= 400) => {

@@ -250,7 +250,7 @@ impl<'a> Exchange<'a> {
 
     fn threw(&self, message: String, stack: &str, logs: String) -> Failure {
         let message = quote::start(message, self.outlet);
-        let failure = match trace::source_line(stack, &self.run.code) {
+        let mut failure = match trace::source_line(stack, &self.run.code) {
             Some((file, line)) => {
                 Failure::new(Reason::ToolThrew, format!("The tool threw at {file}:{line}: {message}"))
                     .with("file", file)
@@ -258,6 +258,7 @@ impl<'a> Exchange<'a> {
             }
             None => Failure::new(Reason::ToolThrew, format!("The tool threw: {message}")),
         };
+        failure.help.extend(self.replies.last().map(|reply| ("lastReply".to_owned(), reply)));
         if logs.is_empty() { failure } else { failure.with("logs", quote::end(logs, self.outlet)) }
     }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use graft_domain::{Failure, is_write};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::wire::Request;
 use super::{Fetched, headers};
+use crate::shape;
 use crate::text::shorten;
 
 /// A request that is waiting for its reply.
@@ -52,8 +53,16 @@ pub struct Replies {
     latest: BTreeMap<String, Latest>,
     /// The writes that got no reply, oldest first.
     failed_writes: Vec<FailedWrite>,
-
+    last: Option<LastReply>,
     answers: usize,
+}
+
+struct LastReply {
+    route: String,
+    status: u16,
+    bytes: usize,
+    /// A copy of the body's start. The body itself holds room in the memory budget, which the next reply may need.
+    start: Vec<u8>,
 }
 
 struct Latest {
@@ -84,6 +93,8 @@ impl Replies {
         // The reply's URL is used rather than the module's path, because the proxy has masked it.
         let path = reply.url.split(['?', '#']).next().unwrap_or_default();
         let route = shorten(&format!("{} {path}", sent.method), MAX_ROUTE);
+        let start = reply.body[..reply.body.len().min(SHAPED_BYTES)].to_vec();
+        self.last = Some(LastReply { route: route.clone(), status: reply.status, bytes: reply.body.len(), start });
         if sent.is_write {
             self.failed_writes.retain(|earlier| !sent.retries(earlier));
         }
@@ -105,6 +116,17 @@ impl Replies {
         Some(failure)
     }
 
+    /// The request, the status and the shape of the last reply, which is what a tool that throws has most often misread.
+    pub fn last(&self) -> Option<Value> {
+        let LastReply { route, status, bytes, start } = self.last.as_ref()?;
+        let shape = match shape::of_json(start, SHAPE_CHARS) {
+            Some(shape) if start.len() < *bytes => format!("{shape}, in the first {SHAPED_BYTES} of {bytes} bytes"),
+            Some(shape) => shape,
+            None => format!("{bytes} bytes that are not JSON"),
+        };
+        Some(json!({"request": route, "status": status, "shape": shape}))
+    }
+
     /// Sentences that give the headers which the agent needs.
     pub fn notes(&self) -> Vec<String> {
         let mut notes = Vec::new();
@@ -123,4 +145,6 @@ impl Replies {
 /// More than a run's limit on requests, so this only bounds a module that loops on refusals.
 const MAX_KEPT: usize = 1000;
 const MAX_NOTED: usize = 5;
+const SHAPED_BYTES: usize = 128 << 10;
+const SHAPE_CHARS: usize = 1200;
 const MAX_ROUTE: usize = 200;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use graft_domain::{
-    Agent, AgentId, AskState, Connection, ConnectionId, Digest, Failure, Health, PersonId, Question, Reason, Timestamp,
-    Tool,
+    Agent, AgentId, AskState, Connection, ConnectionId, Digest, Failure, Health, JobId, PersonId, Question, Reason,
+    Timestamp, Tool,
 };
 use graft_storage::Reads;
 
@@ -25,6 +25,8 @@ pub struct BuildApproval {
     /// The agent's call that builds, with the end of its wait. Work that outlives its call has none, and cannot ask.
     pub(super) caller: Option<(AgentHandle, Timestamp)>,
     pub(super) connection: Arc<Connection>,
+    /// The job that builds. It may publish once, and only while it is running.
+    pub(super) job: Option<JobId>,
 }
 
 impl BuildApproval {
@@ -34,6 +36,10 @@ impl BuildApproval {
 
     pub fn connection(&self) -> &Connection {
         &self.connection
+    }
+
+    pub(crate) fn for_job(self, job: JobId) -> Self {
+        Self { job: Some(job), ..self }
     }
 }
 
@@ -55,6 +61,7 @@ impl AgentHandle {
                     agent: Some(id),
                     caller: Some((self.clone(), until)),
                     connection: Arc::new(connection),
+                    job: None,
                 });
             }
             let new = NewAsk {
@@ -102,7 +109,7 @@ pub(crate) async fn standing_build_approval(
             }
         },
     };
-    Ok(BuildApproval { system: system.clone(), agent, caller: None, connection: Arc::new(connection) })
+    Ok(BuildApproval { system: system.clone(), agent, caller: None, connection: Arc::new(connection), job: None })
 }
 
 /// The connection that a tool's next version is built against: its own, or `named` if its own is revoked or deleted.

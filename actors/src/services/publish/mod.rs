@@ -1,6 +1,6 @@
 //! Publishing a tool, under a build approval.
 
 pub(crate) mod approval;
-mod replace;
+pub(crate) mod replace;
 pub(crate) mod request;
 pub(crate) mod version;

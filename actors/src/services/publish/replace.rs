@@ -1,7 +1,7 @@
 //! The ask before an agent replaces code on which another agent has a yes. New code voids that yes, so an agent that
 //! works unattended would stop at its next call.
 
-use graft_domain::{AgentId, AskState, Author, Digest, Failure, Question, Reason, Replacement, Timestamp, Tool};
+use graft_domain::{AgentId, Ask, AskState, Author, Digest, Failure, Question, Reason, Replacement, Timestamp, Tool};
 use graft_storage::{Reads, Tx};
 use graft_toolbox::Staged;
 
@@ -11,51 +11,75 @@ use crate::ask::rows::{About, NewAsk};
 use crate::error::{Error, Stop};
 use crate::handles::agent::{ROUNDS, unsettled};
 
+/// Whether an agent may replace a tool's code.
+pub(crate) enum Verdict {
+    Allowed,
+    Asked(Box<Ask>),
+    /// An answer came in between, so the question must be put again.
+    JustAnswered,
+}
+
 impl BuildApproval {
     /// Returns once a draft may become the next version of the tool `name`, after asking the owner if that is needed.
     pub(crate) async fn ask_to_replace(&self, name: &str, staged: &Staged, author: Author) -> Result<(), Stop> {
         let Some((caller, until)) = &self.caller else { return Ok(()) };
-        let (person, agent) = caller.key();
-        let wire_name = graft_domain::wire_name(&self.connection.setup.vendor, name);
-        let mut store = self.system.store.clone();
         for _ in 0..ROUNDS {
-            let now = self.system.now();
-            let Some(tool) = store.read().tool_named(person, &wire_name).await? else { return Ok(()) };
-            let approved_for = others_with_a_yes(&mut store, agent, &tool, staged.digest(), now).await?;
-            if approved_for.is_empty() {
-                return Ok(());
-            }
-            let key = ask_key(&tool, staged.digest());
-            match store.read().untold_answer(agent, &key, now).await? {
-                Some(ask) if ask.state == AskState::Approved => return Ok(()),
-                Some(ask) => {
-                    let mut tx = store.begin(person).await?;
-                    tx.mark_answers_told(agent, &key).await?;
-                    tx.commit().await?;
-                    return Err(Stop::declined(&ask, DECLINED));
-                }
-                None => {}
-            }
-            let replacement = Replacement {
-                tool_id: tool.id,
-                tool: tool.wire_name(),
-                version: tool.current.number,
-                current_label: tool.current.methods.label(),
-                current_digest: tool.current.digest,
-                digest: staged.digest().clone(),
-                label: staged.methods().label(),
-                description: staged.description().to_owned(),
-                author,
-                approved_for,
-            };
-            let about = About::Connection(self.connection().clone());
-            let new = NewAsk { key, about, question: Question::Replace(Box::new(replacement)) };
-            let raise = |reply| AgentMessage::Raise(Box::new(new.clone()), reply);
-            if let Raised::Open(ask) = self.system.agents.call((person, agent), raise).await? {
-                caller.wait(*ask, *until).await?;
+            match self.replacement_verdict(name, staged, author).await? {
+                Verdict::Allowed => return Ok(()),
+                Verdict::Asked(ask) => drop(caller.wait(*ask, *until).await?),
+                Verdict::JustAnswered => {}
             }
         }
         Err(unsettled().into())
+    }
+
+    /// Says whether a draft may become the next version of the tool `name`, and opens the ask if one is needed.
+    pub(crate) async fn replacement_verdict(
+        &self,
+        name: &str,
+        staged: &Staged,
+        author: Author,
+    ) -> Result<Verdict, Stop> {
+        let Some(agent) = self.agent() else { return Ok(Verdict::Allowed) };
+        let person = self.connection.person_id;
+        let wire_name = graft_domain::wire_name(&self.connection.setup.vendor, name);
+        let mut store = self.system.store.clone();
+        let now = self.system.now();
+        let Some(tool) = store.read().tool_named(person, &wire_name).await? else { return Ok(Verdict::Allowed) };
+        let approved_for = others_with_a_yes(&mut store, agent, &tool, staged.digest(), now).await?;
+        if approved_for.is_empty() {
+            return Ok(Verdict::Allowed);
+        }
+        let key = ask_key(&tool, staged.digest());
+        match store.read().untold_answer(agent, &key, now).await? {
+            Some(ask) if ask.state == AskState::Approved => return Ok(Verdict::Allowed),
+            Some(ask) => {
+                let mut tx = store.begin(person).await?;
+                tx.mark_answers_told(agent, &key).await?;
+                tx.commit().await?;
+                return Err(Stop::declined(&ask, DECLINED));
+            }
+            None => {}
+        }
+        let replacement = Replacement {
+            tool_id: tool.id,
+            tool: tool.wire_name(),
+            version: tool.current.number,
+            current_label: tool.current.methods.label(),
+            current_digest: tool.current.digest,
+            digest: staged.digest().clone(),
+            label: staged.methods().label(),
+            description: staged.description().to_owned(),
+            author,
+            approved_for,
+        };
+        let about = About::Connection(self.connection().clone());
+        let new = NewAsk { key, about, question: Question::Replace(Box::new(replacement)) };
+        let raise = |reply| AgentMessage::Raise(Box::new(new.clone()), reply);
+        Ok(match self.system.agents.call((person, agent), raise).await? {
+            Raised::Open(ask) => Verdict::Asked(ask),
+            Raised::Again => Verdict::JustAnswered,
+        })
     }
 
     /// Uses up the owner's yes to replacing `tool`, in the transaction that replaces it. It fails if one is needed and

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use graft_domain::{
-    AgentId, Approvals, Author, Connection, Effect, Failure, Timestamp, Tool, ToolId, Version, rule, wire_name,
+    AgentId, Approvals, Author, Connection, Effect, Failure, Job, JobId, JobState, PersonId, Reason, Timestamp, Tool,
+    ToolId, Version, rule, wire_name,
 };
 use graft_storage::{AskFilter, Tx};
 use graft_toolbox::{BuildError, Diagnostic, Draft, Rule, Staged};
@@ -151,7 +152,12 @@ pub(super) async fn commit_pointer(system: &System, mut tx: Tx, tool: Tool) -> R
 }
 
 async fn store_version(tx: &mut Tx, approval: &BuildApproval, mut tool: Tool, staged: Staged) -> Result<Tool, Error> {
-    if let Some(existing) = tx.read().tool_named(tool.person_id, &tool.wire_name()).await? {
+    let existing = tx.read().tool_named(tool.person_id, &tool.wire_name()).await?;
+    let job = match approval.job {
+        Some(job) => Some(job_that_may_publish(tx, tool.person_id, job, existing.as_ref()).await?),
+        None => None,
+    };
+    if let Some(existing) = existing {
         if existing.wire_name() != tool.wire_name() {
             return Err(Error::Conflict(format!("The name is too like that of {}.", existing.wire_name())));
         }
@@ -165,7 +171,26 @@ async fn store_version(tx: &mut Tx, approval: &BuildApproval, mut tool: Tool, st
     tool.current.number = tx.read().next_version(&tool).await?;
     staged.place(tool.current.number).await?;
     tx.put_tool(&tool).await?;
+    if let Some(job) = job {
+        tx.put_job(&Job { tool: Some(tool.wire_name()), version: Some(tool.current.number), ..job }).await?;
+    }
     Ok(tool)
+}
+
+/// Reads a job that is still running, and whose tool would replace exactly what it set out to: one version, or nothing.
+async fn job_that_may_publish(tx: &mut Tx, person: PersonId, id: JobId, existing: Option<&Tool>) -> Result<Job, Error> {
+    let job = tx.read().job(person, id).await?.filter(|job| job.state == JobState::Running && job.tool.is_none());
+    let job = job.ok_or_else(|| Failure::new(Reason::Cancelled, "The job was cancelled or taken over."))?;
+    if job.wish.repair.as_ref().map(|repair| repair.version) != existing.map(|tool| tool.current.number) {
+        return Err(overtaken().into());
+    }
+    Ok(job)
+}
+
+/// The failure of a job whose tool someone else has changed.
+pub(crate) fn overtaken() -> Failure {
+    let message = "Someone else published or deleted this tool while the job ran, so the job published nothing.";
+    Failure::new(Reason::AcquireFailed, message)
 }
 
 /// The tool that a draft would be if it were new. Its version has the number 0 until it is stored.

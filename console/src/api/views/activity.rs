@@ -32,6 +32,8 @@ view! {
         input: Option<serde_json::Value>,
         input_truncated: bool,
         requests: Vec<RequestLine> = each,
+        /// What a run that failed told its agent: `reason`, `message` and whatever else helps.
+        failure: Option<serde_json::Value> = as_json,
         duration_ms: Option<u64>,
     }
 }
@@ -54,4 +56,8 @@ view! {
         /// Why it never left, if it did not.
         not_sent: Option<String>,
     }
+}
+
+fn as_json(failure: Option<graft_domain::Failure>) -> Option<serde_json::Value> {
+    failure.map(|failure| serde_json::json!(failure))
 }

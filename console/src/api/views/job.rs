@@ -40,6 +40,8 @@ view! {
         hints: Option<String>,
         /// Always http(s).
         docs_url: Option<String>,
+        /// Absent for a job that writes a new tool.
+        repair: Option<graft_domain::Repair>,
     }
 }
 

@@ -89,7 +89,7 @@ async fn list(viewer: Viewer, typed: Fields) -> Result<Response, PageError> {
 async fn show(viewer: Viewer, At(id): At<ActivityId>) -> Result<Response, PageError> {
     let row = viewer.read().activity_row(viewer.id, id).await?;
     let row = row.filter(|row| row.kind == ActivityKind::Run).ok_or(PageError::NotFound)?;
-    let result = viewer.read().run_result(viewer.id, id).await?;
+    let result = viewer.read().run_result(viewer.id, id).await?.or_else(|| row.failure.clone().map(Err));
     viewer.page(Section::Activity, "Run", &RunPage { row: &row, names: Names::of(&viewer).await?, result }).await
 }
 
