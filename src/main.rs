@@ -17,7 +17,7 @@ use clap::{CommandFactory as _, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::commands::archive::{backup, restore};
-use crate::commands::{Group, activity, adapter, agent, ask, connection, login, reset_password, rotate_key, tool};
+use crate::commands::{Group, activity, adapter, agent, ask, connection, login, reset_password, rotate_key, tool, webhook};
 use crate::error::Result;
 use crate::settings::Source;
 
@@ -49,6 +49,8 @@ enum Command {
     Tool(Group<tool::Command>),
     /// See and answer what agents ask
     Ask(Group<ask::Command>),
+    /// Notices of asks, for ntfy or a receiver of your own
+    Webhook(Group<webhook::Command>),
     /// List the latest runs, asks and answers
     Activity(activity::Activity),
     /// Test an adapter of your own
@@ -77,6 +79,7 @@ impl Command {
             Self::Connection(group) => group.run(connection::run).await,
             Self::Tool(group) => group.run(tool::run).await,
             Self::Ask(group) => ask::main(group).await,
+            Self::Webhook(group) => group.run(webhook::run).await,
             Self::Adapter(command) => adapter::run(command).await,
             Self::Activity(wanted) => activity::run(wanted).await,
             Self::ResetPassword(arguments) => reset_password::run(arguments).await,

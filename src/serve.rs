@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::Router;
 use graft_actors::accounts::Accounts;
 use graft_actors::{Budget, Graft, Parts, Settings};
-use graft_adapters::{Console, Hermes, OpenClaw, Remote, Webhooks, register};
+use graft_adapters::{Console, Hermes, OpenClaw, Remote, Wakes, Webhooks, register};
 use graft_console::App;
 use graft_proxy::{Proxy, ProxyConfig};
 use graft_storage::{Clock, Store};
@@ -90,17 +90,19 @@ impl Server {
         let pushes = Console::default();
         let remote = Remote::default();
         let webhooks = Webhooks::new(graft.channel_handle());
+        let wakes = Wakes::new(graft.channel_handle());
         // One line for each channel.
         register(&graft, Hermes { card_wait });
         register(&graft, OpenClaw);
         register(&graft, pushes.clone());
         register(&graft, remote.clone());
         register(&graft, webhooks.clone());
+        register(&graft, wakes.clone());
 
         let mcp = graft_adapters::mcp::router(graft.agent_door(), allowed_hosts.clone());
         let channels = mcp.merge(remote.router(graft.channel_handle(), allowed_hosts.clone()));
         let operations = Operations::start(&graft.owner_handle(), &store, clock, operations);
-        let app = App { graft: graft.owner_handle(), webhooks, pushes, allowed_hosts, accounts, trusted_proxies };
+        let app = App { graft: graft.owner_handle(), webhooks, wakes, pushes, allowed_hosts, accounts, trusted_proxies };
         let router = operations.around(graft_console::router(app.clone()).merge(channels));
         Ok(Self { graft, store, router, app, listener, most_connections, operations, signals: Signals::new()? })
     }

@@ -424,3 +424,26 @@ async fn the_demo_leaves_nothing_behind_when_its_terminal_closes() {
     demo.ended().await;
     assert_eq!(scratch.path().read_dir().unwrap().count(), 0);
 }
+
+#[tokio::test]
+async fn a_webhook_and_a_wake_are_set_changed_tested_and_removed() {
+    let server = Server::start().await;
+    let receiver = Vendor::start().await;
+    let agent = server.agent("openclaw").await;
+    server.secret("a-secret-bearer");
+    graft_with(&server, "webhook add --name desk", &format!("{}/old\r\n", receiver.url)).await.ok();
+    let typed = format!("{}/new\na-secret-bearer\n", receiver.url);
+    graft_with(&server, "webhook edit desk --url --token --agents openclaw", &typed).await.ok();
+    graft(&server, "webhook test desk").await.ok();
+    assert_eq!(receiver.first_request_to("/new").header("authorization"), Some("Bearer a-secret-bearer"));
+    assert_eq!(graft(&server, "webhook list --json").await.json()[0]["agents"], json!([agent.id]));
+    graft(&server, "webhook remove desk").await.ok();
+    graft(&server, "webhook test desk").await.fails_with("there is no webhook");
+
+    graft_with(&server, &format!("agent wake openclaw --url {}/wake", receiver.url), "a-secret-bearer\n").await.ok();
+    graft(&server, "agent wake openclaw --test").await.ok();
+    receiver.reply("POST", "/wake", 401, json!({}));
+    graft(&server, "agent wake openclaw --test").await.fails_with("answered 401");
+    graft(&server, "agent wake openclaw --off").await.ok();
+    graft(&server, "agent wake openclaw --test").await.fails_with("not set up");
+}

@@ -32,3 +32,4 @@ mod several_accounts;
 mod snapshots;
 mod support;
 mod versions;
+mod waking;

@@ -21,6 +21,7 @@ pub use channels::console::Console;
 pub use channels::hermes::Hermes;
 pub use channels::openclaw::OpenClaw;
 pub use channels::remote::{self, Remote};
+pub use channels::wake::Wakes;
 pub use channels::webhook::Webhooks;
 pub use desk::{Ack, Desk};
 pub use hosts::AllowedHosts;

@@ -4,7 +4,7 @@ use axum::extract::FromRef;
 use graft_actors::OwnerHandle;
 use graft_actors::accounts::Accounts;
 use graft_adapters::channels::console::Console;
-use graft_adapters::{AllowedHosts, Webhooks};
+use graft_adapters::{AllowedHosts, Wakes, Webhooks};
 
 use crate::address::TrustedProxies;
 
@@ -14,6 +14,8 @@ pub struct App {
     pub graft: OwnerHandle,
     /// Sends a webhook its test notice.
     pub webhooks: Webhooks,
+    /// Sends an agent's harness its test message.
+    pub wakes: Wakes,
     /// The console adapter, which pushes to open pages.
     pub pushes: Console,
     pub allowed_hosts: AllowedHosts,

@@ -32,19 +32,24 @@ impl Reply {
         !self.without_credential && (self.status == 401 || (self.status == 403 && !self.is_rate_limit()))
     }
 
-    /// Until when a rate limit asks for a pause, if this reply is one
-    /// ([RFC 9110](https://www.rfc-editor.org/rfc/rfc9110#section-10.2.3)).
+    /// Until when a rate limit asks for a pause, if this reply is one.
     pub fn retry_at(&self, now: Timestamp) -> Option<Timestamp> {
-        let named = self.header("retry-after").map(str::trim).and_then(|text| match text.parse() {
-            Ok(seconds) => Some(now + Duration::from_secs(seconds)),
-            Err(_) => Some(Timestamp::from_millis(DateTimeParser::new().parse_timestamp(text).ok()?.as_millisecond())),
-        });
-        let until = match self.status {
-            429 => named.unwrap_or(now + USUAL_PAUSE),
-            403 => named?,
-            _ => return None,
+        match self.status {
+            429 => self.retry_after(now).or(Some(now + USUAL_PAUSE)),
+            403 => self.retry_after(now),
+            _ => None,
+        }
+    }
+
+    /// The time that `Retry-After` names, or a day from now if that is sooner
+    /// ([RFC 9110](https://www.rfc-editor.org/rfc/rfc9110#section-10.2.3)).
+    pub fn retry_after(&self, now: Timestamp) -> Option<Timestamp> {
+        let text = self.header("retry-after")?.trim();
+        let named = match text.parse() {
+            Ok(seconds) => now + Duration::from_secs(seconds),
+            Err(_) => Timestamp::from_millis(DateTimeParser::new().parse_timestamp(text).ok()?.as_millisecond()),
         };
-        Some(until.min(now + LONGEST_PAUSE))
+        Some(named.min(now + LONGEST_PAUSE))
     }
 
     /// GitHub reports a rate limit in headers or in its message, and Google in an error's `reason`.

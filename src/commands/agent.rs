@@ -5,7 +5,7 @@ use graft_domain::Timestamp;
 use serde_json::{Value, json};
 
 use super::limits::{self, Limits};
-use super::{Client, approvals, moment};
+use super::{Client, approvals, moment, wake};
 use crate::error::Result;
 use crate::output::{cell, facts, short, time};
 
@@ -33,6 +33,8 @@ pub enum Command {
         #[command(flatten)]
         access: Access,
     },
+    /// Have its harness told when an ask settles and no call waits
+    Wake(wake::Wake),
     /// Give an agent a new token; the old one stops at once
     Rotate { agent: String },
     /// End an agent's token and close its asks, for good
@@ -116,6 +118,7 @@ pub struct AgentTool {
 pub async fn run(command: Command, client: &Client) -> Result {
     let (reply, words) = match command {
         Command::List => return list(client).await,
+        Command::Wake(wanted) => return wake::run(client, wanted).await,
         Command::Approvals { agent } => return approvals::list(client, &agent).await,
         Command::Yeses { agent } => return approvals::list_yeses(client, &agent).await,
         Command::Tools { agent } => return working_set(client, &agent).await,
@@ -251,6 +254,7 @@ async fn described(client: &Client, agent: Value) -> Result<(Value, String)> {
         ("Cards", cell(&agent["cards"])),
         ("Scope", cell(&named(&agent["scope"], &connections))),
         ("May build against", cell(&named(&agent["buildApprovals"], &connections))),
+        ("Woken at", cell(&agent["wake"]["origin"])),
         ("Created", time(&agent["createdAt"])),
         ("Revoked", time(&agent["revokedAt"])),
     ]);

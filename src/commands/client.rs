@@ -74,6 +74,27 @@ impl Client {
         find("connection", &all, wanted, &["displayName", "vendor"], |connection| connection["health"] != "revoked")
     }
 
+    /// The id of the webhook with this id or name.
+    pub async fn webhook_id(&self, wanted: &str) -> Result<String> {
+        find("webhook", &self.webhooks().await?, wanted, &["name"], |_| true)
+    }
+
+    pub async fn webhooks(&self) -> Result<Vec<Value>> {
+        Ok(self.list(&["channels"]).await?.into_iter().filter(|channel| channel["kind"] == "webhook").collect())
+    }
+
+    /// Prints how a test notice went. One that was not delivered is an error.
+    pub fn show_delivery(&self, delivery: &Value) -> Result {
+        if delivery["delivered"] == true {
+            self.show(delivery, "The test was delivered.");
+            return Ok(());
+        }
+        if self.json {
+            say_json(delivery);
+        }
+        Err(format!("the test was not delivered: {}", cell(&delivery["message"])).into())
+    }
+
     /// Prints the reply as JSON if that was asked for, and otherwise `words`.
     pub fn show(&self, reply: &Value, words: &str) {
         if self.json { say_json(reply) } else { say(words) }

@@ -18,7 +18,9 @@ mod prompt;
 pub mod reset_password;
 pub mod rotate_key;
 pub mod tool;
+mod wake;
 mod watch;
+pub mod webhook;
 
 use clap::{Args, Subcommand};
 

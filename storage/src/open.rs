@@ -25,6 +25,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (6, include_str!("../migrations/0006_channels.sql")),
     (7, include_str!("../migrations/0007_calls.sql")),
     (8, include_str!("../migrations/0008_deleted.sql")),
+    (9, include_str!("../migrations/0009_wakes.sql")),
 ];
 
 /// Where the rows are.

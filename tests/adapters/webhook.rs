@@ -2,6 +2,8 @@
 
 use std::process::Command;
 
+use axum::http::StatusCode;
+
 use super::*;
 
 #[tokio::test]
@@ -204,4 +206,70 @@ async fn with_two_nodes_one_sends_each_notice_and_a_remote_on_the_other_answers(
     // Longer than the node that lost a turn waits before it looks again.
     tokio::time::sleep(std::time::Duration::from_millis(1500)).await;
     assert_eq!(receiver.requests().len(), 2);
+}
+
+#[tokio::test]
+async fn a_webhook_sends_its_bearer_token_and_an_edit_keeps_the_token_from_another_host() {
+    let server = Server::start().await;
+    let first = Vendor::start().await;
+    let second = Vendor::start().await;
+    let made = server.post("/webhooks", json!({ "url": first.url, "token": " the-first-bearer\n" })).await.ok();
+    let path = format!("/webhooks/{}", text(&made["id"]));
+    let edit_and_test = async |edit: Value| {
+        server.patch(&path, edit).await.ok();
+        server.post(&format!("{path}/test"), json!({})).await.ok();
+    };
+    edit_and_test(json!({ "name": "Moved", "url": format!("{}/moved", first.url) })).await;
+    let sent = first.first_request_to("/moved");
+    assert_eq!(sent.header("authorization"), Some("Bearer the-first-bearer"));
+    assert!(sent.header("webhook-signature").is_some());
+
+    assert!(server.patch(&path, json!({ "name": "No", "url": second.url })).await.problem(422).contains("token again"));
+    server.invite("member@example.com").await.patch(&path, json!({ "name": "No" })).await.problem(404);
+    edit_and_test(json!({ "url": second.url, "token": "" })).await;
+    assert_eq!(second.requests()[0].header("authorization"), None);
+    let listed = server.list("/channels").await.remove(0);
+    assert_eq!((&listed["name"], &listed["origin"]), (&json!("Moved"), &json!(second.url)));
+}
+
+#[tokio::test]
+async fn retry_after_holds_back_every_notice_across_a_restart_and_loses_none() {
+    let mut shop = Shop::open().await;
+    let receiver = Vendor::start().await;
+    let arrivals = std::sync::Arc::new(std::sync::Mutex::new(Vec::new()));
+    let noted = arrivals.clone();
+    receiver.on("POST", "/", move |_| {
+        let mut noted = noted.lock().unwrap();
+        noted.push(tokio::time::Instant::now());
+        let status = if noted.len() == 1 { StatusCode::TOO_MANY_REQUESTS } else { StatusCode::OK };
+        (status, [("retry-after", "5")])
+    });
+    shop.server.post("/webhooks", json!({ "url": receiver.url })).await.ok();
+    let mcp = shop.agent.connect().await;
+    mcp.call("acme__create", json!({})).await.awaiting();
+    notices(&receiver, "ask.opened", 1).await;
+    shop.server.stop().await;
+    shop.server.restart().await;
+    mcp.call("acme__delete", json!({})).await.awaiting();
+    let sent = notices(&receiver, "ask.opened", 3).await;
+    assert_ne!(sent[1].header("webhook-id"), sent[2].header("webhook-id"));
+    let arrivals = arrivals.lock().unwrap();
+    assert!(arrivals[1] - arrivals[0] >= std::time::Duration::from_millis(4990));
+}
+
+#[tokio::test]
+async fn a_webhook_is_edited_on_its_page() {
+    let shop = Shop::open().await;
+    let receiver = Vendor::start().await;
+    let made = shop.server.post("/webhooks", json!({ "url": receiver.url, "token": "the-first-bearer" })).await.ok();
+    let id = text(&made["id"]);
+    let session = crate::console::Session::of(&shop.server).await;
+    let page = format!("/channels/{id}/edit");
+    shop.server.assert_no_secret(&session.get(&page).await.html);
+    let form = [("name", "Desk"), ("url", ""), ("token", ""), ("agents", "only"), ("agent", shop.agent.id.as_str())];
+    assert_eq!(session.post(&page, &form).await.status, 303);
+    let listed = shop.server.list("/channels").await.remove(0);
+    assert_eq!((&listed["name"], &listed["agents"]), (&json!("Desk"), &json!([shop.agent.id])));
+    shop.server.post(&format!("/webhooks/{id}/test"), json!({})).await.ok();
+    assert_eq!(receiver.requests()[0].header("authorization"), Some("Bearer the-first-bearer"));
 }

@@ -204,6 +204,9 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
             tx.delete_agent(agent, now).await?;
         }
     }
+    if agent.revoked_at.is_some() {
+        tx.delete_wake(agent.id).await?;
+    }
     if *agent != before {
         tx.put_agent(agent).await?;
     }

@@ -80,9 +80,13 @@ pub(crate) async fn open(tx: &mut Tx, ask: &Ask) -> Result<(), Error> {
 
 /// Ends an open ask and adds its activity row. Returns `None` if it had ended already, or `ending` does not end it.
 pub(crate) async fn settle(tx: &mut Tx, ask: &Ask, ending: Ending, now: Timestamp) -> Result<Option<Ask>, Error> {
+    let is_news_to_agent = !matches!(ending, Ending::Cancelled);
     let Some(ask) = ask_life::settle(ask, ending, now) else { return Ok(None) };
     if !tx.update_open_ask(&ask).await? {
         return Ok(None);
+    }
+    if is_news_to_agent {
+        tx.owe_wake(&ask).await?;
     }
     let mut row = activity(&ask, ActivityKind::Answer, &ask.state.to_string(), now);
     row.channel = ask.settlement.as_ref().and_then(|settlement| settlement.channel.clone());

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use graft_domain::{ChannelId, Delivery, Failure, Timestamp};
+use graft_proxy::Reply;
 use graft_storage::{Feed, NoticeTurn, Reader, StoreError};
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
@@ -58,9 +59,14 @@ impl ChannelHandle {
         self.system.store.take_notice(webhook, topic, self.now(), lease).await
     }
 
-    /// Posts to a webhook under the host rules, without any connection's credential, and gives the status.
-    pub async fn post_notice(&self, url: &str, headers: Vec<(String, String)>, body: String) -> Result<u16, Failure> {
-        self.system.proxy.post_notice(url, headers, body.into()).await
+    /// Posts to a webhook under the host rules, without any connection's credential.
+    pub async fn post_notice(&self, url: &str, headers: Vec<(String, String)>, body: String) -> Result<Reply, Failure> {
+        self.system.proxy.post_notice(url, &[], headers, body.into()).await
+    }
+
+    /// Notes that a webhook's receiver wants no notice until this time.
+    pub async fn pause_webhook(&self, webhook: ChannelId, until: Timestamp) -> Result<(), StoreError> {
+        self.system.store.pause_webhook(webhook, until).await
     }
 
     /// Stores how an attempt to deliver a notice ended, and when the next is due if there is to be one.

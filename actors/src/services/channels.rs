@@ -1,4 +1,4 @@
-//! Setting up and removing a person's webhooks and remote adapters.
+//! Setting up, changing and removing a person's webhooks and remote adapters.
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
@@ -6,11 +6,11 @@ use graft_domain::{
     Channel, ChannelId, ChannelKind, ChosenAgents, Digest, PersonId, WebhookFormat, WebhookTarget, random_bytes,
     random_token,
 };
-use graft_proxy::{Proposal, Proposer};
 use graft_storage::Tx;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use url::Url;
 
+use super::notice_target::{check_host, checked_token, parse_url};
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
@@ -21,9 +21,18 @@ pub struct NewWebhook {
     pub name: String,
     pub url: SecretString,
     pub format: WebhookFormat,
-    /// This is the access token, for an ntfy topic that needs one.
+    /// This is sent as a bearer, for a receiver that needs one.
     pub token: Option<SecretString>,
     pub agents: ChosenAgents,
+}
+
+/// Changes to a webhook. What is absent stays as it is, and so do its format and its signing secret.
+pub struct WebhookEdit {
+    pub name: Option<String>,
+    pub url: Option<SecretString>,
+    /// A blank token removes the present one.
+    pub token: Option<SecretString>,
+    pub agents: Option<ChosenAgents>,
 }
 
 impl OwnerHandle {
@@ -47,24 +56,56 @@ impl OwnerHandle {
         person: PersonId,
         new: NewWebhook,
     ) -> Result<(Channel, Option<SecretString>), Error> {
-        let url = checked_url(&self.system, new.url.expose_secret(), new.format).await?;
-        let token = new.token.as_ref().map(|token| trimmed(token.expose_secret())).filter(|token| !token.is_empty());
-        let (secret, shown) = match (new.format, token) {
-            (WebhookFormat::Standard, Some(_)) => {
-                return Err(Error::invalid("token", "Only ntfy takes a token. Graft makes a signed webhook's secret."));
-            }
-            (WebhookFormat::Standard, None) => (Some(new_webhook_secret()), true),
-            (WebhookFormat::Ntfy, Some(token)) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
-                return Err(Error::invalid("token", "The token holds a space or a character that cannot be sent."));
-            }
-            (WebhookFormat::Ntfy, token) => (token.map(SecretString::from), false),
-        };
+        let url = checked_url(&self.system, &new.url, new.format).await?;
+        let secret = (new.format == WebhookFormat::Standard).then(new_webhook_secret);
+        let mut target = WebhookTarget { url: url.as_str().into(), secret: secret.clone(), token: None };
+        if let Some(token) = &new.token {
+            *bearer_of(&mut target, new.format) = checked_token("token", token)?;
+        }
         let name = Some(new.name.trim()).filter(|name| !name.is_empty()).or(url.host_str()).unwrap_or_default();
         let kind = ChannelKind::Webhook { format: new.format, origin: url.origin().ascii_serialization() };
         let (mut tx, webhook) = begin(&self.system, person, name, new.agents, kind).await?;
-        tx.insert_webhook(&webhook, &WebhookTarget { url: url.as_str().into(), secret: secret.clone() }).await?;
+        tx.put_webhook(&webhook, &target).await?;
         tx.commit().await?;
-        Ok((webhook, secret.filter(|_| shown)))
+        Ok((webhook, secret))
+    }
+
+    /// Changes a webhook. A stored token never follows it to another host, which could be a way to read the token.
+    pub async fn edit_webhook(&self, person: PersonId, id: ChannelId, edit: WebhookEdit) -> Result<Channel, Error> {
+        let before = self.read().channels(person).await?.into_iter().find(|channel| channel.id == id);
+        let Some(ChannelKind::Webhook { format, .. }) = before.map(|channel| channel.kind) else {
+            return Err(Error::NotFound("webhook"));
+        };
+        // The URL is checked before the transaction begins, because that may look its name up.
+        let url = match &edit.url {
+            Some(url) => Some(checked_url(&self.system, url, format).await?),
+            None => None,
+        };
+        let mut tx = self.system.store.begin(person).await?;
+        let found = tx.read().webhooks(person).await?.into_iter().find(|(webhook, _)| webhook.id == id);
+        let (mut webhook, mut target) = found.ok_or(Error::NotFound("webhook"))?;
+        if let Some(url) = url {
+            let kind = ChannelKind::Webhook { format, origin: url.origin().ascii_serialization() };
+            if kind != webhook.kind && edit.token.is_none() && bearer_of(&mut target, format).is_some() {
+                return Err(Error::invalid("token", "The URL is on another host, so give its token again, or remove it."));
+            }
+            webhook.kind = kind;
+            target.url = url.as_str().into();
+            tx.end_webhook_pause(id).await?;
+        }
+        if let Some(token) = &edit.token {
+            *bearer_of(&mut target, format) = checked_token("token", token)?;
+        }
+        if let Some(name) = &edit.name {
+            webhook.name = checked_name(name)?;
+        }
+        if let Some(agents) = edit.agents {
+            check_agents(&mut tx, person, &agents).await?;
+            webhook.agents = agents;
+        }
+        tx.put_webhook(&webhook, &target).await?;
+        tx.commit().await?;
+        Ok(webhook)
     }
 
     /// Removes a webhook, or a remote adapter, whose sockets then close.
@@ -84,19 +125,9 @@ async fn begin(
     agents: ChosenAgents,
     kind: ChannelKind,
 ) -> Result<(Tx, Channel), Error> {
-    let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
-    if !(1..=MOST_NAME).contains(&name.chars().count()) {
-        return Err(Error::invalid("name", format!("Give it a name of up to {MOST_NAME} characters.")));
-    }
+    let name = checked_name(name)?;
     let mut tx = system.store.begin(person).await?;
-    if let ChosenAgents::Only(chosen) = &agents {
-        let owned = tx.read().agents(person).await?;
-        if let Some(id) = chosen.iter().find(|id| !owned.iter().any(|agent| agent.id == **id)) {
-            return Err(Error::invalid("agents", format!("There is no agent {id}.")));
-        } else if chosen.is_empty() {
-            return Err(Error::invalid("agents", "Choose at least one agent, or all of them."));
-        }
-    }
+    check_agents(&mut tx, person, &agents).await?;
     if tx.read().channels(person).await?.len() >= MOST_CHANNELS {
         return Err(Error::Conflict(format!("The limit is {MOST_CHANNELS} channels. Remove one first.")));
     }
@@ -105,35 +136,44 @@ async fn begin(
     Ok((tx, channel))
 }
 
-/// Checks a webhook's URL. No error repeats the URL, because its path may be a secret.
-async fn checked_url(system: &System, typed: &str, format: WebhookFormat) -> Result<Url, Error> {
-    let invalid = |message: &str| Error::invalid("url", message);
-    let typed = trimmed(typed);
-    let url = Url::parse(&if typed.contains("://") { typed.to_owned() } else { format!("https://{typed}") });
-    let url = url.ok().filter(|url| matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MOST_URL);
-    let url = url.ok_or_else(|| invalid("Enter an http(s) URL, such as https://ntfy.sh/your-topic."))?;
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err(invalid("The URL must not hold a user name or a password."));
+fn checked_name(name: &str) -> Result<String, Error> {
+    let name = name.split_whitespace().collect::<Vec<_>>().join(" ");
+    if !(1..=MOST_NAME).contains(&name.chars().count()) {
+        return Err(Error::invalid("name", format!("Give it a name of up to {MOST_NAME} characters.")));
     }
+    Ok(name)
+}
+
+async fn check_agents(tx: &mut Tx, person: PersonId, agents: &ChosenAgents) -> Result<(), Error> {
+    let ChosenAgents::Only(chosen) = agents else { return Ok(()) };
+    let owned = tx.read().agents(person).await?;
+    match chosen.iter().find(|id| !owned.iter().any(|agent| agent.id == **id)) {
+        Some(id) => Err(Error::invalid("agents", format!("There is no agent {id}."))),
+        None if chosen.is_empty() => Err(Error::invalid("agents", "Choose at least one agent, or all of them.")),
+        None => Ok(()),
+    }
+}
+
+async fn checked_url(system: &System, typed: &SecretString, format: WebhookFormat) -> Result<Url, Error> {
+    let example = "https://ntfy.sh/your-topic";
+    let url = parse_url(typed, example)?;
     if format == WebhookFormat::Ntfy && url.path() == "/" {
-        return Err(invalid("An ntfy URL ends with its topic, such as https://ntfy.sh/your-topic."));
+        return Err(Error::invalid("url", format!("An ntfy URL ends with its topic, such as {example}.")));
     }
-    // A webhook's host must pass the same rules as a vendor's host.
-    let vendor = "webhook".to_owned();
-    let scheme = "none".to_owned();
-    let host = Proposal { vendor, scheme, primary_host: url.origin().ascii_serialization(), ..Proposal::default() };
-    let checked = system.proxy.check_proposal(&host, Proposer::Member { before: None }).await;
-    checked.map_err(|refusal| invalid(&refusal.message))?;
+    check_host(system, &url, false).await?;
     Ok(url)
 }
 
-/// Trims the spaces and invisible characters that often come with pasted text.
-fn trimmed(pasted: &str) -> &str {
-    pasted.trim_matches(|c: char| c.is_whitespace() || graft_domain::text::is_invisible(c))
+/// Where a webhook of this format keeps its bearer token.
+fn bearer_of(target: &mut WebhookTarget, format: WebhookFormat) -> &mut Option<SecretString> {
+    match format {
+        WebhookFormat::Standard => &mut target.token,
+        WebhookFormat::Ntfy => &mut target.secret,
+    }
 }
 
 /// A signing secret in the form that the Standard Webhooks libraries take.
-fn new_webhook_secret() -> SecretString {
+pub fn new_webhook_secret() -> SecretString {
     format!("{WEBHOOK_SECRET_PREFIX}{}", STANDARD.encode(random_bytes::<24>())).into()
 }
 
@@ -141,5 +181,4 @@ fn new_webhook_secret() -> SecretString {
 pub const WEBHOOK_SECRET_PREFIX: &str = "whsec_";
 
 const MOST_NAME: usize = 80;
-const MOST_URL: usize = 2048;
 const MOST_CHANNELS: usize = 50;

@@ -44,6 +44,6 @@ impl OwnerHandle {
     }
 }
 
-async fn is_admin(system: &System, person: PersonId) -> Result<bool, StoreError> {
+pub(super) async fn is_admin(system: &System, person: PersonId) -> Result<bool, StoreError> {
     Ok(system.store.read().person(person).await?.is_some_and(|person| person.admin))
 }

@@ -4,5 +4,7 @@ pub mod console;
 pub mod hermes;
 mod hub;
 pub mod openclaw;
+mod post;
 pub mod remote;
+pub mod wake;
 pub mod webhook;

@@ -9,6 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 
 use super::views::Agent;
+use super::wakes::{self, AgentWithWake, WakeEdit};
 use super::{Created, EmptyReply, JsonBody, List, Operator, PathParams, Problem, Reply, Routes, created};
 
 pub(super) fn routes() -> Routes {
@@ -60,9 +61,9 @@ async fn create_agent(me: Operator, JsonBody(new): JsonBody<NewAgent>) -> Create
 }
 
 /// Get an agent
-#[utoipa::path(get, path = "/agents/{id}", tag = "agents", responses((status = 200, body = Agent)))]
-async fn get_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<Agent> {
-    Ok(Json(me.agent(id).await?.into()))
+#[utoipa::path(get, path = "/agents/{id}", tag = "agents", responses((status = 200, body = AgentWithWake)))]
+async fn get_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<AgentWithWake> {
+    wakes::with_wake(&me, me.agent(id).await?).await
 }
 
 /// What is left out stays as it is.
@@ -74,19 +75,27 @@ struct AgentEdit {
     /// `"all"`, a list of connection ids, or `{"allBut": [ids]}`.
     #[schema(value_type = Option<Value>)]
     scope: Option<Scope>,
+    /// Where its harness is told that an ask has settled. Null turns that off.
+    #[serde(default, deserialize_with = "wakes::present")]
+    #[schema(value_type = Option<WakeEdit>)]
+    wake: Option<Option<WakeEdit>>,
 }
 
-/// Change an agent's name, cards or scope
+/// Change an agent's name, cards, scope or wake
 #[utoipa::path(patch, path = "/agents/{id}", tag = "agents", request_body = AgentEdit,
-    responses((status = 200, body = Agent)))]
+    responses((status = 200, body = AgentWithWake)))]
 async fn change_agent(
     me: Operator,
     PathParams(id): PathParams<AgentId>,
     JsonBody(edit): JsonBody<AgentEdit>,
-) -> Reply<Agent> {
+) -> Reply<AgentWithWake> {
     let mut agent = me.agent(id).await?;
-    // Only the scope and the name can be refused. The scope is checked here and the name is the first change, so a
-    // refused request changes nothing.
+    // Only the wake, the scope and the name can be refused. The first two are checked here and the name is the first
+    // change, so a refused request changes nothing.
+    let wake = match &edit.wake {
+        Some(Some(wake)) => Some(wake.check(&me, id).await?),
+        _ => None,
+    };
     if let Some(scope) = &edit.scope {
         let owned = me.read().connections(me.person()).await?;
         if let Some(id) = scope.listed().find(|id| !owned.iter().any(|connection| connection.id == *id)) {
@@ -98,7 +107,13 @@ async fn change_agent(
     for change in changes.into_iter().flatten() {
         agent = me.change_agent(id, change).await?;
     }
-    Ok(Json(agent.into()))
+    match wake {
+        Some(wake) => me.app.graft.set_wake(wake).await?,
+        None if edit.wake.is_some() => me.app.graft.remove_wake(me.person(), id).await?,
+        None => {}
+    }
+    me.app.wakes.look_again();
+    wakes::with_wake(&me, agent).await
 }
 
 /// Give an agent a new token

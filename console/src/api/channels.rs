@@ -16,6 +16,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(list_channels))
         .routes(routes!(remove_channel))
         .routes(routes!(create_webhook))
+        .routes(routes!(edit_webhook))
         .routes(routes!(test_webhook))
         .routes(routes!(create_remote))
 }
@@ -57,7 +58,7 @@ struct NewWebhook {
     name: Option<String>,
     /// `standard` if absent.
     format: Option<WebhookFormat>,
-    /// The access token of an ntfy topic that needs one.
+    /// Sent as a bearer, for a receiver that needs one.
     #[schema(value_type = Option<String>, format = Password)]
     token: Option<SecretString>,
     /// `"all"`, the default, or a list of agent ids.
@@ -86,6 +87,36 @@ async fn create_webhook(me: Operator, JsonBody(new): JsonBody<NewWebhook>) -> Cr
     };
     let (channel, secret) = me.app.graft.create_webhook(me.person(), new).await?;
     created(IssuedWebhook { channel: channel.into(), secret: secret.map(|secret| secret.expose_secret().to_owned()) })
+}
+
+/// What is left out stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct WebhookEdit {
+    name: Option<String>,
+    /// A URL on another host needs `token` too, if the webhook has one.
+    #[schema(value_type = Option<String>)]
+    url: Option<SecretString>,
+    /// An empty string removes it.
+    #[schema(value_type = Option<String>, format = Password)]
+    token: Option<SecretString>,
+    /// `"all"`, or a list of agent ids.
+    #[schema(value_type = Value, required = false)]
+    agents: Option<ChosenAgents>,
+}
+
+/// Change a webhook
+///
+/// Its format and its signing secret stay.
+#[utoipa::path(patch, path = "/webhooks/{id}", tag = "channels", request_body = WebhookEdit,
+    responses((status = 200, body = Channel)))]
+async fn edit_webhook(
+    me: Operator,
+    PathParams(id): PathParams<ChannelId>,
+    JsonBody(WebhookEdit { name, url, token, agents }): JsonBody<WebhookEdit>,
+) -> Reply<Channel> {
+    let edit = graft_actors::WebhookEdit { name, url, token, agents };
+    Ok(Json(me.app.graft.edit_webhook(me.person(), id, edit).await?.into()))
 }
 
 /// Send a webhook a test notice

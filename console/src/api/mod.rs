@@ -25,6 +25,7 @@ mod problem;
 mod recipes;
 mod tools;
 mod views;
+mod wakes;
 
 use std::sync::Arc;
 
@@ -57,6 +58,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         people::routes(),
         recipes::routes(),
         tools::routes(),
+        wakes::routes(),
     ];
     let v1 = routes.into_iter().fold(Routes::new(), Routes::merge);
     let (router, document) = Routes::new().nest("/api/v1", v1).split_for_parts();

@@ -101,7 +101,7 @@ async fn add_webhook(viewer: Viewer, form: Fields) -> Result<Response, PageError
         name: form.text("name").to_owned(),
         url: form.text("url").into(),
         format,
-        token: form.optional("token").filter(|_| format == WebhookFormat::Ntfy).map(SecretString::from),
+        token: form.optional("token").map(SecretString::from),
         agents: chosen_agents(&form)?,
     };
     match viewer.app.graft.create_webhook(viewer.id, new).await {
@@ -137,7 +137,7 @@ async fn refuse(viewer: &Viewer, which: &'static str, form: &Fields, error: Erro
     Ok((status, show(viewer, ChannelFormResult::Refused { which, form, problem }).await?).into_response())
 }
 
-fn chosen_agents(form: &Fields) -> Result<ChosenAgents, PageError> {
+pub(super) fn chosen_agents(form: &Fields) -> Result<ChosenAgents, PageError> {
     if form.text("agents") == "all" {
         return Ok(ChosenAgents::All);
     }

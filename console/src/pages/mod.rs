@@ -33,6 +33,7 @@ mod source;
 mod tools;
 pub mod ui;
 mod viewer;
+mod webhook_edit;
 
 use axum::response::Redirect;
 use axum::routing::get;
@@ -56,6 +57,7 @@ pub fn router(app: &App) -> Router<App> {
         .merge(pending::routes())
         .merge(answer::routes())
         .merge(agents::routes())
+        .merge(webhook_edit::routes())
         .merge(connections::routes())
         .merge(tools::routes())
         .merge(import::routes())

@@ -69,6 +69,9 @@ pub struct WebhookTarget {
     pub url: SecretString,
     /// The signing secret; for ntfy, an access token if the topic needs one.
     pub secret: Option<SecretString>,
+    /// The bearer token of a signed webhook whose receiver needs one.
+    #[serde(default)]
+    pub token: Option<SecretString>,
 }
 
 /// How one try to deliver a notice ended.

@@ -18,6 +18,7 @@ mod person;
 mod preview;
 mod sent_write;
 mod tool;
+mod wake;
 mod yes_limits;
 
 pub use account::*;
@@ -35,4 +36,5 @@ pub use person::*;
 pub use preview::*;
 pub use sent_write::*;
 pub use tool::*;
+pub use wake::*;
 pub use yes_limits::*;

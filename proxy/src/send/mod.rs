@@ -111,16 +111,26 @@ impl Proxy {
         Err(too_many_redirects())
     }
 
-    /// Posts to a webhook under the address rules, follows no redirect, and gives the status.
-    pub async fn post_notice(&self, url: &str, headers: Vec<(String, String)>, body: Bytes) -> Result<u16, Failure> {
+    /// Posts to a webhook under the address rules, which let `private_hosts` pass, and follows no redirect.
+    pub async fn post_notice(
+        &self,
+        url: &str,
+        private_hosts: &[String],
+        headers: Vec<(String, String)>,
+        body: Bytes,
+    ) -> Result<Reply, Failure> {
         let mut request = Outgoing { body, ..Outgoing::new(Method::POST, typed_url(url)?) };
         for (name, value) in &headers {
             let (name, value) = headers::parse(name, value)?;
             request.headers.append(name, value);
         }
-        match self.0.dialer.exchange(request).await {
-            Ok(incoming) => Ok(incoming.status.as_u16()),
-            Err(DialError::TooLarge { status, .. } | DialError::Unreadable { status, .. }) => Ok(status),
+        let allowed = Setup { private_hosts: private_hosts.to_vec(), ..Setup::default() };
+        let url = request.url.clone();
+        match self.0.dialer.exchange_for(&allowed, request).await {
+            Ok(incoming) => Ok(masked(incoming, &url, &Mask::default()).0),
+            Err(DialError::TooLarge { status, .. } | DialError::Unreadable { status, .. }) => {
+                Ok(Reply { status, ..Reply::default() })
+            }
             Err(error) => Err(error.into_failure(false)),
         }
     }

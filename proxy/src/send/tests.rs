@@ -149,7 +149,7 @@ async fn a_name_is_dialled_only_where_its_address_is_allowed() {
         Reason::HostNotAllowed
     );
     assert_eq!(
-        strict.post_notice(&url("https"), Vec::new(), Bytes::new()).await.unwrap_err().reason,
+        strict.post_notice(&url("https"), &[], Vec::new(), Bytes::new()).await.unwrap_err().reason,
         Reason::HostNotAllowed
     );
     assert!(docs.seen().is_empty());
@@ -167,7 +167,7 @@ async fn a_page_is_judged_at_every_redirect_and_a_notice_follows_none() {
     let named = Peer::start(move |_| redirect(307, &location)).await;
     let proxy = resolving(config(&named.address.to_string()), &[]);
     assert_eq!(proxy.fetch_page(&Setup::default(), &named.url(), 99).await.unwrap_err().reason, Reason::HostNotAllowed);
-    assert_eq!(proxy.post_notice(&named.url(), pairs(&[("Title", "é")]), "hi".into()).await, Ok(307));
+    assert_eq!(proxy.post_notice(&named.url(), &[], pairs(&[("Title", "é")]), "hi".into()).await.unwrap().status, 307);
     assert!(hidden.seen().is_empty());
 }
 

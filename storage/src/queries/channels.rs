@@ -51,6 +51,12 @@ impl Reader<'_> {
         Ok(self.records::<Delivery>(sql!(select, webhook)).await?.into_iter().max_by_key(|delivery| delivery.at))
     }
 
+    /// The end of the latest pause that a webhook's receiver has asked for.
+    pub async fn webhook_pause(self, webhook: ChannelId) -> Result<Option<Timestamp>, StoreError> {
+        let select = sql!("SELECT due_at FROM notices WHERE channel_id = $1 AND topic = $2", webhook, PAUSE);
+        self.row(select).await?.map(|row| row.time(0)).transpose()
+    }
+
     /// The open asks whose owner has a webhook that is not done with their notice, oldest first.
     pub async fn open_asks_with_webhooks(self) -> Result<Vec<AskId>, StoreError> {
         let select = "SELECT id FROM asks WHERE state = 'open' AND EXISTS (
@@ -73,13 +79,20 @@ impl Tx {
         self.execute(sql!(insert, remote.id, remote.person_id, token, to_string(remote)?)).await.map(drop)
     }
 
-    pub async fn insert_webhook(&mut self, webhook: &Channel, target: &WebhookTarget) -> Result<(), StoreError> {
+    pub async fn put_webhook(&mut self, webhook: &Channel, target: &WebhookTarget) -> Result<(), StoreError> {
         self.changed(Change::Channels(webhook.person_id));
         let secret = target.secret.as_ref().map(ExposeSecret::expose_secret);
-        let clear = json!({"url": target.url.expose_secret(), "secret": secret}).to_string();
+        let token = target.token.as_ref().map(ExposeSecret::expose_secret);
+        let clear = json!({"url": target.url.expose_secret(), "secret": secret, "token": token}).to_string();
         let sealed = self.store.vault().seal(&binding(webhook), clear.as_bytes())?;
-        let insert = "INSERT INTO channels (id, person_id, sealed, record) VALUES ($1, $2, $3, $4)";
-        self.execute(sql!(insert, webhook.id, webhook.person_id, sealed, to_string(webhook)?)).await.map(drop)
+        let put = "INSERT INTO channels (id, person_id, sealed, record) VALUES ($1, $2, $3, $4)
+            ON CONFLICT (id) DO UPDATE SET sealed = $3, record = $4";
+        self.execute(sql!(put, webhook.id, webhook.person_id, sealed, to_string(webhook)?)).await.map(drop)
+    }
+
+    /// Ends the pause that a webhook's former receiver asked for.
+    pub async fn end_webhook_pause(&mut self, webhook: ChannelId) -> Result<(), StoreError> {
+        self.execute(sql!("DELETE FROM notices WHERE channel_id = $1 AND topic = $2", webhook, PAUSE)).await.map(drop)
     }
 
     /// Removes a webhook or a remote adapter, and says whether there was one.
@@ -111,6 +124,14 @@ impl Store {
         })
     }
 
+    /// Notes that a webhook's receiver wants no notice until this time.
+    pub async fn pause_webhook(&self, webhook: ChannelId, until: Timestamp) -> Result<(), StoreError> {
+        let pause = "INSERT INTO notices (channel_id, topic, tries, due_at, done)
+            SELECT id, $2, 0, $3, 1 FROM channels WHERE id = $1
+            ON CONFLICT (channel_id, topic) DO UPDATE SET due_at = $3 WHERE notices.due_at < $3";
+        self.execute(sql!(pause, webhook, PAUSE, until)).await.map(drop)
+    }
+
     /// Stores how a try ended, and when the next is due if there is to be one. Old notices are forgotten.
     pub async fn end_try(
         &self,
@@ -134,4 +155,6 @@ fn binding(webhook: &Channel) -> String {
 
 /// The SQL condition that a row of `channels` is a webhook. Only a webhook has a sealed target.
 const IS_WEBHOOK: &str = "channels.sealed IS NOT NULL";
+/// The row of `notices` with this topic is no notice. It holds the end of the webhook's pause.
+const PAUSE: &str = "pause";
 const RETENTION: Duration = Duration::from_secs(30 * 24 * 3600);

@@ -23,6 +23,7 @@ mod retention;
 mod tool_index;
 mod tools;
 mod waits;
+mod wakes;
 
 pub use activity::ActivityFilter;
 pub use asks::{AskFilter, OpenAsk};
@@ -31,6 +32,7 @@ pub use mcp::SIGNAL_LIFE;
 pub use owed_replies::OwedReply;
 pub use tool_index::IndexedTool;
 pub use waits::WaitMark;
+pub use wakes::{OwedAsk, WakeState};
 
 /// One page of a list, newest first.
 #[derive(Clone, Debug)]

@@ -6,6 +6,7 @@ mod record;
 mod scope_form;
 mod setup;
 mod snippets;
+mod wake;
 
 use askama::Template;
 use axum::Router;

@@ -9,6 +9,7 @@ use graft_storage::{ActivityFilter, ActivityKind, Agent, AgentId, Cards, Timesta
 
 use super::record::{change, find, harness_name};
 use super::snippets::{self, Snippet};
+use super::wake::{self, WakeForm};
 use crate::App;
 use crate::pages::ui::{self, Html};
 use crate::pages::{At, Fields, PageError, Section, Viewer, done, loopback};
@@ -18,6 +19,9 @@ pub(super) fn routes() -> Router<App> {
         .route("/agents/{id}/setup", get(show))
         .route("/agents/{id}/name", post(rename))
         .route("/agents/{id}/cards", post(set_cards))
+        .route("/agents/{id}/wake", post(set_wake))
+        .route("/agents/{id}/wake/test", post(wake::test))
+        .route("/agents/{id}/wake/remove", post(wake::remove))
         .route("/agents/{id}/token", post(rotate_token))
         .route("/agents/{id}/revoke", post(revoke))
         .route("/agents/{id}/delete", post(delete))
@@ -32,10 +36,15 @@ struct SetupPage<'a> {
     snippets: [Snippet; 4],
     last_active: Option<Timestamp>,
     loopback: Html,
+    wake: Html,
 }
 
 /// Renders the tab. `token` is given only right after it was made, since it is not stored.
 pub(super) async fn page(viewer: &Viewer, agent: &Agent, token: Option<&str>) -> Result<Response, PageError> {
+    render(viewer, agent, token, WakeForm::Unsent).await
+}
+
+async fn render(viewer: &Viewer, agent: &Agent, token: Option<&str>, sent: WakeForm) -> Result<Response, PageError> {
     let url = viewer.app.graft.url("/mcp");
     let filter = ActivityFilter { agent: Some(agent.id), ..ActivityFilter::default() };
     let recent = viewer.app.graft.activity(viewer.id, &filter, 20).await?.items;
@@ -46,6 +55,7 @@ pub(super) async fn page(viewer: &Viewer, agent: &Agent, token: Option<&str>) ->
         url,
         last_active: recent.iter().find(|row| row.kind != ActivityKind::Answer).map(|row| row.at),
         loopback: loopback::warning(&viewer.app)?,
+        wake: wake::section(viewer, agent, sent).await?,
     };
     viewer.page(Section::Agents, &agent.name, &page).await
 }
@@ -65,6 +75,14 @@ async fn rename(viewer: Viewer, At(id): At<AgentId>, form: Fields) -> Result<Res
 async fn set_cards(viewer: Viewer, At(id): At<AgentId>, form: Fields) -> Result<Response, PageError> {
     let cards = form.choice("cards")?.ok_or_else(|| PageError::invalid("Choose a card setting."))?;
     change(&viewer, id, AgentChange::Cards(cards), "/setup#cards", "Card setting saved.").await
+}
+
+async fn set_wake(viewer: Viewer, At(id): At<AgentId>, form: Fields) -> Result<Response, PageError> {
+    let agent = find(&viewer, id).await?;
+    match wake::save(&viewer, &agent, &form).await? {
+        Some((status, sent)) => Ok((status, render(&viewer, &agent, None, sent).await?).into_response()),
+        None => Ok(done(&format!("/agents/{id}/setup#wake"), "Saved. Send a test to check it.")),
+    }
 }
 
 async fn rotate_token(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError> {
