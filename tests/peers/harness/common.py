@@ -92,6 +92,7 @@ def parser(description: str) -> argparse.ArgumentParser:
     )
     p.add_argument("--server-name", default="gate", help="the server's name in the harness's config")
     p.add_argument("--config", type=json.loads, default={}, metavar="JSON", help="merged over the harness's config")
+    p.add_argument("--wake", nargs=2, metavar=("PORT", "SECRET"), help="have the gateway take Graft's wakes there")
     p.add_argument("--deadline", type=float, default=240, help="seconds allowed for each turn")
     p.add_argument("--keep", type=Path, metavar="DIR", help="keep the home, logs and model requests in this new DIR")
     return p

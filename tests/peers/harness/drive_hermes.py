@@ -82,6 +82,11 @@ def prepare(args: Namespace, home: Path, model: ScriptedModel, telegram: FakeTel
             HERMES_TELEGRAM_DISABLE_FALLBACK_IPS="1",
         )
         env["TELEGRAM_PROXY"] = telegram.url  # the adapter would use the refusing proxy even for loopback
+    if args.wake:  # at /webhooks/graft
+        port, secret = args.wake
+        route = {"secret": secret, "prompt": "{data.text}", "deliver": "telegram"}
+        extra = {"host": "127.0.0.1", "port": int(port), "routes": {"graft": route}}
+        config = common.merged(config, {"platforms": {"webhook": {"enabled": True, "extra": extra}}})
     (state / "config.yaml").write_text(json.dumps(common.merged(config, args.config), indent=1))  # JSON is YAML
     # The update check and two catalogue fetches have no switch; fresh caches make Hermes skip them.
     version = next(args.harness_dir.glob("hermes/lib/*/site-packages/hermes_agent-*.dist-info")).stem.split("-")[1]

@@ -106,6 +106,10 @@ def prepare(
                 "allowFrom": [str(USER["id"])],
             }
         }
+    if args.wake:  # at /hooks/wake
+        port, secret = args.wake
+        config["gateway"]["port"] = int(port)
+        config["hooks"] = {"enabled": True, "token": secret}
     (state / "openclaw.json").write_text(json.dumps(common.merged(config, args.config), indent=1))
     root = args.harness_dir.resolve()
     env = common.clean_env(home, root / "node" / "node_modules" / ".bin", model.url)
