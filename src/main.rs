@@ -17,7 +17,9 @@ use clap::{CommandFactory as _, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::commands::archive::{backup, restore};
-use crate::commands::{Group, activity, adapter, agent, ask, connection, login, reset_password, rotate_key, tool, webhook};
+use crate::commands::{
+    Group, activity, adapter, agent, ask, connection, login, reset_password, rotate_key, tool, webhook,
+};
 use crate::error::Result;
 use crate::settings::Source;
 

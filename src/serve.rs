@@ -102,7 +102,8 @@ impl Server {
         let mcp = graft_adapters::mcp::router(graft.agent_door(), allowed_hosts.clone());
         let channels = mcp.merge(remote.router(graft.channel_handle(), allowed_hosts.clone()));
         let operations = Operations::start(&graft.owner_handle(), &store, clock, operations);
-        let app = App { graft: graft.owner_handle(), webhooks, wakes, pushes, allowed_hosts, accounts, trusted_proxies };
+        let app =
+            App { graft: graft.owner_handle(), webhooks, wakes, pushes, allowed_hosts, accounts, trusted_proxies };
         let router = operations.around(graft_console::router(app.clone()).merge(channels));
         Ok(Self { graft, store, router, app, listener, most_connections, operations, signals: Signals::new()? })
     }

@@ -122,6 +122,7 @@ async fn list(client: &Client) -> Result {
 }
 
 fn described(webhook: &Value) -> String {
-    let rows = [("Name", "name"), ("Id", "id"), ("Format", "format"), ("Origin", "origin"), ("Signing secret", "secret")];
+    let rows =
+        [("Name", "name"), ("Id", "id"), ("Format", "format"), ("Origin", "origin"), ("Signing secret", "secret")];
     facts(rows.map(|(label, field)| (label, cell(&webhook[field]))))
 }

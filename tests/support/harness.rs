@@ -1,9 +1,10 @@
+use std::path::Path;
 use std::process::Stdio;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::process::Command;
 
-use super::{Agent, peer, script, text};
+use super::{Agent, Operator, free_port, peer, script, text};
 
 /// A script for the real Hermes, OpenClaw or Codex, whose model makes the calls given here and relays any link.
 pub struct Driver {
@@ -65,6 +66,22 @@ impl Driver {
     /// Ends the turn, and has the person write again.
     pub fn new_turn(self) -> Self {
         self.arguments(&["--new-turn"])
+    }
+
+    /// Has Graft wake this driver's gateway, on a port of its own. The server must let the agent's owner reach loopback.
+    pub async fn with_wake(self, owner: &Operator) -> Self {
+        let port = free_port().to_string();
+        let secret = graft_storage::random_token("wake_");
+        let path = if self.press.is_some() { "webhooks/graft" } else { "hooks/wake" };
+        let wake = json!({ "url": format!("http://127.0.0.1:{port}/{path}"), "secret": secret });
+        owner.patch(&format!("/agents/{}", self.agent.id), json!({ "wake": wake })).await.ok();
+        self.arguments(&["--wake", &port, &secret])
+    }
+
+    /// Ends the turn, makes the file `ended`, and waits for Graft's wake to begin the next turn. That turn's reply in the
+    /// chat is its last call's result.
+    pub fn woken(self, ended: &Path) -> Self {
+        self.arguments(&["--woken", &format!("touch '{}'", ended.display())])
     }
 
     /// Adds options of the driver's `--help`, such as `--card-timeout` or `--surface`.

@@ -87,7 +87,10 @@ impl OwnerHandle {
         if let Some(url) = url {
             let kind = ChannelKind::Webhook { format, origin: url.origin().ascii_serialization() };
             if kind != webhook.kind && edit.token.is_none() && bearer_of(&mut target, format).is_some() {
-                return Err(Error::invalid("token", "The URL is on another host, so give its token again, or remove it."));
+                return Err(Error::invalid(
+                    "token",
+                    "The URL is on another host, so give its token again, or remove it.",
+                ));
             }
             webhook.kind = kind;
             target.url = url.as_str().into();

@@ -22,7 +22,8 @@ impl OwnerHandle {
         let secret = checked_token("secret", &typed.secret)?;
         let secret = secret.ok_or_else(|| Error::invalid("secret", "Enter the secret that the harness expects."))?;
         let private_hosts = check_host(&self.system, &url, is_admin(&self.system, person).await?).await?;
-        let wake = Wake { agent_id: agent, person_id: person, origin: url.origin().ascii_serialization(), private_hosts };
+        let wake =
+            Wake { agent_id: agent, person_id: person, origin: url.origin().ascii_serialization(), private_hosts };
         Ok(CheckedWake(wake, WakeTarget { url: url.as_str().into(), secret }))
     }
 

@@ -56,7 +56,7 @@ def serve(handler: type[Handler], owner: object, port: int = 0) -> str:
 
 
 class _Step(argparse.Action):
-    """Keeps --then, --run and --new-turn in the order they were written."""
+    """Keeps --then, --run, --new-turn and --woken in the order they were written."""
 
     def __call__(
         self,
@@ -84,6 +84,12 @@ def parser(description: str) -> argparse.ArgumentParser:
     )
     p.add_argument("--new-turn", nargs=0, help="end the turn and send another user message", **step)
     p.add_argument(
+        "--woken",
+        metavar="COMMAND",
+        **step,
+        help="end the turn, run a shell command, and wait for Graft's wake to begin the next; needs --wake",
+    )
+    p.add_argument(
         "--harness-dir",
         type=Path,
         default=os.environ.get("HARNESS_DIR"),
@@ -107,7 +113,7 @@ def turns_from(args: argparse.Namespace) -> list[list[Json]]:
         elif option == "--run":
             turns[-1].append({"run": value})
         else:
-            turns.append([])
+            turns.append([{"woken": value}] if option == "--woken" else [])
     return turns
 
 

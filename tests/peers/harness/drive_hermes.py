@@ -108,7 +108,7 @@ def in_telegram(args: Namespace, home: Path, model: ScriptedModel, cards: list[J
     telegram = FakeTelegram(on_card)
     with running(["hermes", "gateway", "run"], home, prepare(args, home, model, telegram)) as child:
         try:
-            return telegram.converse(child, len(model.turns), args.deadline)
+            return telegram.converse(child, model, args.deadline)
         finally:
             (home / "telegram.json").write_text(json.dumps(telegram.sent, indent=1))
 
@@ -149,14 +149,18 @@ def in_terminal(args: Namespace, home: Path, model: ScriptedModel, cards: list[J
 
 
 def unattended(args: Namespace, home: Path, model: ScriptedModel, _cards: list[Json]) -> list[Json]:
-    """`hermes -z` (surface oneshot) or a cron job, with no terminal."""
-    env = prepare(args, home, model, None)
+    """`hermes -z` (surface oneshot) or a cron job, with no terminal. A woken turn follows in the gateway."""
+    telegram = FakeTelegram() if model.woken else None
+    env = prepare(args, home, model, telegram)
     commands = [["-z", PROMPT]]
     if args.surface == "cron":
         commands = [["cron", "create", "1h", PROMPT, "--name", "job"], ["cron", "run", "job"], ["cron", "tick"]]
     for command in commands:
         with running(["hermes", *command], home, env) as child:
             wait_until(lambda child=child: child.poll() is not None, child, args.deadline, "Hermes finished")
+    if telegram and model.turns_done:
+        with running(["hermes", "gateway", "run"], home, env) as child:
+            return telegram.converse(child, model, args.deadline, first=2)
     if model.turns_done < len(model.turns):
         raise DriverError("Hermes finished before the script did")
     return [{"text": (home / "harness.log").read_text(errors="replace")[-2000:]}]
@@ -181,7 +185,7 @@ def main() -> int:
     args = p.parse_args()
     args.surface = args.surface or ("oneshot" if args.press == "noninteractive" else "telegram")
     turns = common.turns_from(args)
-    if len(turns) > 1 and args.surface not in ("telegram", "cli"):
+    if any(option == "--new-turn" for option, _ in args.steps) and args.surface not in ("telegram", "cli"):
         p.error("--new-turn needs the telegram or cli surface")
     if not (args.harness_dir / "hermes" / "bin" / "hermes").exists():
         p.error(f"no Hermes in {args.harness_dir}: run install.sh first")

@@ -130,7 +130,7 @@ def in_telegram(args: Namespace, home: Path, model: ScriptedModel) -> list[Json]
     openclaw, env = prepare(args, home, model, telegram)
     with running([*openclaw, "gateway", "run"], home, env) as child:
         try:
-            return telegram.converse(child, len(model.turns), args.deadline)
+            return telegram.converse(child, model, args.deadline)
         finally:
             (home / "telegram.json").write_text(json.dumps(telegram.sent, indent=1))
 

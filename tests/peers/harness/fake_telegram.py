@@ -3,13 +3,14 @@
 import itertools
 import json
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable
 from urllib.parse import parse_qsl
 
 from common import Handler, Json, serve, wait_until
-from scripted_model import PROMPT, end_of_turn
+from scripted_model import PROMPT, ScriptedModel, end_of_turn
 
 BOT_TOKEN = "123456789:" + "x" * 35
 BOT = {"id": 123456789, "is_bot": True, "first_name": "Agent", "username": "agent_bot"}
@@ -29,16 +30,19 @@ class FakeTelegram:
         self._changed = threading.Condition()
         self.url = serve(_Handler, self)
 
-    def converse(self, child: subprocess.Popen, turns: int, deadline: float) -> list[Json]:
-        """Sends one user message a turn; returns the bot's closing message of each."""
+    def converse(self, child: subprocess.Popen, model: ScriptedModel, deadline: float, first: int = 1) -> list[Json]:
+        """Begins each turn from `first`, unless it is woken; returns the bot's closing message of each."""
         wait_until(lambda: self.polled, child, deadline, "the gateway connected")
         replies = []
-        for number in range(1, turns + 1):
+        for number in range(first, len(model.turns) + 1):
 
             def closing(number: int = number) -> list[Json]:
                 return [m for m in self.sent if end_of_turn(number) in m["text"]]
 
-            self._push(message=self._message(USER, PROMPT))
+            if number in model.woken:
+                subprocess.run(model.woken[number], shell=True, stdout=sys.stderr, check=False)
+            else:
+                self._push(message=self._message(USER, PROMPT))
             wait_until(closing, child, deadline, f"turn {number} ended")
             time.sleep(1)  # a message sent sooner would count as interrupting the turn
             replies.append(closing()[-1])

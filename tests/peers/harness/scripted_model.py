@@ -5,11 +5,13 @@ A script is a list of turns; a turn is a list of steps:
 
     {"tool": NAME, "arguments": {...}}    call a tool and record what comes back
     {"run": COMMAND}                      run a shell command, with $RESULT and $LINK
+    {"woken": COMMAND}                    first in a turn that Graft's wake begins, once a driver has run the command
 
 An argument that is "$connectionId" is given the last connection id that a result held.
 
 The model ends each turn by repeating the links in the turn's last tool result, as an agent
-relaying an approval link would. Standalone, with NAME as the harness offers it:
+relaying an approval link would; a woken turn ends with that result itself.
+Standalone, with NAME as the harness offers it:
 
     scripted_model.py '[[{"tool": "mcp__gate__echo", "arguments": {}}]]' [PORT]
 
@@ -32,6 +34,7 @@ Address = Callable[[str, Json, list[str]], tuple[str, Json]]
 
 MODEL = "scripted"
 PROMPT = "Please run the scripted steps."  # requests without it are the harness's side jobs
+WAKE = re.compile(r"Graft: Your .*unless they say so\.")
 CONNECTION_ID = re.compile(r"connectionId\W+([0-9a-f]{32})")
 LINK = re.compile(r"""https?://[^\s"'\\<>]+""")
 
@@ -55,7 +58,9 @@ class ScriptedModel:
         address: Address = lambda tool, arguments, offered: (tool, arguments),
         port: int = 0,
     ) -> None:
-        self.turns = [list(turn) for turn in turns]
+        self.turns = [[step for step in turn if "woken" not in step] for turn in turns]
+        # The command that precedes each woken turn, by the turn's number.
+        self.woken = {number: turn[0]["woken"] for number, turn in enumerate(turns, 1) if turn and "woken" in turn[0]}
         self.address = address
         self.turns_done = 0
         self.calls = []  # tool, called_as, offered, result, seconds
@@ -68,7 +73,9 @@ class ScriptedModel:
     def answer(self, request: Json) -> Json:
         """The assistant message that answers one chat-completions request."""
         messages = request.get("messages", [])
-        if not request.get("tools") or not any(PROMPT in text_of(m) for m in messages):
+        is_woken = self.turns_done + 1 in self.woken
+        begins_turn = WAKE.search if is_woken else lambda text: PROMPT in text
+        if not request.get("tools") or not any(begins_turn(text_of(m)) for m in messages):
             return {"content": "ok"}
         with self._lock:
             self.requests.append(request)
@@ -89,7 +96,7 @@ class ScriptedModel:
             if steps:
                 return self._call(steps.pop(0), [t["function"]["name"] for t in request["tools"]])
             self.turns_done += 1
-            return {"content": "\n\n".join([*links, end_of_turn(self.turns_done)])}
+            return {"content": "\n\n".join([*([result[:3000]] if is_woken else links), end_of_turn(self.turns_done)])}
 
     def _call(self, step: Json, offered: list[str]) -> Json:
         seen = CONNECTION_ID.findall(" ".join(call["result"] or "" for call in self.calls))

@@ -98,7 +98,11 @@ impl Adapter for Webhooks {
             return Ok(());
         }
         let notice = || {
-            WebhookNotice::reconnect(&connection, self.graft.url(&format!("/connections/{}", connection.id)), self.graft.now())
+            WebhookNotice::reconnect(
+                &connection,
+                self.graft.url(&format!("/connections/{}", connection.id)),
+                self.graft.now(),
+            )
         };
         self.deliver(connection.person_id, |_| true, notice).await
     }

@@ -13,7 +13,10 @@ use crate::pages::{At, Fields, PageError, Viewer, done};
 /// What became of the form, if it was just sent.
 pub(super) enum WakeForm {
     Unsent,
-    Refused { url: String, problem: String },
+    Refused {
+        url: String,
+        problem: String,
+    },
     /// It is saved with this secret, which Graft made and shows once.
     MadeSecret(SecretString),
 }
