@@ -23,6 +23,7 @@ mod settings;
 mod supervisor;
 mod system;
 mod timer;
+mod upstream;
 mod wake;
 
 pub use adapter::message::{Answer, ClientReply, Link, Notice, OfferedAsk, ReplyHandle, Settled, WaitingCall};
@@ -59,3 +60,4 @@ pub use services::publish::version::Published;
 pub use services::wakes::CheckedWake;
 pub use settings::{Parts, Settings};
 pub use supervisor::Parked;
+pub use upstream::marks::{ServerTools, marks_digest};

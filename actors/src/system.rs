@@ -28,6 +28,7 @@ use crate::queue::message::QueueMessage;
 use crate::search::indexes::Indexes;
 use crate::settings::{Parts, Settings};
 use crate::supervisor::{Family, Parked};
+use crate::upstream::servers::Servers;
 
 /// The store, the proxy, the sandbox and the families of actors. Clones share them.
 #[derive(Clone)]
@@ -55,6 +56,7 @@ pub(crate) struct Shared {
 
     pub(crate) budget: Budget,
     pub(crate) indexes: Indexes,
+    pub(crate) servers: Servers,
     /// One document is parsed at a time, since it may take a hundred megabytes.
     pub(crate) parsing: Arc<Mutex<()>>,
     /// When the database and the toolbox were last tried with a write, and whether each took it.
@@ -93,6 +95,7 @@ impl System {
             known_tokens: KnownTokens::default(),
             budget,
             indexes: Indexes::default(),
+            servers: Servers::default(),
             parsing: Arc::default(),
             last_write_probe: Mutex::default(),
             expiring: Mutex::default(),

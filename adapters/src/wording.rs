@@ -3,7 +3,7 @@
 //! Graft's own words come first. Whatever an agent or a model wrote comes last, marked, each on one line.
 
 use graft_domain::text::{one_line, width};
-use graft_domain::{Ask, Label, Preview, Question, RunFacts, Setup};
+use graft_domain::{Ask, Author, Label, Preview, Question, RunFacts, Setup};
 use serde_json::Value;
 
 /// Who asks for what, at what risk: one line of under 200 characters.
@@ -76,6 +76,7 @@ fn place(connection: &Setup) -> String {
 /// Describes the most serious write that the call's dry run stopped.
 fn request_line(run: &RunFacts) -> String {
     match run.preview.gravest_write() {
+        _ if run.author == Author::Server => "Would call this tool of the MCP server once.".to_owned(),
         Some(write) if run.preview.write_count == 1 && run.preview.complete => {
             one_line(&format!("Would send: {} {}", write.method, write.url), 150)
         }
@@ -91,6 +92,7 @@ fn request_line(run: &RunFacts) -> String {
 pub fn writes_in_brief(ask: &Ask) -> Option<String> {
     let preview = &ask.run()?.preview;
     Some(match preview.gravest_write() {
+        _ if ask.connection.mcp_url.is_some() => "It would call a tool of an MCP server once.".to_owned(),
         Some(write) => {
             let kind = if write.is_delete() && write.method != "DELETE" { "destructive " } else { "" };
             format!("It would send {}: a {kind}{}.", write_count(preview), one_line(&write.method, 20))

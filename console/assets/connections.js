@@ -5,6 +5,7 @@ import { bodyOf, goOn, pageOf, post, redrawParts, send, setBusy } from "./forms.
 
 const TYPING_PAUSE_MS = 150;
 const POPUP_CHECK_MS = 400;
+const SIGN_IN_SCHEMES = ["oauth_authorization_code", "mcp_oauth"];
 
 /** @type {WeakMap<HTMLFormElement, AbortController>} */
 const previews = new WeakMap();
@@ -81,7 +82,7 @@ document.addEventListener("submit", (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement) || !form.closest(".card") || event.defaultPrevented) return;
   const scheme = form.elements.namedItem("scheme");
-  const signsIn = scheme instanceof HTMLSelectElement ? scheme.value === "oauth_authorization_code" : "popup" in form.dataset;
+  const signsIn = scheme instanceof HTMLSelectElement ? SIGN_IN_SCHEMES.includes(scheme.value) : "popup" in form.dataset;
   if (!signsIn || new FormData(form).get("connectionId")) return;
   event.preventDefault();
   signIn(form, event.submitter);

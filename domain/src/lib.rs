@@ -26,5 +26,5 @@ pub use next_call::{NextCall, next_call, next_default_call};
 pub use records::*;
 pub use scheme::*;
 pub use time::{TimeSource, Timestamp};
-pub use tool_connection::{default_connection, usable_connections};
+pub use tool_connection::{default_connection, fitting_connections, usable_connections};
 pub use tool_name::{tool_key, wire_name};

@@ -17,7 +17,7 @@ pub enum NextCall {
     AgentRevoked,
     /// The connection is not in the agent's scope.
     OutOfScope,
-    /// The connection is to another vendor than the tool's.
+    /// The connection is to another vendor than the tool's, or only one of the two is an MCP server's.
     WrongVendor,
     /// The connection is revoked or deleted.
     ConnectionRevoked,
@@ -76,7 +76,7 @@ pub fn next_call(
     if !agent.scope.covers(connection.id) {
         return NextCall::OutOfScope;
     }
-    if connection.setup.vendor != tool.vendor {
+    if !tool.fits(&connection.setup) {
         return NextCall::WrongVendor;
     }
     if connection.health == Health::Revoked {
@@ -86,7 +86,7 @@ pub fn next_call(
     let covered = approvals.gravest_yes(&tool.current, |id| id == connection.id, now);
     let inputs = DecisionInputs {
         agent: agent.clone(),
-        tool: Arc::new(tool.raised_to(covered.min(Effect::Write))),
+        tool: Arc::new(tool.raised_to(covered.min(Effect::Write).max(tool.effect_on(&connection.setup)))),
         connection: Arc::new(connection.clone()),
         approvals: approvals.clone(),
     };
@@ -153,6 +153,7 @@ mod tests {
                 published_by: None,
                 published_at: now,
                 imported: false,
+                served: None,
             };
             let id = ToolId::generate();
             Self {

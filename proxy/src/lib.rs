@@ -7,9 +7,11 @@
 mod auth;
 mod dial;
 mod effect;
+mod event_stream;
 mod hosts;
 mod invalid;
 mod mask;
+pub mod mcp;
 mod oauth;
 mod pipedream;
 mod proposal;

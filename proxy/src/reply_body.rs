@@ -23,12 +23,15 @@ pub trait HeldRoom: Send + Sync {
 
 /// Reads the whole body, or gives `None` if it is longer than `limit`. Its room is held until its last clone is dropped.
 ///
+/// `is_complete` can end the reading of a stream early.
+///
 /// Room is taken in at most two steps, so that replies which are half read cannot all wait for each other. One
 /// that stalls early gives back what it has not used, so that a silent vendor holds up nobody else's replies.
 pub(crate) async fn read(
     response: &mut reqwest::Response,
     limit: usize,
     room: Option<&dyn ReplyRoom>,
+    mut is_complete: impl FnMut(&[u8]) -> bool,
 ) -> reqwest::Result<Option<Bytes>> {
     let declared = response.content_length().and_then(|length| usize::try_from(length).ok());
     if declared.is_some_and(|length| length > limit) {
@@ -63,6 +66,9 @@ pub(crate) async fn read(
             body.reserve_exact(allowed - body.len());
         }
         body.extend_from_slice(&chunk);
+        if is_complete(&body) {
+            break;
+        }
         if length > MEDIUM_REPLY_BYTES {
             tokio::task::yield_now().await;
         }

@@ -7,7 +7,7 @@ use url::Url;
 
 use crate::Invalid;
 use crate::auth::KeyFile;
-use crate::hosts::key_in_path;
+use crate::hosts::{key_in_mcp_url, key_in_path};
 use crate::mask::Mask;
 
 /// The scheme's secrets, trimmed, complete and fit to send. An optional one that is empty is left out. An error never
@@ -41,6 +41,9 @@ pub fn refuse_secret_in_setup(setup: &Setup, secrets: &Secrets) -> Result<(), In
     let mask = Mask::of(&setup.scheme, &Credential { secrets: secrets.clone(), tokens: None });
     if Url::parse(&setup.primary_host).is_ok_and(|url| mask.changed_text(url.path()).is_some()) {
         return Err(key_in_path());
+    }
+    if setup.mcp_url.as_deref().is_some_and(|url| mask.changed_text(url).is_some()) {
+        return Err(key_in_mcp_url());
     }
     match &setup.scheme {
         Scheme::ApiKeyPath { path_prefix } if mask.changed_text(path_prefix).is_some() => {

@@ -22,10 +22,14 @@ pub enum Command {
     Create {
         /// The name that its tools start with, such as github
         vendor: String,
-        /// The API's address, with its base path
+        /// The API's address with its base path, or with --mcp the server's URL
         host: String,
-        #[arg(long, value_parser = PossibleValuesParser::new(SCHEMES.map(|kind| kind.name)), default_value = "bearer")]
-        scheme: String,
+        /// How it signs in [default: bearer, or with --mcp the server's own way]
+        #[arg(long, value_parser = PossibleValuesParser::new(SCHEMES.map(|kind| kind.name)))]
+        scheme: Option<String>,
+        /// The address is a remote MCP server's
+        #[arg(long)]
+        mcp: bool,
         #[command(flatten)]
         details: Details,
     },
@@ -40,7 +44,14 @@ pub enum Command {
         #[command(flatten)]
         details: Details,
     },
-    /// Send one GET as a tool would, and say how the vendor answered
+    /// List an MCP server's tools, and which of them run unasked
+    Tools {
+        connection: String,
+        /// Let the tools that the server now marks read-only run unasked, the added and changed ones too
+        #[arg(long)]
+        trust: bool,
+    },
+    /// Send one GET as a tool would, or ask an MCP server for its tools, and say how that went
     Test {
         connection: String,
         /// Under the API's address, such as /user
@@ -79,6 +90,9 @@ pub struct Details {
     config: Vec<(String, String)>,
     #[arg(long)]
     docs_url: Option<String>,
+    /// Whether the tools that an MCP server marks read-only run unasked
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    trust_hints: Option<bool>,
 }
 
 pub async fn run(command: Command, client: &Client) -> Result {
@@ -86,10 +100,12 @@ pub async fn run(command: Command, client: &Client) -> Result {
         Command::List => return list(client).await,
         Command::Test { connection, path } => return test(client, &connection, path).await,
         Command::Certificate { host } => return certificate(client, &host).await,
-        Command::Create { vendor, host, scheme, details } => {
-            let mut body = details.body(Some(host), &Value::Null);
+        Command::Tools { connection, trust } => return server_tools(client, &connection, trust).await,
+        Command::Create { vendor, host, scheme, mcp, details } => {
+            let mut body = details.body(None, &Value::Null);
+            body[if mcp { "mcpUrl" } else { "primaryHost" }] = host.into();
             body["vendor"] = vendor.into();
-            body["scheme"] = scheme.into();
+            body["scheme"] = scheme.as_deref().unwrap_or(if mcp { "mcp_oauth" } else { "bearer" }).into();
             // The settings are read first, since they name the secrets and a mistake should show before those are typed.
             let setup = Proposal::from_json(&body).and_then(|proposal| proposal.check(&HostRules::for_client()));
             body["secrets"] = prompt::scheme_secrets(&setup.map_err(|invalid| invalid.message)?.scheme)?;
@@ -138,7 +154,11 @@ pub(super) fn setup_facts(setup: &Setup) -> Vec<(&'static str, String)> {
     vec![
         ("Connection", cell(&json!(setup.display_name))),
         ("Vendor", setup.vendor.clone()),
-        ("Address", setup.primary_host.clone()),
+        match &setup.mcp_url {
+            Some(url) => ("MCP server", url.clone()),
+            None => ("Address", setup.primary_host.clone()),
+        },
+        ("Its read-only marks", if setup.trust_hints { "trusted" } else { "" }.to_owned()),
         ("Scheme", setup.scheme.name().to_owned()),
         ("Parameters", cell(&json!(setup.scheme)["schemeConfig"])),
         ("Hosts", hosts(|role| role != HostRole::SignIn)),
@@ -170,7 +190,7 @@ impl Details {
         }
         pins.retain(|_, fingerprint| fingerprint != "");
         let fields = [
-            ("primaryHost", json!(host)),
+            (if old["mcpUrl"].is_string() { "mcpUrl" } else { "primaryHost" }, json!(host)),
             ("displayName", json!(self.name)),
             ("hosts", json!(self.hosts)),
             ("schemeConfig", json!((!self.config.is_empty()).then_some(config))),
@@ -178,6 +198,7 @@ impl Details {
             ("privateHosts", json!(self.private_hosts)),
             ("pinnedCertificates", json!((!self.pin.is_empty()).then_some(pins))),
             ("docsUrl", json!(self.docs_url)),
+            ("trustHints", json!(self.trust_hints)),
         ];
         fields.into_iter().filter(|(_, value)| !value.is_null()).collect()
     }
@@ -192,6 +213,35 @@ async fn test(client: &Client, connection: &str, path: Option<String>) -> Result
     let tested = client.post(&route, json!({ "path": path })).await?;
     client.show(&tested, &facts([("Result", cell(&tested["message"])), ("The vendor said", cell(&tested["excerpt"]))]));
     (tested["ok"] == true).then_some(()).ok_or_else(|| "the test failed".into())
+}
+
+async fn server_tools(client: &Client, connection: &str, trust: bool) -> Result {
+    let id = client.connection_id(connection).await?;
+    let listed = match trust {
+        true => client.post(&["connections", &id, "trust"], json!({})).await?,
+        false => client.get(&["connections", &id, "tools"]).await?,
+    };
+    let runs = |tool: &Value| match (tool["label"] == "read-only", tool["markedReadOnly"] == true) {
+        (true, _) => "unasked",
+        (false, true) => "asks; marked read-only, so --trust lets it run unasked",
+        (false, false) => "asks",
+    };
+    client.show_list(
+        listed["tools"].as_array().map_or(&[][..], Vec::as_slice),
+        &[
+            ("TOOL", &|it| cell(&it["tool"])),
+            ("VERSION", &|it| cell(&it["version"])),
+            ("RUNS", &|it| runs(it).to_owned()),
+        ],
+        "The server has listed no tools.",
+    );
+    for skipped in listed["skipped"].as_array().into_iter().flatten() {
+        remark(&format!("Skipped {}: {}", cell(&skipped["name"]), cell(&skipped["reason"])));
+    }
+    if listed["problem"].is_string() {
+        remark(&format!("Its tools could not be listed. {}", cell(&listed["problem"])));
+    }
+    Ok(())
 }
 
 async fn certificate(client: &Client, host: &str) -> Result {

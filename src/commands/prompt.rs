@@ -16,7 +16,8 @@ pub fn secrets(names: &[impl AsRef<str>]) -> Result<Vec<SecretString>> {
 
 /// Reads a scheme's secrets, and returns them as the API's `secrets` object. A key file is the whole of stdin.
 pub fn scheme_secrets(scheme: &Scheme) -> Result<Value> {
-    let names = scheme.secret_names();
+    // Graft registers its own client with an MCP server, so there is nothing to ask for.
+    let names = if *scheme == Scheme::McpOauth { Vec::new() } else { scheme.secret_names() };
     if let Some(field) = names.iter().filter_map(|name| scheme.secret_field(name)).find(|field| field.is_file) {
         let file = match io::stdin().is_terminal() {
             true => {

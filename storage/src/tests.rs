@@ -115,6 +115,7 @@ async fn sample(store: &Store) -> Sample {
         published_by: None,
         published_at: at(0),
         imported: false,
+        served: None,
     };
     let vendor = "acme".into();
     let name = "create-order".into();

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use graft_domain::rule::DecisionInputs;
 use graft_domain::{
-    Agent, AgentId, Connection, ConnectionId, Failure, PersonId, Reason, Tool, default_connection, usable_connections,
+    Agent, AgentId, Connection, ConnectionId, Failure, PersonId, Reason, Tool, default_connection, fitting_connections,
 };
 use graft_storage::Reads;
 use serde_json::{Value, json};
@@ -32,9 +32,9 @@ pub(super) async fn find_rows(
 ) -> Result<(DecisionInputs, bool), Error> {
     let agent = live_agent(rows, person, agent).await?;
     let tool = rows.read().tool_named(person, &target.wire_name).await?;
-    let tool = tool.ok_or_else(|| tool_not_found(&target.wire_name))?;
+    let mut tool = tool.ok_or_else(|| tool_not_found(&target.wire_name))?;
     let owned = rows.read().connections(person).await?;
-    let usable = usable_connections(&agent, &tool.vendor, &owned);
+    let usable = fitting_connections(&agent, &tool, &owned);
     let connection = match target.connection {
         Some(named) => usable.iter().copied().find(|connection| connection.id == named),
         None => default_connection(&agent, &tool, &owned),
@@ -45,6 +45,10 @@ pub(super) async fn find_rows(
         return Err(with_other_accounts(why_unusable(found, &tool), &usable).into());
     };
     let names_account = usable.len() > 1 || (target.connection.is_none() && connection.id != tool.connection_id);
+    // The owner may trust an MCP server's marks on one account and not on another.
+    if tool.current.served.is_some() {
+        tool = tool.raised_to(tool.effect_on(&connection.setup));
+    }
     let connection = Arc::new(connection.clone());
     let approvals = rows.read().approvals(agent.id, tool.id).await?;
     Ok((DecisionInputs { agent, tool: Arc::new(tool), connection, approvals }, names_account))
@@ -54,7 +58,10 @@ pub(super) async fn find_rows(
 fn why_unusable(connection: Option<&Connection>, tool: &Tool) -> Failure {
     match connection {
         None => not_in_scope(),
-        Some(connection) if connection.setup.vendor == tool.vendor => revoked(connection),
+        Some(connection) if tool.fits(&connection.setup) => revoked(connection),
+        Some(connection) if connection.setup.vendor == tool.vendor => {
+            Failure::new(Reason::InputInvalid, "An MCP server's tools run only on MCP servers, and no others do.")
+        }
         Some(connection) => {
             let message =
                 format!("That connection is to {}, but this tool is for {}.", connection.setup.vendor, tool.vendor);

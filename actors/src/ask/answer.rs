@@ -15,6 +15,7 @@ use crate::handles::channel::ChannelHandle;
 use crate::handles::owner::OwnerHandle;
 use crate::services::starter_tools;
 use crate::system::System;
+use crate::upstream::refresh::refresh_briefly;
 
 /// What only the console and the operator API can add to an answer.
 #[derive(Clone, Default)]
@@ -61,6 +62,7 @@ impl OwnerHandle {
             ask_every_time: choices.ask_every_time,
             once: choices.once || choices.only_reads,
             only_reads: choices.only_reads,
+            is_owners_own: true,
             limits: choices.limits.clone(),
             also: choices.also.clone(),
             approve_build: choices.approve_build,
@@ -75,6 +77,7 @@ impl OwnerHandle {
             && let Some(connection) = self.system.store.read().connection(settled.person_id, id).await?
         {
             starter_tools::publish(&self.system, &connection, &[settled.agent_id]).await;
+            refresh_briefly(&self.system, &connection).await;
         }
         Ok(settled)
     }
@@ -109,6 +112,7 @@ impl ChannelHandle {
                 ask_every_time: None,
                 once: choices.once,
                 only_reads: false,
+                is_owners_own: false,
                 limits: YesLimits::default(),
                 also: Vec::new(),
                 approve_build: false,

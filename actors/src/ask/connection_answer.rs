@@ -10,7 +10,7 @@ use crate::connection::secrets::grant_for_ask;
 use crate::connection::trial::try_grant;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
-use crate::services::host_trust::check_owners_proposal;
+use crate::upstream::sign_in::check_and_discover;
 
 impl OwnerHandle {
     /// Lists the connections that a `connect` ask's card offers instead of a new one.
@@ -37,7 +37,7 @@ impl OwnerHandle {
                     Question::Credential { added_scopes, .. } => with_scopes(&ask.connection, added_scopes),
                     _ => {
                         let proposal = proposal.unwrap_or_else(|| Proposal::of(&ask.connection));
-                        check_owners_proposal(&self.system, ask.person_id, &proposal, None).await?
+                        check_and_discover(&self.system, ask.person_id, &proposal, &secrets, None).await?
                     }
                 };
                 if setup.scheme.signs_in() {

@@ -31,6 +31,8 @@ pub(crate) struct Prepared {
     pub(super) ask_every_time: Option<bool>,
     pub(super) once: bool,
     pub(super) only_reads: bool,
+    /// The answer was given in the console or through the API, and not on a channel.
+    pub(super) is_owners_own: bool,
     pub(super) limits: YesLimits,
     pub(super) also: Vec<AskId>,
     pub(super) approve_build: bool,

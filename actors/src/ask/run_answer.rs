@@ -17,6 +17,7 @@ use super::rows::{close_outdated, outdated_once};
 use crate::adapter::message::Answer;
 use crate::call::rows::advance;
 use crate::error::Error;
+use crate::upstream::rows::accept_shown;
 
 /// Gives `first` and the asks of `also` the same answer, and returns them with `first` in front. A yes queues their
 /// calls.
@@ -44,6 +45,11 @@ pub(super) async fn answer_calls(
 
     if prepared.only_reads {
         store_only_reads(tx, &asks).await?;
+    }
+
+    // Only the owner's own card shows what the server has changed, and only an answer without limits is for good.
+    if *allow && prepared.is_owners_own && !once && prepared.limits.is_unlimited() {
+        accept_shown(tx, first, run).await?;
     }
 
     let mut yeses = HashMap::new();

@@ -60,6 +60,10 @@ impl AgentHandle {
                 *stopped_run = Some(StoppedRun { request, sent: sent.all() });
                 Ok(None)
             }
+            // The MCP server had changed the tool, whose new version is now decided on.
+            (_, Err(failure)) if failure.reason == Reason::CodeChanged && permit.tool().current.served.is_some() => {
+                Ok(None)
+            }
             (_, result) => Ok(Some(result?.into())),
         }
     }

@@ -80,7 +80,8 @@ impl Deciding<'_> {
         else {
             return Ok(Decided::NeedsPreview);
         };
-        let mut facts = RunFacts { asks_because, needs_own_answer, ..run_facts(self.inputs, &call.input, preview) };
+        let mut facts = RunFacts { needs_own_answer, ..run_facts(self.inputs, &call.input, preview) };
+        facts.asks_because = asks_because.or(facts.asks_because);
         if let Some(run) = &call.stopped_run {
             run.request.explain_on(&mut facts);
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use graft_domain::rule::{DecisionInputs, Permit};
 use graft_domain::{
-    Ask, CallProgress, Connection, Label, Preview, Question, RunFacts, SentWrite, StandingNo, Timestamp, rule,
+    Ask, CallProgress, Connection, Label, Preview, Question, RunFacts, SentWrite, Served, StandingNo, Timestamp, rule,
 };
 use graft_toolbox::Loaded;
 use serde_json::Value;
@@ -46,6 +46,8 @@ pub(crate) fn dry_run_permit(inputs: &DecisionInputs, now: Timestamp) -> Result<
 /// The facts of a call's card. Its label is the gravest of the tool's own and of what the dry run tried.
 pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview) -> RunFacts {
     let version = &inputs.tool.current;
+    let served = version.served.as_ref();
+    let awaits_acceptance = inputs.connection.setup.trust_hints && served.is_some_and(Served::awaits_acceptance);
     RunFacts {
         tool_id: inputs.tool.id,
         tool: inputs.tool.wire_name(),
@@ -56,9 +58,9 @@ pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview
         author: version.author(),
         input: input.clone(),
         ask_every_time: inputs.approvals.ask_every_time,
-        last_approved_version: inputs.approvals.last_approved_version,
+        last_approved_version: inputs.approvals.last_approved_version.max(served.and_then(|it| it.last_accepted)),
         preview,
-        asks_because: None,
+        asks_because: awaits_acceptance.then(|| UNSEEN.to_owned()),
         needs_own_answer: false,
         call: CallProgress::default(),
     }
@@ -73,4 +75,6 @@ pub(crate) fn run_ask(system: &System, inputs: &DecisionInputs, facts: RunFacts,
     new.asked_by(&inputs.agent, now, system.settings.ask_ttl)
 }
 
+const UNSEEN: &str = "The server marks this tool read-only, but has added or changed it since you trusted its marks. \
+    After Approve in the console, it runs unasked.";
 const PREVIEW_TIME: Duration = Duration::from_secs(2);

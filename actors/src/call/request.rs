@@ -171,7 +171,10 @@ impl AgentHandle {
         let permit =
             |inputs| dry_run_permit(inputs, self.system.now()).map_err(|no| declined(&self.system, self.agent.id, no));
         permit(inputs)?;
-        self.build_approval(inputs.connection.id, &format!("Dry-run {}.", inputs.tool.wire_name())).await?;
+        // Nothing is built against an MCP server, and the dry run of one of its writes sends nothing at all.
+        if inputs.tool.current.served.is_none() {
+            self.build_approval(inputs.connection.id, &format!("Dry-run {}.", inputs.tool.wire_name())).await?;
+        }
         // The call is validated again, because the wait for the build approval may have been long.
         let call = self.validate(target, input).await?;
         let permit = permit(&call.resolved.inputs)?;

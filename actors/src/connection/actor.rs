@@ -63,6 +63,7 @@ impl ConnectionActor {
         let found = self.system.store.read().connection_with_credential(self.person, self.id).await?;
         if found.as_ref().is_none_or(|(connection, _)| connection.health == Health::Revoked) {
             self.known = None;
+            self.system.servers.forget(self.id);
             std::mem::take(&mut self.runs).cancel();
         }
         let (connection, credential) = found.ok_or_else(deleted)?;

@@ -14,6 +14,8 @@ use crate::handles::owner::OwnerHandle;
 use crate::services::host_trust::check_owners_proposal;
 use crate::services::starter_tools;
 use crate::system::System;
+use crate::upstream::refresh::refresh_briefly;
+use crate::upstream::sign_in::check_and_discover;
 
 #[derive(Clone)]
 pub enum ConnectionChange {
@@ -43,13 +45,14 @@ impl OwnerHandle {
         proposal: &Proposal,
         secrets: Secrets,
     ) -> Result<Connection, Error> {
-        let grant = Grant::of_secrets(check_owners_proposal(&self.system, person, proposal, None).await?, secrets)?;
+        let setup = check_and_discover(&self.system, person, proposal, &secrets, None).await?;
+        let grant = Grant::of_secrets(setup, secrets)?;
         let grant = try_grant(&self.system, person, grant).await;
         let mut tx = self.system.store.begin(person).await?;
         let connection = create_connection(&mut tx, person, &grant, self.system.now()).await?;
         tx.commit().await?;
         starter_tools::publish(&self.system, &connection, &[]).await;
-        Ok(connection)
+        self.with_server_listed(connection).await
     }
 
     pub async fn change_connection(
@@ -82,7 +85,18 @@ impl OwnerHandle {
             }
             ConnectionChange::Revoke => CheckedChange::Revoke,
         };
-        self.send_change(person, id, checked).await
+        let is_new_access = !matches!(checked, CheckedChange::Rename(_) | CheckedChange::Revoke);
+        let changed = self.send_change(person, id, checked).await?;
+        if is_new_access { self.with_server_listed(changed).await } else { Ok(changed) }
+    }
+
+    /// Waits a little for an MCP server's tools, and reads the health that the server's answer gave the connection.
+    async fn with_server_listed(&self, connection: Connection) -> Result<Connection, Error> {
+        if connection.setup.mcp_url.is_none() {
+            return Ok(connection);
+        }
+        refresh_briefly(&self.system, &connection).await;
+        Ok(self.system.store.read().connection(connection.person_id, connection.id).await?.unwrap_or(connection))
     }
 
     /// Revokes a connection, and takes it out of every list. Its tools stay, and Activity keeps its name.
@@ -111,8 +125,11 @@ impl OwnerHandle {
             }
             setup
         } else {
-            check_owners_proposal(&self.system, owner, &proposal, Some(old)).await?
+            check_and_discover(&self.system, owner, &proposal, &typed, Some(old)).await?
         };
+        if setup.mcp_url.is_some() != old.mcp_url.is_some() {
+            return Err(Error::invalid("mcpUrl", "A connection cannot gain or lose its `mcpUrl`. Add a new one."));
+        }
         if setup.vendor != old.vendor {
             let message = "A connection's vendor cannot change, since its tools are named after it.";
             return Err(Error::invalid("vendor", message));

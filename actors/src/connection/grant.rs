@@ -15,7 +15,9 @@ pub struct Grant {
 impl Grant {
     /// Makes a grant from secrets as a person entered them.
     pub fn of_secrets(setup: Setup, secrets: Secrets) -> Result<Self, Error> {
-        let secrets = check_secrets(&setup.scheme, secrets)?;
+        // A client that Graft registers itself comes with the sign-in.
+        let comes_later = secrets.is_empty() && setup.scheme.registration_url().is_some();
+        let secrets = if comes_later { secrets } else { check_secrets(&setup.scheme, secrets)? };
         refuse_secret_in_setup(&setup, &secrets)?;
         Ok(Self { setup, credential: Credential { secrets, tokens: None } })
     }

@@ -11,6 +11,7 @@ use super::test_request::Probe;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
+use crate::upstream::refresh::refresh;
 
 /// What a test of a connection found.
 #[derive(Clone, Debug)]
@@ -27,9 +28,17 @@ pub struct Tested {
 
 impl OwnerHandle {
     /// Sends a GET for a path under the primary host, or without a path the recipe's test request. The connection's
-    /// health follows what the answer shows of the credential.
+    /// health follows what the answer shows of the credential. An MCP server is asked for its tools instead.
     pub async fn test_connection(&self, person: PersonId, id: ConnectionId, path: &str) -> Result<Tested, Error> {
         let connection = self.system.store.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
+        if connection.setup.mcp_url.is_some() {
+            return Ok(match refresh(&self.system, &connection, Duration::ZERO).await {
+                Ok(()) => {
+                    Tested { ok: true, status: Some(200), ..unanswered("The MCP server listed its tools.".to_owned()) }
+                }
+                Err(failure) => unanswered(in_owners_words(&connection, failure)),
+            });
+        }
         let probe = match (path.trim(), Recipe::followed_by(&connection.setup)) {
             ("", Some(recipe)) => Probe::Recipe(&recipe.test),
             (path, _) => Probe::Path(path),
@@ -112,6 +121,11 @@ fn unanswered(message: String) -> Tested {
 fn in_owners_words(connection: &Connection, failure: Failure) -> String {
     match failure.reason {
         Reason::ConnectionRevoked => format!("{} is revoked, so nothing was sent.", connection.setup.display_name),
+        Reason::CredentialNeeded
+            if connection.health != Health::NeedsReconnect && connection.setup.mcp_url.is_some() =>
+        {
+            "The MCP server does not accept the credential.".to_owned()
+        }
         Reason::CredentialNeeded => "The connection has no working credential, so nothing was sent.".to_owned(),
         _ => failure.message,
     }

@@ -36,7 +36,9 @@ fn folded(name: &str) -> String {
 /// Whether a `connect` card offers this connection instead of the proposed one.
 pub(crate) fn is_like(connection: &Connection, proposed: &Setup) -> bool {
     let own = &connection.setup;
-    connection.health != Health::Revoked && (own.vendor == proposed.vendor || own.primary_host == proposed.primary_host)
+    connection.health != Health::Revoked
+        && own.mcp_url.is_some() == proposed.mcp_url.is_some()
+        && (own.vendor == proposed.vendor || own.primary_host == proposed.primary_host)
 }
 
 pub(super) fn route<'a>(proposed: &Setup, account: Account, scope: &Scope, owned: &'a [Connection]) -> Route<'a> {
@@ -60,7 +62,10 @@ fn through<'a>(connection: &'a Connection, proposed: &Setup, in_scope: bool) -> 
     let added_hosts: Vec<_> = proposed.origins().filter(lacks).map(str::to_owned).collect();
     let keyless = connection.setup.scheme == Scheme::None;
     // No credential can be entered for a keyless connection, so a proposal with a key must make a new one.
-    if keyless && proposed.scheme != Scheme::None {
+    if keyless && !matches!(proposed.scheme, Scheme::None | Scheme::McpOauth) {
+        return None;
+    }
+    if connection.setup.mcp_url != proposed.mcp_url {
         return None;
     }
     // Two base paths that part ways on one host, such as `/accounts/1` and `/accounts/2`, are two accounts.
@@ -139,7 +144,9 @@ mod tests {
             oauth_client_id: None,
             revision: 0,
             credential_revision: 0,
+            grant_revision: 0,
             created_at: Timestamp::from_millis(0),
+            skipped_tools: None,
         }]
     }
 

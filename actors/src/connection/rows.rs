@@ -8,6 +8,7 @@ use super::grant::TriedGrant;
 use crate::ask::rows::{CONNECTION_DELETED, close_outdated, rename_in_open, settle};
 use crate::call::rows::{may_yet_send, withdraw_calls};
 use crate::error::Error;
+use crate::upstream::rows::follow_trust;
 
 pub(crate) async fn create_connection(
     tx: &mut Tx,
@@ -44,7 +45,9 @@ pub(super) fn new_connection(person: PersonId, setup: Setup, now: Timestamp) -> 
         oauth_client_id: None,
         revision: 0,
         credential_revision: 0,
+        grant_revision: 0,
         created_at: now,
+        skipped_tools: None,
     }
 }
 
@@ -75,6 +78,9 @@ pub(crate) async fn edit_connection(
         connection.health = Health::NotTried;
         connection.health_note = None;
     }
+    if old.trust_hints != connection.setup.trust_hints {
+        follow_trust(tx, connection).await?;
+    }
     tx.put_connection(connection).await?;
     close_outdated(tx, connection.person_id, asks_of(connection), now).await
 }
@@ -82,6 +88,7 @@ pub(crate) async fn edit_connection(
 /// Whether requests go to the same places under both settings, with the credential in the same form.
 fn sends_alike(old: &Setup, new: &Setup) -> bool {
     old.primary_host == new.primary_host
+        && old.mcp_url == new.mcp_url
         && old.hosts == new.hosts
         && old.scheme == new.scheme
         && old.download_hosts == new.download_hosts
@@ -170,6 +177,7 @@ async fn drop_yeses(tx: &mut Tx, agent: &Agent, connection: ConnectionId) -> Res
 
 async fn put_credential(tx: &mut Tx, connection: &mut Connection, tried: &TriedGrant) -> Result<(), Error> {
     let TriedGrant { grant, health, note } = tried;
+    connection.grant_revision += 1;
     connection.health = *health;
     connection.health_note.clone_from(note);
     // Another scheme's key may be named `clientId` too, and that one is a secret.

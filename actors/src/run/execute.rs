@@ -16,6 +16,7 @@ use super::log::{RunLog, Stopped, run_row};
 use super::outcome::DryRun;
 use super::outlet::{RunOrigin, RunOutlet};
 use super::sent_before::SentWrites;
+use super::served::ServedRun;
 use crate::agent::in_flight::{CallsInFlight, token_ended};
 use crate::budget::{LONGEST_WAIT_TO_START, Reservation, RunBudget};
 use crate::connection::message::ConnectionMessage;
@@ -80,7 +81,13 @@ pub(crate) async fn execute(
             let places =
                 async { (OptionFuture::from(in_flight.map(CallsInFlight::await_run)).await, budget.start().await) };
             let _places = tokio::time::timeout(LONGEST_WAIT_TO_START, places).await.map_err(|_| no_worker())?;
-            system.sandbox.run(run, &outlet).await
+            match &permit.tool().current.served {
+                Some(served) => {
+                    Box::pin(ServedRun { system, outlet: &outlet, permit, served, input: &run.input }.run(timeout))
+                        .await
+                }
+                None => system.sandbox.run(run, &outlet).await,
+            }
         };
         until_revoked.run_until_cancelled(in_sandbox).await.unwrap_or_else(|| Err(revoked(connection)))
     };
@@ -99,7 +106,11 @@ pub(crate) async fn execute(
     log.notes.splice(..0, input.note);
     let connection = Connection::clone(connection);
     let length = returned.as_ref().map_or(0, String::len);
-    let (result, log) = off_runtime(length, move || (log.judge(returned, &connection), log)).await;
+    let (mut result, log) = off_runtime(length, move || (log.judge(returned, &connection), log)).await;
+    // An MCP server reports a failed call under the status 200, which does not make it a write that was done.
+    if let (Err(failure), Some(_)) = (&mut result, &permit.tool().current.served) {
+        failure.help.remove("writesDone");
+    }
     let RunLog { mut row, planned, stopped, retry_at, sent, .. } = log;
     row.duration_ms = u64::try_from(system.now().since(row.at).as_millis()).ok();
     system.metrics.count_run(stopwatch.elapsed());

@@ -7,3 +7,4 @@ pub(crate) mod outcome;
 pub(crate) mod outlet;
 mod repeats;
 pub(crate) mod sent_before;
+mod served;

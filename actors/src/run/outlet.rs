@@ -136,11 +136,41 @@ impl<'a> RunOutlet<'a> {
             }
         };
         let sent = sent.await;
-        match &sent {
+        self.log_end(place, &sent);
+        sent
+    }
+
+    /// Sends the call of an MCP server's tool, which is a run's only write.
+    pub(super) async fn send_to_server(&self, call: CheckedRequest) -> Result<Reply, Failure> {
+        let place = lock(&self.log).begin(call.line())?;
+        let sent = match call {
+            CheckedRequest::Write(write) if self.permit.is_dry_run() => {
+                let mut log = lock(&self.log);
+                log.explain(place, "A dry run sends no write.");
+                log.planned.push(write.planned());
+                Ok(write.stand_in())
+            }
+            CheckedRequest::Write(write) => Box::pin(self.write(write, place)).await,
+            CheckedRequest::Read(read) => {
+                send_read(self.system, self.permit.connection(), read, &mut self.lines(place)).await
+            }
+        };
+        self.log_end(place, &sent);
+        sent
+    }
+
+    /// Makes the last request's outcome unknown, because its reply held no answer.
+    pub(super) fn forget_last_status(&self) {
+        if let Some(line) = lock(&self.log).row.requests.last_mut() {
+            line.status = None;
+        }
+    }
+
+    fn log_end(&self, place: usize, sent: &Result<Reply, Failure>) {
+        match sent {
             Ok(reply) => lock(&self.log).answered(&self.permit.connection().setup, reply, self.system.now()),
             Err(failure) => lock(&self.log).explain(place, &failure.message),
         }
-        sent
     }
 
     fn replay(&self, identity: impl FnOnce() -> Digest, place: usize) -> Option<Result<Reply, Failure>> {

@@ -1,7 +1,7 @@
 //! Moving and deleting a tool.
 
-use graft_domain::{ConnectionId, Health, PersonId, Tool, ToolId};
-use graft_storage::AskFilter;
+use graft_domain::{ConnectionId, Health, PersonId, Timestamp, Tool, ToolId};
+use graft_storage::{AskFilter, Tx};
 
 use crate::ask::rows::{TOOL_DELETED, close_outdated};
 use crate::call::rows::{may_yet_send, withdraw_calls};
@@ -19,6 +19,12 @@ impl OwnerHandle {
                 format!("That connection is to {}, but this tool is for {}.", connection.setup.vendor, tool.vendor);
             return Err(Error::invalid("connectionId", message));
         }
+        if !tool.fits(&connection.setup) {
+            return Err(Error::invalid(
+                "connectionId",
+                "An MCP server's tools run only on MCP servers, and no others do.",
+            ));
+        }
         if connection.health == Health::Revoked {
             return Err(Error::Conflict("That connection is revoked.".to_owned()));
         }
@@ -32,13 +38,16 @@ impl OwnerHandle {
     /// disk, and a new tool of the same name goes on from their numbers.
     pub async fn delete_tool(&self, person: PersonId, tool: ToolId) -> Result<(), Error> {
         let mut tx = self.system.store.begin(person).await?;
-        let now = self.system.now();
         let tool = tx.read().tool(person, tool).await?.ok_or(Error::NotFound("tool"))?;
-        for agent in tx.read().agents(person).await? {
-            withdraw_calls(&mut tx, &agent, Some(tool.id), |ask| may_yet_send(ask, now), TOOL_DELETED, now).await?;
-        }
-        tx.delete_tool(&tool).await?;
-        close_outdated(&mut tx, person, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, now).await?;
+        delete_tool(&mut tx, &tool, self.system.now()).await?;
         Ok(tx.commit().await?)
     }
+}
+
+pub(crate) async fn delete_tool(tx: &mut Tx, tool: &Tool, now: Timestamp) -> Result<(), Error> {
+    for agent in tx.read().agents(tool.person_id).await? {
+        withdraw_calls(tx, &agent, Some(tool.id), |ask| may_yet_send(ask, now), TOOL_DELETED, now).await?;
+    }
+    tx.delete_tool(tool).await?;
+    close_outdated(tx, tool.person_id, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, now).await
 }

@@ -24,7 +24,8 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(revoke_connection))
 }
 
-/// A connection's settings. A new one needs `vendor`, and also `primaryHost` and `scheme` unless a recipe has them.
+/// A connection's settings. A new one needs `vendor`, and also `primaryHost` and `scheme` unless a recipe has them
+/// or it has an `mcpUrl`.
 #[derive(ToSchema)]
 #[schema(rename_all = "camelCase")]
 #[expect(dead_code, reason = "it describes what `Proposal` reads")]
@@ -35,7 +36,8 @@ pub(super) struct ProposalFields {
     #[schema(example = "https://api.acme.example/v1")]
     primary_host: Option<String>,
     /// `none`, `bearer`, `api_key_header`, `api_key_query`, `api_key_path`, `api_keys`, `basic`, `aws_sigv4`,
-    /// `jwt_bearer`, `oauth2_client_credentials` or `oauth_authorization_code`.
+    /// `jwt_bearer`, `oauth2_client_credentials` or `oauth_authorization_code`. With `mcpUrl` the default is
+    /// `mcp_oauth`, for which Graft asks the server and stores the scheme that it finds.
     scheme: Option<String>,
     display_name: Option<String>,
     /// The other hosts.
@@ -52,6 +54,10 @@ pub(super) struct ProposalFields {
     private_hosts: Option<Vec<String>>,
     /// For a host, the SHA-256 fingerprint of the one certificate to accept. Only the admin sets this.
     pinned_certificates: Option<BTreeMap<String, String>>,
+    /// The URL of an MCP server on Streamable HTTP, in place of `primaryHost`.
+    mcp_url: Option<String>,
+    /// The MCP server's present tools that it marks read-only run unasked. Later ones ask until you accept them.
+    trust_hints: Option<bool>,
 }
 
 #[derive(Deserialize, ToSchema)]

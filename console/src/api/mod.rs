@@ -23,6 +23,7 @@ mod jobs;
 mod people;
 mod problem;
 mod recipes;
+mod server_tools;
 mod tools;
 mod views;
 mod wakes;
@@ -53,6 +54,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         channels::routes(),
         connections::routes(),
         consents::routes(),
+        server_tools::routes(),
         imports::routes(),
         jobs::routes(),
         people::routes(),

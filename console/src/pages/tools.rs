@@ -58,7 +58,7 @@ impl ToolPage<'_> {
     /// The other accounts that can become the tool's own.
     fn other_connections(&self) -> Vec<&Connection> {
         let fits = |connection: &&Connection| {
-            connection.setup.vendor == self.tool.vendor
+            self.tool.fits(&connection.setup)
                 && connection.id != self.tool.connection_id
                 && connection.health != Health::Revoked
         };

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use crate::{ConnectionId, Digest, EffectRule, PersonId, Scheme, Timestamp};
+use crate::{ConnectionId, Digest, EffectRule, PersonId, Scheme, SkippedTool, Timestamp};
 
 /// One account at a vendor. Its credential is sealed in a column of its own.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,7 +23,13 @@ pub struct Connection {
     pub revision: u32,
     /// This rises with each stored credential, so that a slow refresh cannot overwrite a newer one or undo a revoke.
     pub credential_revision: u32,
+    /// This rises with each credential that the owner gives, which may be another account's. A refresh leaves it as it is.
+    #[serde(default)]
+    pub grant_revision: u32,
     pub created_at: Timestamp,
+    /// The tools of an MCP server that Graft cannot use. This is absent until the server has first listed its tools.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub skipped_tools: Option<Vec<SkippedTool>>,
 }
 
 /// Whether a connection's credential works.
@@ -76,6 +82,12 @@ pub struct Setup {
     /// For an origin, the SHA-256 in hex of the one certificate that the admin has accepted for it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub pinned_certificates: BTreeMap<String, String>,
+    /// The connection is to the MCP server at this URL, which is on the primary host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mcp_url: Option<String>,
+    /// The owner accepts the MCP server's read-only marks, so that the marked tools run unasked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub trust_hints: bool,
 }
 
 impl Setup {
@@ -87,7 +99,9 @@ impl Setup {
     /// Whether `new` takes the place of a host of these settings. Only adding a host, or only dropping one, does not.
     pub fn is_moved_by(&self, new: &Self) -> bool {
         let lacks_one_of = |a: &Self, b: &Self| b.hosts.iter().any(|host| !a.hosts.contains(host));
-        self.primary_host != new.primary_host || (lacks_one_of(self, new) && lacks_one_of(new, self))
+        self.primary_host != new.primary_host
+            || self.mcp_url != new.mcp_url
+            || (lacks_one_of(self, new) && lacks_one_of(new, self))
     }
 
     /// The origin of every host that a tool may reach, the primary one first.

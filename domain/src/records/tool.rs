@@ -2,6 +2,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use super::connection::Setup;
+use super::served::Served;
 use crate::digest::Digest;
 use crate::effect::{Effect, Methods};
 use crate::id::{AgentId, ConnectionId, PersonId, ToolId};
@@ -33,6 +35,17 @@ impl Tool {
         tool
     }
 
+    /// Whether the tool can run on such a connection. An MCP server's tools run only on MCP servers, and no others do.
+    pub fn fits(&self, setup: &Setup) -> bool {
+        setup.vendor == self.vendor && setup.mcp_url.is_some() == self.current.served.is_some()
+    }
+
+    /// The least effect of a call on this connection, whose server's marks the owner may not trust.
+    pub fn effect_on(&self, setup: &Setup) -> Effect {
+        let by_marks = self.current.served.as_ref().map(|served| served.effect(setup.trust_hints));
+        self.current.methods.effect().max(by_marks.unwrap_or(Effect::Read))
+    }
+
     /// A version's directory, relative to its owner's toolbox.
     pub fn path(&self, version: u32) -> String {
         format!("tools/{}/{}/v{version}", self.vendor, self.name)
@@ -55,6 +68,9 @@ pub struct Version {
     /// The version was made from a vendor's API document.
     #[serde(default)]
     pub imported: bool,
+    /// The version stands for a tool of an MCP server.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub served: Option<Served>,
 }
 
 impl Version {
@@ -67,6 +83,7 @@ impl Version {
     /// Says who wrote the version's description.
     pub fn author(&self) -> Author {
         match (self.imported, self.published_by) {
+            _ if self.served.is_some() => Author::Server,
             (true, _) => Author::Document,
             (false, Some(_)) => Author::Model,
             (false, None) => Author::Owner,
@@ -82,6 +99,7 @@ pub enum Author {
     Model,
     Owner,
     Document,
+    Server,
 }
 
 impl Author {
@@ -91,6 +109,7 @@ impl Author {
             Self::Model => "written by the agent's model",
             Self::Owner => "written by you",
             Self::Document => "from the vendor's API document",
+            Self::Server => "from the MCP server",
         }
     }
 }

@@ -41,6 +41,7 @@ impl World {
             published_by: None,
             published_at: now,
             imported: false,
+            served: None,
         };
         let vendor = "acme".into();
         let name = "act".into();

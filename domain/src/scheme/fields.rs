@@ -145,6 +145,7 @@ pub const CONFIG_FIELDS: &[ConfigField] = &[
     ConfigField::line("grantType", "Grant type", "if not the standard one").advanced(),
     ConfigField::choice("pkce", "PKCE", &[("", "On"), ("false", "Off")]).advanced(),
     ConfigField::line("issuer", "Issuer", "the iss that a sign-in must come back with").advanced(),
+    ConfigField::line("registrationUrl", "Registration URL", "where Graft registers a client of its own").advanced(),
 ];
 
 /// Every secret that some scheme takes, in the order in which a form shows them.

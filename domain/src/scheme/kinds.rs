@@ -33,7 +33,7 @@ impl SchemeKind {
 }
 
 /// The schemes that a person or an agent can choose, in the order in which help and errors list them.
-pub const SCHEMES: [&SchemeKind; 11] = [
+pub const SCHEMES: [&SchemeKind; 12] = [
     &NONE,
     &BEARER,
     &API_KEY_HEADER,
@@ -45,6 +45,7 @@ pub const SCHEMES: [&SchemeKind; 11] = [
     &JWT_BEARER,
     &CLIENT_CREDENTIALS,
     &AUTHORIZATION_CODE,
+    &MCP_OAUTH,
 ];
 
 pub(super) const NONE: SchemeKind = SchemeKind {
@@ -156,7 +157,16 @@ pub(super) const AUTHORIZATION_CODE: SchemeKind = SchemeKind {
         "prefix",
         "pkce",
         "issuer",
+        "registrationUrl",
     ],
+    secrets: &["clientId", "clientSecret"],
+};
+pub(super) const MCP_OAUTH: SchemeKind = SchemeKind {
+    name: "mcp_oauth",
+    label: "The MCP server's own sign-in, if it has one",
+    form_position: 11,
+    aliases: &["mcp"],
+    config: &[],
     secrets: &["clientId", "clientSecret"],
 };
 /// Only a sign-in at Pipedream gives a connection this scheme, so it is not among [`SCHEMES`].

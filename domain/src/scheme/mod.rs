@@ -45,6 +45,8 @@ pub enum Scheme {
     ClientCredentials(TokenEndpoint),
     #[serde(rename = "oauth_authorization_code")]
     AuthorizationCode(CodeFlow),
+    /// The MCP server is asked how it signs in. Only a proposal has this scheme: a connection gets the one that is found.
+    McpOauth,
     /// Relayed by Pipedream, which keeps the vendor's token. An agent cannot propose it.
     Pipedream {
         app: String,
@@ -66,6 +68,7 @@ impl Scheme {
             Self::JwtBearer(_) => &kinds::JWT_BEARER,
             Self::ClientCredentials(_) => &kinds::CLIENT_CREDENTIALS,
             Self::AuthorizationCode(_) => &kinds::AUTHORIZATION_CODE,
+            Self::McpOauth => &kinds::MCP_OAUTH,
             Self::Pipedream { .. } => &kinds::PIPEDREAM,
         }
     }
@@ -91,6 +94,14 @@ impl Scheme {
     /// Whether its credential comes from the person's sign-in at the vendor.
     pub fn signs_in(&self) -> bool {
         matches!(self, Self::AuthorizationCode(_) | Self::Pipedream { .. })
+    }
+
+    /// Returns the URL at which Graft registers an OAuth client of its own, so that the owner needs none.
+    pub fn registration_url(&self) -> Option<&str> {
+        match self {
+            Self::AuthorizationCode(flow) => flow.registration_url.as_deref(),
+            _ => None,
+        }
     }
 
     /// Whether its secrets alone get it a token, with no sign-in.
@@ -121,7 +132,7 @@ impl Scheme {
         };
         let is_header = |own: &str| is(KeyPlace::Header, own);
         match self {
-            Self::None | Self::ApiKeyPath { .. } => false,
+            Self::None | Self::McpOauth | Self::ApiKeyPath { .. } => false,
             Self::Bearer | Self::Basic | Self::JwtBearer(_) | Self::Pipedream { .. } => is_header("authorization"),
             Self::ApiKeyHeader { header_name, .. } => is_header(header_name),
             Self::ApiKeyQuery { query_param } => is(KeyPlace::Query, query_param),

@@ -63,6 +63,9 @@ pub struct CodeFlow {
     /// The `iss` that the vendor sends back with the browser.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub issuer: Option<String>,
+    /// Each sign-in first registers a client here, unless the owner enters one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registration_url: Option<String>,
 }
 
 /// How the client's secret reaches the token endpoint.

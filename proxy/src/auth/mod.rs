@@ -31,7 +31,7 @@ pub(crate) fn apply(
     let token =
         || credential.tokens.as_ref().map(|tokens| tokens.access.expose_secret()).ok_or_else(missing_credential);
     match &setup.scheme {
-        Scheme::None | Scheme::Pipedream { .. } => {}
+        Scheme::None | Scheme::McpOauth | Scheme::Pipedream { .. } => {}
         Scheme::Bearer => set_header(request, "authorization", "Bearer ", secret("token")?)?,
         Scheme::ApiKeyHeader { header_name, prefix } => {
             set_header(request, header_name, prefix.as_deref().unwrap_or_default(), secret("apiKey")?)?;

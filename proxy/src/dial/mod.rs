@@ -15,7 +15,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use graft_domain::{Failure, Reason, Setup};
-use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, LOCATION};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use reqwest::Client;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
@@ -23,6 +23,7 @@ use tokio::sync::OnceCell;
 use url::Url;
 
 use self::tls::{Roots, Trust};
+use crate::event_stream::{Awaited, is_event_stream};
 use crate::hosts::{AddressPolicy, BlockReason, BlockedHost, HostRules, authority, origin};
 use crate::reply_body::{self, ReplyRoom};
 use crate::request_log::{RequestEnd, SendError};
@@ -136,7 +137,7 @@ impl Dialer {
         }
         let sending = client.request(request.method, request.url).headers(request.headers).body(request.body);
         let response = sending.timeout(request.timeout).send().await.map_err(|error| DialError::of(&host, error))?;
-        read(response, request.max_bytes, request.room.as_deref(), &host).await
+        read(response, request.max_bytes, request.room.as_deref(), request.awaited, &host).await
     }
 
     async fn client(&self, policy: AddressPolicy, tls: bool) -> Result<Client, String> {
@@ -210,6 +211,8 @@ pub(crate) struct Outgoing {
     /// The size limit for the reply's body, once it is decoded.
     pub max_bytes: usize,
     pub room: Option<Arc<dyn ReplyRoom>>,
+    /// An event stream is read only as far as this JSON-RPC response.
+    pub awaited: Option<Awaited>,
 }
 
 impl Outgoing {
@@ -217,7 +220,7 @@ impl Outgoing {
     pub fn new(method: Method, url: Url) -> Self {
         let timeout = Duration::from_secs(20);
         let max_bytes = 1 << 20;
-        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout, max_bytes, room: None }
+        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout, max_bytes, room: None, awaited: None }
     }
 }
 
@@ -337,11 +340,20 @@ async fn read(
     mut response: reqwest::Response,
     limit: usize,
     room: Option<&dyn ReplyRoom>,
+    awaited: Option<Awaited>,
     host: &str,
 ) -> Result<Incoming, DialError> {
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
-    let body = reply_body::read(&mut response, limit, room).await.map_err(|error| DialError::of(host, error))?;
+    let is_stream = headers.get(CONTENT_TYPE).is_some_and(|kind| is_event_stream(kind.as_bytes()));
+    let mut watcher = awaited.filter(|_| is_stream).map(|awaited| awaited.watcher());
+    let is_complete = |body: &[u8]| watcher.as_mut().is_some_and(|has_response| has_response(body));
+    let body = reply_body::read(&mut response, limit, room, is_complete).await;
+    let body = body.map_err(|error| DialError::of(host, error))?;
+    if watcher.is_some() {
+        // The connection is used again only if the stream's end is read, which mostly follows at once.
+        tokio::spawn(async move { tokio::time::timeout(STREAM_END_TIMEOUT, response.chunk()).await.is_ok() });
+    }
     let body = body.ok_or_else(|| DialError::TooLarge { host: host.to_owned(), status: status.as_u16(), limit })?;
     // The client removes `Content-Encoding` from a reply that it decoded. If the header is still there, the body is
     // still compressed, and secrets in it could not be masked.
@@ -368,6 +380,7 @@ pub(crate) const OUTCOME_UNKNOWN_ADVICE: &str =
 const ALREADY_SENT_ADVICE: &str = " The write was sent: do not send it again.";
 const MAX_PINNED_CLIENTS: usize = 256;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
+const STREAM_END_TIMEOUT: Duration = Duration::from_secs(1);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// This is less than the minute after which load balancers commonly drop an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(50);

@@ -16,6 +16,12 @@ pub(crate) fn key_in_path() -> Invalid {
     Invalid::input("primaryHost", message)
 }
 
+pub(crate) fn key_in_mcp_url() -> Invalid {
+    let message = "`mcpUrl` seems to hold a key, where agents would see it. Leave it out, and use the scheme \
+                   api_key_query or api_key_path.";
+    Invalid::input("mcpUrl", message)
+}
+
 /// A long random segment is taken for a key, unless it follows the name of a collection, as the id in
 /// `/accounts/<id>` does.
 pub(crate) fn holds_key(path: &str) -> bool {

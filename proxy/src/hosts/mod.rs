@@ -11,7 +11,7 @@ mod tests;
 mod trust;
 
 pub(crate) use self::downloads::{download_hosts, is_download};
-pub(crate) use self::key_in_path::{holds_key, key_in_path, refuse_key_in_path};
+pub(crate) use self::key_in_path::{holds_key, key_in_mcp_url, key_in_path, refuse_key_in_path};
 pub use self::rules::HostRules;
 pub(crate) use self::rules::{AddressPolicy, BlockReason, BlockedHost};
 pub use self::shown::{HostRole, ShownHost, shown_hosts};

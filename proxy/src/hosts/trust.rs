@@ -36,6 +36,7 @@ pub(crate) fn addresses(setup: &Setup) -> Vec<(&'static str, Url)> {
     named.extend(setup.hosts.iter().map(|host| ("hosts", host.as_str())));
     named.extend(setup.download_hosts.iter().map(|host| ("downloadHosts", host.as_str())));
     named.extend(setup.scheme.token_url().map(|url| ("schemeConfig.tokenUrl", url)));
+    named.extend(setup.scheme.registration_url().map(|url| ("schemeConfig.registrationUrl", url)));
     if let Scheme::AuthorizationCode(flow) = &setup.scheme {
         named.push((SIGN_IN_FIELD, &flow.authorize_url));
     }

@@ -34,7 +34,7 @@ impl Proxy {
     /// The app that covers this vendor and all its hosts. `None` also when Pipedream is not set up or does not answer,
     /// so that the person gets the ordinary form.
     pub async fn pipedream_app(&self, setup: &Setup) -> Option<String> {
-        let api = Api::of(self).ok().filter(|_| setup.scheme != Scheme::None)?;
+        let api = Api::of(self).ok().filter(|_| setup.scheme != Scheme::None && setup.mcp_url.is_none())?;
         let hosts: Vec<_> = setup.origins().map(|origin| origin.strip_prefix("https://")).collect::<Option<_>>()?;
         let app = if hosts.contains(&GMAIL_HOSTS[0]) { "gmail".to_owned() } else { setup.vendor.replace('-', "_") };
         let found = tokio::time::timeout(LOOKUP_TIMEOUT, allowed_domains(api, &app)).await.ok()?;

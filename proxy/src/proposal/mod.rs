@@ -1,5 +1,6 @@
 //! Checks what an agent or a form proposes, and turns it into a connection's settings in their normal form.
 
+mod mcp;
 mod read;
 mod recipe;
 mod scheme;
@@ -36,6 +37,10 @@ pub struct Proposal {
     pub effects: Vec<EffectRule>,
     pub private_hosts: Vec<String>,
     pub pinned_certificates: BTreeMap<String, String>,
+    /// The URL of an MCP server. It stands for `primary_host`, and makes `scheme` optional.
+    pub mcp_url: Option<String>,
+    /// Only an owner may set this.
+    pub trust_hints: bool,
     /// It is for a second account at a vendor that is connected already.
     pub new_account: bool,
 }
@@ -61,6 +66,8 @@ impl Proposal {
                 "pinnedcertificates" => {
                     proposal.pinned_certificates = read::shaped("pinnedCertificates", value, PINS_SHAPE)?;
                 }
+                "mcpurl" => proposal.mcp_url = Some(read::text("mcpUrl", value)?),
+                "trusthints" => proposal.trust_hints = read::flag("trustHints", value)?,
                 "newaccount" => proposal.new_account = read::flag("newAccount", value)?,
                 "schemeconfig" => {
                     let config = read::object("schemeConfig", value)?;
@@ -96,6 +103,8 @@ impl Proposal {
             effects: setup.effects.clone(),
             private_hosts: setup.private_hosts.clone(),
             pinned_certificates: setup.pinned_certificates.clone(),
+            mcp_url: setup.mcp_url.clone(),
+            trust_hints: setup.trust_hints,
             new_account: false,
         }
     }
@@ -103,7 +112,10 @@ impl Proposal {
     /// The settings in their normal form, if the rules allow every host. It resolves no name: `Proxy::check_proposal`
     /// does.
     pub fn check(&self, rules: &HostRules) -> Result<Setup, Invalid> {
-        self.completed()?.check_as_given(rules)
+        match &self.mcp_url {
+            Some(typed) => self.check_mcp_server(typed, rules),
+            None => self.without_mcp_settings(self.completed()?.check_as_given(rules)?),
+        }
     }
 
     fn check_as_given(&self, rules: &HostRules) -> Result<Setup, Invalid> {
@@ -198,7 +210,7 @@ fn docs_url(typed: &str) -> Option<String> {
 }
 
 const FIELDS: &str =
-    "It takes vendor, recipe, primaryHost, scheme, schemeConfig, displayName, hosts, downloadHosts and docsUrl.";
+    "It takes vendor, recipe, primaryHost, mcpUrl, scheme, schemeConfig, displayName, hosts, downloadHosts and docsUrl.";
 const EFFECTS_SHAPE: &str = "a list of {method, path, effect}, where effect is read, write, destructive or graphql";
 const PINS_SHAPE: &str = "an object with a certificate's SHA-256 fingerprint under each host";
 const MAX_VENDOR: usize = 32;

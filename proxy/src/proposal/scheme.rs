@@ -24,6 +24,7 @@ pub(super) fn check(name: &str, config: &Map<String, Value>, rules: &HostRules) 
         "none" => Scheme::None,
         "bearer" => Scheme::Bearer,
         "basic" => Scheme::Basic,
+        "mcp_oauth" => Scheme::McpOauth,
         "api_key_header" => Scheme::ApiKeyHeader {
             header_name: header_name("headerName", &config.required("headerName")?)?,
             prefix: config.prefix()?.filter(|prefix| prefix != NO_PREFIX),
@@ -45,6 +46,11 @@ pub(super) fn check(name: &str, config: &Map<String, Value>, rules: &HostRules) 
             authorize_params: config.params("authorizeParams")?,
             pkce: config.values.get("pkce").map_or(Ok(true), |value| read::flag(&field("pkce"), value))?,
             issuer: config.issuer()?,
+            registration_url: config
+                .values
+                .get("registrationUrl")
+                .map(|_| config.url("registrationUrl"))
+                .transpose()?,
         }),
         _ => return Err(unknown_scheme()),
     })
@@ -392,7 +398,7 @@ mod tests {
             "authorizeUrl": "acme.com/a", "tokenUrl": "acme.com/t", "scopes": ["a", "b"], "clientAuth": "body",
             "authorizeParams": { "a": "1+1=2&" }, "scopeSeparator": ",", "tokenParams": { "audience": "x y" },
             "tokenFormat": "json", "grantType": "account_credentials", "pkce": false, "issuer": "https://acme.com",
-            "subject": "ada@acme.com", "appId": 12, "installationId": "34",
+            "subject": "ada@acme.com", "appId": 12, "installationId": "34", "registrationUrl": "acme.com/r",
         });
         let only = |names: &[&str]| names.iter().map(|name| (*name, all[name].clone())).collect();
         if kind.name == "jwt_bearer" { kind.config.chunks(3).map(only).collect() } else { vec![only(kind.config)] }

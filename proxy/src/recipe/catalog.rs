@@ -83,6 +83,9 @@ impl Recipe {
     /// The recipe whose test request and tools work on a connection: the one that it names, or the one whose host and
     /// base path it has.
     pub fn followed_by(setup: &Setup) -> Option<&'static Self> {
+        if setup.mcp_url.is_some() {
+            return None;
+        }
         if let Some(name) = &setup.recipe {
             return Self::all().iter().find(|recipe| recipe.name == *name);
         }

@@ -23,6 +23,7 @@ use self::body_kind::BodyKind;
 pub(crate) use self::headers::is_transport_header;
 pub(crate) use self::target::reaches;
 use crate::effect::{self, Subject};
+use crate::event_stream::Awaited;
 use crate::hosts::authority;
 use crate::mask::Mask;
 use crate::{MAX_BODY_BYTES, Reply};
@@ -100,7 +101,7 @@ impl Reach {
         let body = proxy_key::remove_from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
         let manual_redirect = request.manual_redirect;
         let effect = Effect::Destructive;
-        let mut checked = VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect, effect };
+        let mut checked = VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect, effect, awaited: None };
         checked.effect = checked.judge(&self.setup, self.least_effect)?;
         Ok(checked)
     }
@@ -149,13 +150,15 @@ impl CheckedWrite {
     /// The write as a card shows it.
     pub fn planned(&self) -> PlannedWrite {
         let request = &self.0;
+        // The body of a call to an MCP server is the input, which a card shows anyway, under an id that is new each time.
+        let body = if request.awaited.is_some() { &[][..] } else { &request.body[..] };
         PlannedWrite {
             method: request.method.to_string(),
             effect: Some(request.effect),
             url: request.url.to_string(),
             content_type: request.content_type().map(str::to_owned),
-            body: text_head(&request.body, PREVIEW_BYTES),
-            body_bytes: request.body.len(),
+            body: text_head(body, PREVIEW_BYTES),
+            body_bytes: body.len(),
             read_rule: None,
         }
     }
@@ -202,6 +205,8 @@ pub(crate) struct VendorRequest {
     pub(crate) body: Bytes,
     pub(crate) manual_redirect: bool,
     pub(crate) effect: Effect,
+    /// This is set for a request to an MCP server.
+    pub(crate) awaited: Option<Awaited>,
 }
 
 impl VendorRequest {

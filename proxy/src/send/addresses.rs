@@ -42,6 +42,12 @@ impl Proxy {
             Proposer::Agent { .. } if !setup.effects.is_empty() => {
                 return Err(Invalid::input("effects", "Only the owner sets `effects`, on the connection's page."));
             }
+            Proposer::Agent { .. } if setup.trust_hints => {
+                return Err(Invalid::input(
+                    "trustHints",
+                    "Only the owner sets `trustHints`, on the connection's page.",
+                ));
+            }
             Proposer::Agent { .. } => refuse_new_trust(&setup, &Setup::default())?,
             Proposer::Member { before } => refuse_new_trust(&setup, before.unwrap_or(&Setup::default()))?,
         }

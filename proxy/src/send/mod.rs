@@ -173,6 +173,7 @@ impl Proxy {
             timeout: VENDOR_TIMEOUT,
             max_bytes: MAX_BODY_BYTES,
             room: log.reply_room(),
+            awaited: request.awaited.clone(),
         };
         let setup = &request.reach.setup;
         log.leaving(if credential.is_some() { logged_line(request, mask) } else { request.line(&request.url, mask) });

@@ -86,5 +86,6 @@ const RESERVED: [&str; 6] = ["node_modules", "npm-shrinkwrap.json", LOCK_FILE, T
 const EXTENSIONS: [&str; 5] = [".ts", ".mts", ".js", ".mjs", ".json"];
 const MAX_FILES: usize = 64;
 const MAX_BYTES: usize = 1 << 20;
-const MAX_WIRE_NAME: usize = 52;
+/// The longest `<vendor>__<name>`.
+pub const MAX_WIRE_NAME: usize = 52;
 const MAX_DESCRIPTION: usize = 4000;

@@ -14,6 +14,7 @@ mod tests;
 
 pub use self::analysis::{Analysis, analyse};
 pub(crate) use self::child::{in_child, serve};
+pub use self::files::MAX_WIRE_NAME;
 pub(crate) use self::files::check_names;
 pub use crate::diagnostic::{Diagnostic, Report, Rule};
 pub use crate::source::{SourceFile, files_from};

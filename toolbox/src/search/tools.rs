@@ -97,6 +97,7 @@ pub(super) mod tests {
                 published_by: None,
                 published_at: Timestamp::from_millis(0),
                 imported: false,
+                served: None,
             },
         };
         let tools = [

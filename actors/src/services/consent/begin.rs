@@ -18,7 +18,7 @@ use crate::connection::route::with_scopes;
 use crate::connection::secrets::grant_for_ask;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
-use crate::services::host_trust::check_owners_proposal;
+use crate::upstream::sign_in::check_and_discover;
 
 /// What came of the owner's yes to a `connect` or `credential` ask.
 pub enum Accepted {
@@ -52,7 +52,7 @@ impl OwnerHandle {
             return Ok(Accepted::Settled(self.answer_as_owner(answer, choices).await?.into()));
         }
         let ask = self.answerable(person, id).await?;
-        let setup = self.setup_for(&ask, choices.proposal.as_ref()).await?;
+        let setup = self.setup_for(&ask, &choices).await?;
         if setup.scheme.signs_in() {
             return Ok(Accepted::SignIn(self.begin_for_ask(&ask, setup, choices).await?.into()));
         }
@@ -68,7 +68,7 @@ impl OwnerHandle {
     /// Works like [`Self::accept`], but refuses an ask that needs no sign-in.
     pub async fn begin_consent(&self, person: PersonId, id: AskId, choices: Choices) -> Result<Consent, Error> {
         let ask = self.answerable(person, id).await?;
-        let setup = self.setup_for(&ask, choices.proposal.as_ref()).await?;
+        let setup = self.setup_for(&ask, &choices).await?;
         if !setup.scheme.signs_in() {
             return Err(Error::Conflict(
                 "This ask has no sign-in at the vendor: answer it with its secrets.".to_owned(),
@@ -149,14 +149,15 @@ impl OwnerHandle {
         }
     }
 
-    async fn setup_for(&self, ask: &Ask, edited: Option<&Proposal>) -> Result<Setup, Error> {
+    async fn setup_for(&self, ask: &Ask, choices: &Choices) -> Result<Setup, Error> {
+        let edited = choices.proposal.as_ref();
         Ok(match (&ask.question, edited) {
             (Question::Connect { pipedream_app: Some(app), .. }, None) => {
                 Setup { scheme: Scheme::Pipedream { app: app.clone() }, ..ask.connection.clone() }
             }
             (Question::Connect { .. }, _) => {
                 let proposal = edited.cloned().unwrap_or_else(|| Proposal::of(&ask.connection));
-                check_owners_proposal(&self.system, ask.person_id, &proposal, None).await?
+                check_and_discover(&self.system, ask.person_id, &proposal, &choices.secrets, None).await?
             }
             (Question::Credential { added_scopes, .. }, _) => with_scopes(&ask.connection, added_scopes),
             _ => return Err(Error::Conflict(format!("A {} ask takes no credential.", ask.question.kind()))),
@@ -194,7 +195,7 @@ impl OwnerHandle {
         setup: Setup,
         typed: Secrets,
     ) -> Result<Consent, Error> {
-        let secrets = check_secrets(&setup.scheme, self.with_kept(person_id, connection_id, &setup, typed).await?)?;
+        let secrets = check_secrets(&setup.scheme, self.client_for(person_id, connection_id, &setup, typed).await?)?;
         let known_accounts = match &setup.scheme {
             Scheme::Pipedream { app } => self.system.proxy.pipedream_accounts(person_id, app).await?,
             _ => Vec::new(),
@@ -223,6 +224,25 @@ impl OwnerHandle {
         tx.put_consent(&consent, &Credential { secrets, tokens: None }).await?;
         tx.commit().await?;
         Ok(consent)
+    }
+
+    /// Finds the OAuth client for a sign-in. Where Graft registers its own, each sign-in gets a new one, since the vendor
+    /// may have forgotten the last, and the browser would learn that on a page with no way back.
+    async fn client_for(
+        &self,
+        person: PersonId,
+        id: Option<ConnectionId>,
+        setup: &Setup,
+        typed: Secrets,
+    ) -> Result<Secrets, Error> {
+        let stored = self.with_kept(person, id, setup, Secrets::new()).await?;
+        let client = self.with_kept(person, id, setup, typed).await?;
+        let id_in = |secrets: &Secrets| secrets.get("clientId").map(|id| id.expose_secret().trim().to_owned());
+        if setup.scheme.registration_url().is_none() || id_in(&client) != id_in(&stored) {
+            return Ok(client);
+        }
+        let registered = self.system.proxy.register_client(setup, &self.redirect_url()?).await;
+        registered.map_err(|failure| Error::Conflict(failure.message))
     }
 
     /// Fills in the stored client id. The stored secret is filled in too, if the client and token endpoint are the

@@ -100,7 +100,7 @@ pub(crate) async fn standing_build_approval(
     id: ConnectionId,
 ) -> Result<BuildApproval, Error> {
     let connection = match agent {
-        None => rows.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?,
+        None => buildable(rows.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?)?,
         Some(agent) => match agent_and_connection(rows, person, agent, id).await? {
             (agent, connection) if agent.build_approvals.contains(&id) => connection,
             _ => {
@@ -134,7 +134,13 @@ async fn agent_and_connection(
     if connection.health == Health::Revoked {
         return Err(revoked(&connection).into());
     }
-    Ok((agent, connection))
+    Ok((agent, buildable(connection)?))
+}
+
+/// Code that could post to an MCP server could call any of its tools, past the owner's answers about each.
+fn buildable(connection: Connection) -> Result<Connection, Error> {
+    let message = "This connection is an MCP server, whose tools are the server's own. None can be built against it.";
+    if connection.setup.mcp_url.is_some() { Err(Error::invalid("connectionId", message)) } else { Ok(connection) }
 }
 
 const GOAL_CHARS: usize = 2000;

@@ -144,7 +144,7 @@ impl BuildApproval {
 }
 
 /// Commits a change of a tool's current version, and closes the open asks that show other code.
-pub(super) async fn commit_pointer(system: &System, mut tx: Tx, tool: Tool) -> Result<Tool, Error> {
+pub(crate) async fn commit_pointer(system: &System, mut tx: Tx, tool: Tool) -> Result<Tool, Error> {
     close_outdated(&mut tx, tool.person_id, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, system.now())
         .await?;
     tx.commit().await?;
@@ -211,6 +211,7 @@ fn first_version(approval: &BuildApproval, name: &str, staged: &Staged, now: Tim
             published_by: approval.agent(),
             published_at: now,
             imported: false,
+            served: None,
         },
     }
 }

@@ -1,6 +1,6 @@
 //! What an agent with several accounts at a vendor is told of them, and how it picks one for a call.
 
-use graft_domain::{Agent, Connection, ConnectionId, Failure, Tool, default_connection, usable_connections};
+use graft_domain::{Agent, Connection, ConnectionId, Failure, Tool, default_connection, fitting_connections};
 use serde_json::{Map, Value, json};
 
 use super::call::ToolCall;
@@ -15,7 +15,7 @@ pub(super) struct Accounts<'a> {
 impl<'a> Accounts<'a> {
     /// Returns `None` unless the agent has several accounts at the tool's vendor.
     pub(super) fn of(agent: &Agent, tool: &Tool, connections: &'a [Connection]) -> Option<Self> {
-        let usable = usable_connections(agent, &tool.vendor, connections);
+        let usable = fitting_connections(agent, tool, connections);
         (usable.len() > 1).then(|| Self { usable, default: default_connection(agent, tool, connections) })
     }
 

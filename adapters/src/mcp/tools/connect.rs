@@ -1,5 +1,6 @@
 //! Asking for a connection, or for its credential again.
 
+use graft_actors::ServerTools;
 use graft_domain::{Connection, Failure, Health, Tool};
 use graft_proxy::{Proposal, Recipe};
 use serde_json::{Value, json};
@@ -12,6 +13,9 @@ impl ToolCall<'_> {
     pub(super) async fn request_connection(&self, arguments: &Arguments) -> Outcome {
         let proposal = Proposal::from_json(&Value::Object(arguments.0.clone())).map_err(Failure::from)?;
         let connection = self.caller.request_connection(proposal.with_matching_recipe()).await?;
+        if connection.setup.mcp_url.is_some() {
+            return Ok(connected_server(&connection, &self.caller.server_tools(&connection).await?));
+        }
         let tools = self.caller.starter_tools(&connection).await;
         if !tools.is_empty() {
             self.stream.tools_changed();
@@ -29,14 +33,7 @@ impl ToolCall<'_> {
 /// proposal. A recipe's tools come with their schemas, because many clients do not read a changed tool list.
 fn connected(connection: &Connection, tools: &[Tool]) -> Output {
     let setup = &connection.setup;
-    let mut result = json!({
-        "status": "connected",
-        "connectionId": connection.id,
-        "vendor": setup.vendor,
-        "displayName": setup.display_name,
-        "primaryHost": setup.primary_host,
-        "health": connection.health,
-    });
+    let mut result = account(connection);
     if let Some(recipe) = Recipe::of(setup) {
         result["docsUrl"] = setup.docs_url.as_deref().unwrap_or(&recipe.docs_url).into();
         if let Some(document) = &recipe.api_document {
@@ -57,6 +54,35 @@ fn connected(connection: &Connection, tools: &[Tool]) -> Output {
     Output { note: note.map(str::to_owned), ..result.into() }
 }
 
+/// Describes a connection to an MCP server. Its tools are only named, since their schemas could fill a model's context.
+fn connected_server(connection: &Connection, server: &ServerTools) -> Output {
+    let mut result = account(connection);
+    result["toolNames"] = server.tools.iter().take(MOST_NAMED).map(Tool::wire_name).collect();
+    let note = match &server.problem {
+        Some(problem) => format!("The server's tools could not be listed just now. {problem}"),
+        None if !server.is_listed => "The server's tools are still being listed. find_tool will find them.".to_owned(),
+        None => format!(
+            "The server has {} tools. find_tool gives their schemas, and run_tool calls one.",
+            server.tools.len()
+        ),
+    };
+    Output::from(result).with_note(note)
+}
+
+fn account(connection: &Connection) -> Value {
+    let setup = &connection.setup;
+    json!({
+        "status": "connected",
+        "connectionId": connection.id,
+        "vendor": setup.vendor,
+        "displayName": setup.display_name,
+        "primaryHost": setup.primary_host,
+        "health": connection.health,
+    })
+}
+
 fn described(tool: &Tool) -> Value {
     json!({"tool": tool.wire_name(), "description": tool.current.description, "inputSchema": tool.current.input_schema})
 }
+
+const MOST_NAMED: usize = 100;

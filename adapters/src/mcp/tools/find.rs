@@ -16,6 +16,7 @@ impl ToolCall<'_> {
     pub(super) async fn find_tool(&self, arguments: &Arguments) -> Outcome {
         let query = arguments.text("query")?.unwrap_or_default();
         let connections = self.caller.connections_in_scope().await?;
+        self.caller.refresh_servers(&connections);
         // A call may name any of the agent's connections, so every tool of their vendors is within its reach.
         let vendors = connections.iter().map(|connection| connection.setup.vendor.clone()).collect();
         let Found { best, total } = self.caller.search_tools(&query, vendors, MOST_HITS).await?;

@@ -161,7 +161,8 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
     let promoted =
         |promotion: &Promotion| Some((tools.iter().find(|tool| tool.id == promotion.tool_id)?.as_ref(), *promotion));
     let has_build = |connection: &Connection| agent.build_approvals.contains(&connection.id);
-    let buildable = names.connections.iter().filter(|it| has_build(it) || usable.contains(it));
+    let buildable =
+        names.connections.iter().filter(|it| has_build(it) || (usable.contains(it) && it.setup.mcp_url.is_none()));
     let page = AccessPage {
         agent: &agent,
         names: &names,

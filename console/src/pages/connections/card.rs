@@ -6,6 +6,7 @@ use graft_storage::{Agent, Ask, AskState, Connection, Health, Question, Scheme, 
 
 use super::form::SetupForm;
 use super::hosts::HostList;
+use super::marks;
 use super::record::health;
 use super::secrets::{SecretInputs, credential_button};
 use super::typed;
@@ -31,6 +32,8 @@ struct Card<'a> {
     other_agents: Vec<Agent>,
     /// The form, or the hosts and then the inputs for secrets.
     parts: Vec<Html>,
+    /// For an MCP server that has been connected, its tools that would run unasked.
+    marks: Option<Html>,
 }
 
 impl<'a> Card<'a> {
@@ -40,8 +43,17 @@ impl<'a> Card<'a> {
             Some(id) => app.graft.read().connection(ask.person_id, id).await?,
             None => None,
         };
-        let mut card =
-            Self { ask, open, typed, via, connection, like: Vec::new(), other_agents: Vec::new(), parts: Vec::new() };
+        let mut card = Self {
+            ask,
+            open,
+            typed,
+            via,
+            connection,
+            like: Vec::new(),
+            other_agents: Vec::new(),
+            parts: Vec::new(),
+            marks: None,
+        };
         if open && matches!(ask.question, Question::Connect { .. }) {
             card.like = app.graft.like_connections(ask).await?;
             card.other_agents = app.graft.read().agents(ask.person_id).await?;
@@ -99,6 +111,12 @@ pub async fn body(app: &App, ask: &Ask, open: bool, typed: &Fields) -> Result<Ca
             let widened = Setup { hosts: [&setup.hosts[..], added_hosts].concat(), ..setup.clone() };
             card.parts.extend(open.then(|| HostList::html(Ok(&widened))).transpose()?);
             Ok(CardBody { approve: "Connect", ..CardBody::of(&card)? })
+        }
+        Question::Connect { .. } if setup.mcp_url.is_some() => {
+            if let Some(connection) = card.connection.as_ref().filter(|it| it.health != Health::Revoked) {
+                card.marks = Some(marks::section(app, connection).await?);
+            }
+            CardBody::of(&card)
         }
         _ => CardBody::of(&card),
     }

@@ -40,6 +40,9 @@ async fn add_page(viewer: Viewer, query: Fields) -> Result<Response, PageError> 
     let proposal = match query.optional("recipe") {
         Some(name) => Proposal::of_recipe(Recipe::named(name).ok_or(PageError::NotFound)?),
         None if query.optional("custom").is_some() => Proposal { scheme: "bearer".to_owned(), ..Proposal::default() },
+        None if query.optional("mcp").is_some() => {
+            Proposal { mcp_url: Some(String::new()), scheme: Scheme::McpOauth.name().to_owned(), ..Proposal::default() }
+        }
         None => return gallery::page(viewer, query.text("q")).await,
     };
     page(&viewer, None, &typed::fields_of(&proposal), None).await
@@ -106,7 +109,12 @@ async fn save(viewer: &Viewer, before: &Connection, form: &Fields) -> Result<Res
         .retain(|name, value| name != "clientId" || Some(value.expose_secret()) != before.oauth_client_id.as_deref());
     let change = match form.optional("scheme") {
         Some(_) => ConnectionChange::Edit {
-            proposal: Proposal { effects: before.setup.effects.clone(), ..typed::submitted_proposal(form)? }.into(),
+            proposal: Proposal {
+                effects: before.setup.effects.clone(),
+                trust_hints: before.setup.trust_hints,
+                ..typed::submitted_proposal(form)?
+            }
+            .into(),
             secrets: Some(secrets).filter(|secrets| !secrets.is_empty()),
             seen: form.optional("seen").and_then(|seen| serde_json::from_value(seen.into()).ok()),
         },

@@ -23,6 +23,7 @@ pub(super) struct SetupForm<'a> {
     values: &'a Fields,
     recipe: Option<&'static Recipe>,
     is_edit: bool,
+    is_server: bool,
     hosts: Html,
     trust: Html,
     secrets: Html,
@@ -48,6 +49,7 @@ impl<'a> SetupForm<'a> {
             values,
             recipe: values.optional("recipe").and_then(Recipe::named),
             is_edit: stored.is_some(),
+            is_server: typed::is_server(values),
             hosts: HostList::html(setup.as_ref().map_err(String::as_str))?,
             trust,
             secrets: Html::of(&SecretInputs::of_form(app, id, scheme.as_ref(), stored))?,
@@ -57,6 +59,13 @@ impl<'a> SetupForm<'a> {
     /// Whether the settings that a recipe has filled in are folded away. A signature's region is the owner's to choose.
     fn is_folded(&self) -> bool {
         self.recipe.is_some() && !self.is_edit && self.values.optional("schemeConfig.region").is_none()
+    }
+
+    /// The schemes to choose from. An MCP server's own sign-in comes first, and is offered for no other connection.
+    fn schemes(&self) -> Vec<&'static SchemeKind> {
+        let own = Scheme::McpOauth.kind();
+        let others = SchemeKind::in_form_order().filter(|kind| *kind != own);
+        self.is_server.then_some(own).into_iter().chain(others).collect()
     }
 
     /// The fields of `schemeConfig` that most vendors need, or else the rest, each with the schemes that take it.
@@ -90,7 +99,7 @@ fn scheme_as_typed(app: &App, form: &Fields) -> Option<Scheme> {
 /// The form's settings, read by the code that will read them when it is sent, but without its ticks. Fields that no host
 /// depends on get placeholders, so that the hosts show before those are filled in.
 fn hosts_as_typed(app: &App, owner: &Person, form: &Fields) -> Result<Setup, String> {
-    if form.optional("primaryHost").is_none() {
+    if form.optional(if typed::is_server(form) { "mcpUrl" } else { "primaryHost" }).is_none() {
         return Err("No host yet.".to_owned());
     }
     let rules = if owner.admin { &app.graft.host_rules().proposing() } else { app.graft.host_rules() };

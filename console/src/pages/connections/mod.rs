@@ -8,6 +8,7 @@ mod effects;
 mod form;
 mod gallery;
 mod hosts;
+mod marks;
 mod record;
 mod secrets;
 mod typed;
@@ -40,6 +41,7 @@ pub(super) fn routes() -> Router<App> {
         .merge(consent::routes())
         .merge(edit::routes())
         .merge(effects::routes())
+        .merge(marks::routes())
 }
 
 #[derive(Template)]
@@ -58,7 +60,7 @@ struct ConnectionUsage {
 impl ConnectionUsage {
     fn of(connection: Connection, agents: &[Agent], tools: &[Tool]) -> Self {
         let agents = agents.iter().filter(|agent| agent.revoked_at.is_none() && agent.scope.covers(connection.id));
-        let tools = tools.iter().filter(|tool| tool.vendor == connection.setup.vendor);
+        let tools = tools.iter().filter(|tool| tool.fits(&connection.setup));
         Self { agents: agents.cloned().collect(), tools: tools.cloned().collect(), connection }
     }
 }
@@ -70,6 +72,7 @@ struct ShowPage<'a> {
     recipe: Option<&'static Recipe>,
     hosts: Html,
     secrets: Html,
+    /// What its requests do, or for an MCP server which of its tools run unasked.
     effects: Html,
     path: &'a str,
     tested: Option<Tested>,
@@ -96,13 +99,17 @@ async fn show_page(
     tested: Option<Tested>,
 ) -> Result<Response, PageError> {
     let connection = find(viewer, id).await?;
+    let effects = match connection.setup.mcp_url {
+        Some(_) => marks::section(&viewer.app, &connection).await?,
+        None => effects::section(&connection)?,
+    };
     let agents = viewer.read().agents(viewer.id).await?;
     let tools = viewer.read().tools(viewer.id).await?;
     let page = ShowPage {
         recipe: Recipe::followed_by(&connection.setup),
         hosts: HostList::html(Ok(&connection.setup))?,
         secrets: SecretInputs::of_connection(&viewer.app, "new", &connection)?,
-        effects: effects::section(&connection)?,
+        effects,
         usage: ConnectionUsage::of(connection, &agents, &tools),
         path,
         tested,

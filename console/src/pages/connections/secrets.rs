@@ -49,9 +49,11 @@ impl SecretInputs {
     pub fn of_connection(app: &App, id: &str, connection: &Connection) -> Result<Html, PageError> {
         let scheme = &connection.setup.scheme;
         let all = Self::of_form(app, id, Some(scheme), Some(connection));
+        let registers = scheme.registration_url().is_some();
         Ok(Html::of(&Self {
             only: Some(scheme.name()),
-            is_folded: matches!(scheme, Scheme::AuthorizationCode(_)) && all.has_stored,
+            is_folded: matches!(scheme, Scheme::AuthorizationCode(_)) && (all.has_stored || registers),
+            lost_client_secret: all.lost_client_secret && !registers,
             has_stored: all.has_stored && scheme.secret_names().len() > 1,
             ..all
         })?)

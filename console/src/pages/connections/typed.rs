@@ -16,17 +16,19 @@ pub(super) fn fields_of(proposal: &Proposal) -> Fields {
         ("vendor", proposal.vendor.clone()),
         ("displayName", proposal.display_name.clone().unwrap_or_default()),
         ("primaryHost", proposal.primary_host.clone()),
+        ("mcpUrl", proposal.mcp_url.clone().unwrap_or_default()),
         ("hosts", proposal.hosts.join("\n")),
         ("downloadHosts", proposal.download_hosts.join("\n")),
         ("scheme", proposal.scheme.clone()),
         ("docsUrl", proposal.docs_url.clone().unwrap_or_default()),
         ("recipe", proposal.recipe.clone().unwrap_or_default()),
     ];
+    let kind = proposal.mcp_url.is_some().then(|| (IS_SERVER, "true".to_owned()));
     let private = proposal.private_hosts.iter().map(|origin| ("privateHosts", origin.clone()));
     let pins = proposal.pinned_certificates.iter().map(|(origin, pin)| (PINS, format!("{origin} {pin}")));
     let config =
         proposal.scheme_config.iter().map(|(name, value)| (format!("schemeConfig.{name}"), ConfigField::text(value)));
-    let plain = settings.into_iter().chain(private).chain(pins);
+    let plain = settings.into_iter().chain(kind).chain(private).chain(pins);
     plain.map(|(name, value)| (name.to_owned(), value)).chain(config).collect()
 }
 
@@ -38,10 +40,16 @@ pub(super) fn proposal(form: &Fields) -> Result<Proposal, Invalid> {
         SETTINGS.map(|(name, _)| (name.to_owned(), json!(form.raw(name)))).into_iter().collect();
     fields.insert("schemeConfig".to_owned(), Map::from_iter(config).into());
     Ok(Proposal {
+        mcp_url: is_server(form).then(|| form.raw("mcpUrl").to_owned()),
         private_hosts: form.all("privateHosts").map(str::to_owned).collect(),
         pinned_certificates: pins(form).map(|(origin, pin)| (origin.to_owned(), pin.to_owned())).collect(),
         ..Proposal::from_json(&fields.into())?
     })
+}
+
+/// Whether the form is for an MCP server.
+pub(super) fn is_server(form: &Fields) -> bool {
+    form.optional(IS_SERVER).or(form.optional("mcpUrl")).is_some()
 }
 
 /// Reads a form that is being saved. It refuses one that announces a self-signed certificate and pins none.
@@ -99,13 +107,16 @@ pub(super) fn replace_names_with_labels(message: &str) -> String {
 
 /// This follows `secrets.` in the input for a key of `api_keys`, whose name may also be another scheme's secret's.
 pub(super) const NAMED_KEY: &str = "key.";
+/// This hidden input marks the form of an MCP server, whose URL may still be empty.
+const IS_SERVER: &str = "isMcpServer";
 const PINS: &str = "pinnedCertificates";
 
 /// The names and labels of the inputs that every scheme has.
-const SETTINGS: [(&str, &str); 8] = [
+const SETTINGS: [(&str, &str); 9] = [
     ("vendor", "Vendor"),
     ("displayName", "Name"),
     ("primaryHost", "Primary host"),
+    ("mcpUrl", "MCP server’s URL"),
     ("hosts", "Other hosts"),
     ("downloadHosts", "Download hosts"),
     ("scheme", "Scheme"),

@@ -1,0 +1,39 @@
+//! The headers in which the revision 2026-07-28 repeats parts of a call, for gateways that read no body.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+
+/// The arguments that a tool's schema marks with `x-mcp-header`: each one's JSON pointer, and its header.
+#[derive(Clone, Debug, Default)]
+pub struct ParamHeaders(Vec<(String, String)>);
+
+impl ParamHeaders {
+    pub fn of(input_schema: &Value) -> Self {
+        let mut found = Vec::new();
+        let mut pending = vec![(String::new(), input_schema)];
+        while let Some((pointer, schema)) = pending.pop() {
+            for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+                let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
+                found.extend(property["x-mcp-header"].as_str().map(|it| (pointer.clone(), format!("mcp-param-{it}"))));
+                pending.push((pointer, property));
+            }
+        }
+        Self(found)
+    }
+
+    pub(super) fn for_call(&self, tool: &str, arguments: &Value) -> Vec<(String, String)> {
+        let params = self.0.iter().filter_map(|(pointer, header)| match arguments.pointer(pointer)? {
+            Value::String(text) => Some((header.clone(), encoded(text))),
+            value @ (Value::Number(_) | Value::Bool(_)) => Some((header.clone(), value.to_string())),
+            _ => None,
+        });
+        params.chain([("mcp-name".to_owned(), encoded(tool))]).collect()
+    }
+}
+
+fn encoded(text: &str) -> String {
+    let is_plain =
+        text.trim() == text && text.bytes().all(|b| matches!(b, b' '..=b'~')) && !text.starts_with("=?base64?");
+    if is_plain { text.to_owned() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(text)) }
+}
