@@ -31,5 +31,6 @@ mod settings;
 mod several_accounts;
 mod snapshots;
 mod support;
+mod upstream;
 mod versions;
 mod waking;

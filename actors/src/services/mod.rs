@@ -9,5 +9,5 @@ mod notice_target;
 mod operation_effects;
 pub(crate) mod publish;
 pub(crate) mod starter_tools;
-pub(crate) mod wakes;
 pub(crate) mod tools;
+pub(crate) mod wakes;

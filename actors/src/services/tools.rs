@@ -1,4 +1,4 @@
-//! Moving and deleting a tool.
+//! Moving a tool, deleting it, and changing which version is current.
 
 use graft_domain::{ConnectionId, Health, PersonId, Timestamp, Tool, ToolId};
 use graft_storage::{AskFilter, Tx};
@@ -7,6 +7,7 @@ use crate::ask::rows::{TOOL_DELETED, close_outdated};
 use crate::call::rows::{may_yet_send, withdraw_calls};
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
+use crate::system::System;
 
 impl OwnerHandle {
     /// Gives a tool another default connection. Each yes and each ask stays with the connection that it was for.
@@ -50,4 +51,12 @@ pub(crate) async fn delete_tool(tx: &mut Tx, tool: &Tool, now: Timestamp) -> Res
     }
     tx.delete_tool(tool).await?;
     close_outdated(tx, tool.person_id, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, now).await
+}
+
+/// Commits a change of a tool's current version, and closes the open asks that show other code.
+pub(crate) async fn commit_pointer(system: &System, mut tx: Tx, tool: Tool) -> Result<Tool, Error> {
+    close_outdated(&mut tx, tool.person_id, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, system.now())
+        .await?;
+    tx.commit().await?;
+    Ok(tool)
 }

@@ -16,8 +16,7 @@ use super::names::candidates;
 use super::servers::ToolList;
 use crate::error::Error;
 use crate::services::publish::approval::connection_for_next_version;
-use crate::services::publish::version::commit_pointer;
-use crate::services::tools::delete_tool;
+use crate::services::tools::{commit_pointer, delete_tool};
 use crate::system::System;
 
 pub(super) async fn publish(system: &System, connection: &Connection, list: &ToolList) -> Result<(), Error> {

@@ -220,7 +220,16 @@ impl Outgoing {
     pub fn new(method: Method, url: Url) -> Self {
         let timeout = Duration::from_secs(20);
         let max_bytes = 1 << 20;
-        Self { method, url, headers: HeaderMap::new(), body: Bytes::new(), timeout, max_bytes, room: None, awaited: None }
+        Self {
+            method,
+            url,
+            headers: HeaderMap::new(),
+            body: Bytes::new(),
+            timeout,
+            max_bytes,
+            room: None,
+            awaited: None,
+        }
     }
 }
 

@@ -209,8 +209,7 @@ fn docs_url(typed: &str) -> Option<String> {
     (has_scheme(trim_invisible(typed)) || url.host_str()?.contains('.')).then(|| url.into())
 }
 
-const FIELDS: &str =
-    "It takes vendor, recipe, primaryHost, mcpUrl, scheme, schemeConfig, displayName, hosts, downloadHosts and docsUrl.";
+const FIELDS: &str = "It takes vendor, recipe, primaryHost, mcpUrl, scheme, schemeConfig, displayName, hosts, downloadHosts and docsUrl.";
 const EFFECTS_SHAPE: &str = "a list of {method, path, effect}, where effect is read, write, destructive or graphql";
 const PINS_SHAPE: &str = "an object with a certificate's SHA-256 fingerprint under each host";
 const MAX_VENDOR: usize = 32;

@@ -101,7 +101,8 @@ impl Reach {
         let body = proxy_key::remove_from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
         let manual_redirect = request.manual_redirect;
         let effect = Effect::Destructive;
-        let mut checked = VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect, effect, awaited: None };
+        let mut checked =
+            VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect, effect, awaited: None };
         checked.effect = checked.judge(&self.setup, self.least_effect)?;
         Ok(checked)
     }

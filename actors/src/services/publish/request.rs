@@ -5,11 +5,12 @@ use graft_toolbox::Draft;
 use serde_json::Value;
 
 use super::approval::connection_for_next_version;
-use super::version::{Published, commit_pointer};
+use super::version::Published;
 use crate::agent::lookup::connection_in_scope;
 use crate::error::{Error, Stop};
 use crate::handles::agent::AgentHandle;
 use crate::handles::owner::OwnerHandle;
+use crate::services::tools::commit_pointer;
 use crate::system::System;
 
 /// A tool to publish.

@@ -6,7 +6,7 @@ use graft_domain::{
     AgentId, Approvals, Author, Connection, Effect, Failure, Job, JobId, JobState, PersonId, Reason, Timestamp, Tool,
     ToolId, Version, rule, wire_name,
 };
-use graft_storage::{AskFilter, Tx};
+use graft_storage::Tx;
 use graft_toolbox::{BuildError, Diagnostic, Draft, Rule, Staged};
 use serde_json::Value;
 
@@ -14,13 +14,12 @@ use super::approval::{BuildApproval, connection_for_next_version, standing_build
 use crate::agent::lookup::live_agent;
 use crate::agent::message::AgentMessage;
 use crate::agent::promotion;
-use crate::ask::rows::close_outdated;
 use crate::call::result::declined;
 use crate::error::{Error, Stop};
 use crate::run::execute::execute;
 use crate::run::outcome::DryRun;
 use crate::run::outlet::RunOrigin;
-use crate::system::System;
+use crate::services::tools::commit_pointer;
 
 pub enum Published {
     Done { tool: Box<Tool>, advice: Vec<Diagnostic>, test: Option<DryRun> },
@@ -141,14 +140,6 @@ impl BuildApproval {
         });
         stored.await.map_err(Failure::internal)?
     }
-}
-
-/// Commits a change of a tool's current version, and closes the open asks that show other code.
-pub(crate) async fn commit_pointer(system: &System, mut tx: Tx, tool: Tool) -> Result<Tool, Error> {
-    close_outdated(&mut tx, tool.person_id, AskFilter { tool: Some(tool.id), ..AskFilter::default() }, system.now())
-        .await?;
-    tx.commit().await?;
-    Ok(tool)
 }
 
 async fn store_version(tx: &mut Tx, approval: &BuildApproval, mut tool: Tool, staged: Staged) -> Result<Tool, Error> {

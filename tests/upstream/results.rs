@@ -1,0 +1,48 @@
+//! What an agent gets of a server's result.
+
+use super::*;
+
+#[tokio::test]
+async fn a_result_that_says_one_thing_is_that_thing_and_any_other_loses_nothing() {
+    let (desk, _) = Desk::trusting().await;
+    let block = |text: &str| json!({ "type": "text", "text": text });
+    let link = json!({ "type": "resource_link", "uri": "notes://1", "name": "One" });
+    let with = |texts: &[&str], structured: Value| json!({ "content": Value::from_iter(texts.iter().map(|it| block(it))), "structuredContent": structured });
+    for (result, value) in [
+        (said("1.10"), json!("1.10")),
+        (said("{ not JSON"), json!("{ not JSON")),
+        (said("{\n  \"a b\": \"\\\\\", \"c\": [\" \\\" \"]\n}"), json!({ "a b": "\\", "c": [" \" "] })),
+        (json!({ "content": [] }), Value::Null),
+        (with(&[], json!({ "n": 1 })), json!({ "n": 1 })),
+        (with(&[r#"{"b": 2, "a": 1}"#], json!({ "a": 1, "b": 2 })), json!({ "a": 1, "b": 2 })),
+        (with(&["a", "b"], json!({ "result": ["a", "b"] })), json!({ "result": ["a", "b"] })),
+        (with(&["One is late."], json!({ "n": 1 })), with(&["One is late."], json!({ "n": 1 }))),
+        (json!({ "content": [block("a"), link] }), json!({ "content": [block("a"), link] })),
+    ] {
+        desk.upstream.returns(result.clone());
+        assert_eq!(desk.call("up__look").await.value(), value, "{result}");
+    }
+
+    let long = r#"{"id":123456789012345678901234567890}"#;
+    desk.upstream.returns(said(long));
+    assert_eq!(desk.mcp.start("up__look", json!({})).response().await["result"]["content"][0]["text"], long);
+}
+
+#[tokio::test]
+async fn errors_pass_as_errors_and_the_credential_is_masked_everywhere() {
+    let (desk, connection) = Desk::trusting().await;
+    let key = &connection.key;
+    desk.upstream.returns(json!({ "content": [], "structuredContent": { "token": key } }));
+    assert_eq!(desk.call("up__look").await.value(), json!({ "token": "[redacted]" }));
+
+    desk.upstream.returns(json!({ "isError": true, "content": said(&format!("No {key}"))["content"] }));
+    assert!(text(&desk.call("up__look").await.failed("vendor_error")["message"]).contains("No [redacted]"));
+    let error = json!({ "code": -32602, "message": format!("Bad {key}") });
+    desk.upstream.on_call(move |call| axum::Json(json!({ "id": call.json()["id"], "error": error })));
+    let message = text(&desk.call("up__look").await.failed("vendor_error")["message"]);
+    assert!(message.contains("-32602") && message.contains("Bad [redacted]"), "{message}");
+
+    desk.upstream.state().tools[1]["description"] = json!(format!("Posts as {key}."));
+    desk.refresh(&connection.id).await;
+    assert_eq!(desk.server.get("/tools/up__post").await.ok()["description"], "Posts as [redacted].");
+}
