@@ -18,7 +18,7 @@ use clap_complete::Shell;
 
 use crate::commands::archive::{backup, restore};
 use crate::commands::{
-    Group, activity, adapter, agent, ask, connection, login, reset_password, rotate_key, tool, webhook,
+    Group, activity, adapter, agent, ask, connection, login, reset_password, rotate_key, telegram, tool, webhook,
 };
 use crate::error::Result;
 use crate::settings::Source;
@@ -53,6 +53,8 @@ enum Command {
     Ask(Group<ask::Command>),
     /// Notices of asks, for ntfy or a receiver of your own
     Webhook(Group<webhook::Command>),
+    /// Answer asks on your phone, through a Telegram bot of your own
+    Telegram(Group<telegram::Command>),
     /// List the latest runs, asks and answers
     Activity(activity::Activity),
     /// Test an adapter of your own
@@ -82,6 +84,7 @@ impl Command {
             Self::Tool(group) => group.run(tool::run).await,
             Self::Ask(group) => ask::main(group).await,
             Self::Webhook(group) => group.run(webhook::run).await,
+            Self::Telegram(group) => group.run(telegram::run).await,
             Self::Adapter(command) => adapter::run(command).await,
             Self::Activity(wanted) => activity::run(wanted).await,
             Self::ResetPassword(arguments) => reset_password::run(arguments).await,

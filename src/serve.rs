@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::Router;
 use graft_actors::accounts::Accounts;
 use graft_actors::{Budget, Graft, Parts, Settings};
-use graft_adapters::{Console, Hermes, OpenClaw, Remote, Wakes, Webhooks, register};
+use graft_adapters::{Console, Hermes, OpenClaw, Remote, Telegram, Wakes, Webhooks, register};
 use graft_console::App;
 use graft_proxy::{Proxy, ProxyConfig};
 use graft_storage::{Clock, Store};
@@ -67,6 +67,7 @@ impl Server {
             Network::bind(source).await?;
         let model = model.map(|model| Model::new(ModelConfig { upstream_proxy: upstream.clone(), ..model }));
         let model = model.transpose().about("GRAFT_MODEL_PROVIDER")?;
+        let telegram = settings::telegram::read(source, upstream.clone())?;
         let proxy = Proxy::new(ProxyConfig { rules, upstream, pipedream, clock: clock.into() })?;
 
         let most_connections = process::raise_descriptor_limit();
@@ -91,19 +92,29 @@ impl Server {
         let remote = Remote::default();
         let webhooks = Webhooks::new(graft.channel_handle());
         let wakes = Wakes::new(graft.channel_handle());
+        let telegram = Telegram::new(graft.channel_handle(), telegram);
         // One line for each channel.
         register(&graft, Hermes { card_wait });
         register(&graft, OpenClaw);
         register(&graft, pushes.clone());
         register(&graft, remote.clone());
+        register(&graft, telegram.clone());
         register(&graft, webhooks.clone());
         register(&graft, wakes.clone());
 
         let mcp = graft_adapters::mcp::router(graft.agent_door(), allowed_hosts.clone());
         let channels = mcp.merge(remote.router(graft.channel_handle(), allowed_hosts.clone()));
         let operations = Operations::start(&graft.owner_handle(), &store, clock, operations);
-        let app =
-            App { graft: graft.owner_handle(), webhooks, wakes, pushes, allowed_hosts, accounts, trusted_proxies };
+        let app = App {
+            graft: graft.owner_handle(),
+            webhooks,
+            wakes,
+            telegram,
+            pushes,
+            allowed_hosts,
+            accounts,
+            trusted_proxies,
+        };
         let router = operations.around(graft_console::router(app.clone()).merge(channels));
         Ok(Self { graft, store, router, app, listener, most_connections, operations, signals: Signals::new()? })
     }

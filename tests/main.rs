@@ -31,6 +31,7 @@ mod settings;
 mod several_accounts;
 mod snapshots;
 mod support;
+mod telegram;
 mod upstream;
 mod versions;
 mod waking;

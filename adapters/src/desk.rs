@@ -46,16 +46,29 @@ impl Desk {
 
     /// Records a person's yes or no. The note of a no reaches the agent, cut to 2,000 characters.
     pub async fn answer(&self, ask: AskId, allow: bool, note: Option<&str>) -> Ack {
-        self.answer_with(ask, allow, note, ChannelChoices::default()).await
+        self.answer_with(ask, &[], allow, note, ChannelChoices::default()).await
     }
 
     /// Works like [`Self::answer`], but the answer holds only for the call that the ask shows.
     pub async fn answer_once(&self, ask: AskId, allow: bool, note: Option<&str>) -> Ack {
-        self.answer_with(ask, allow, note, ChannelChoices { once: true, ..ChannelChoices::default() }).await
+        self.answer_with(ask, &[], allow, note, ChannelChoices { once: true, ..ChannelChoices::default() }).await
     }
 
-    async fn answer_with(&self, ask: AskId, allow: bool, note: Option<&str>, choices: ChannelChoices) -> Ack {
-        self.record(ask, allow, note, choices).await.unwrap_or_else(|error| {
+    /// Gives one answer to the calls of one card. If any of them is no longer open, none is answered.
+    pub async fn answer_all(&self, asks: &[AskId], allow: bool, once: bool) -> Ack {
+        let Some((first, also)) = asks.split_first() else { return Ack::NotOffered };
+        self.answer_with(*first, also, allow, None, ChannelChoices { once, ..ChannelChoices::default() }).await
+    }
+
+    async fn answer_with(
+        &self,
+        ask: AskId,
+        also: &[AskId],
+        allow: bool,
+        note: Option<&str>,
+        choices: ChannelChoices,
+    ) -> Ack {
+        self.record_together(ask, also, allow, note, choices).await.unwrap_or_else(|error| {
             tracing::error!(channel = self.channel, %ask, %error, "an answer could not be recorded");
             Ack::Failed
         })
@@ -84,18 +97,35 @@ impl Desk {
         note: Option<&str>,
         choices: ChannelChoices,
     ) -> Result<Ack, Error> {
+        self.record_together(id, &[], allow, note, choices).await
+    }
+
+    async fn record_together(
+        &self,
+        id: AskId,
+        also: &[AskId],
+        allow: bool,
+        note: Option<&str>,
+        choices: ChannelChoices,
+    ) -> Result<Ack, Error> {
         let Some(ask) = self.ask(id).await? else { return Ok(Ack::NotOffered) };
+        for other in also {
+            if self.ask(*other).await?.is_none() {
+                return Ok(Ack::NotOffered);
+            }
+        }
         // A yes to an `acquire` ask always stands, so taking one that was meant once would give more than was said.
         let would_widen = choices.once && allow && ask.run().is_none();
-        if would_widen || !ask.question.is_answerable_by_channel() {
+        if would_widen || (ask.run().is_none() && !also.is_empty()) || !ask.question.is_answerable_by_channel() {
             return Ok(Ack::NotAnswerable);
         }
         // A note that is too long is cut, because refusing it would lose the person's answer.
         let note = note.map(|note| note.trim().chars().take(NOTE_CHARS).collect());
         let answer = Answer { person: ask.person_id, ask: id, channel: self.channel.to_owned(), allow, note };
-        match self.graft.answer_with(answer, choices).await {
+        match self.graft.answer_together(answer, choices, also.to_vec()).await {
             Ok(_) => Ok(Ack::Recorded),
-            Err(Error::Settled(_)) => Ok(Ack::AlreadySettled),
+            Err(Error::Settled(_) | Error::Conflict(_)) => Ok(Ack::AlreadySettled),
+            Err(Error::Invalid { .. }) => Ok(Ack::NotAnswerable),
             Err(Error::Expired) => Ok(Ack::Expired),
             Err(error) => Err(error),
         }

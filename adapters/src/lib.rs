@@ -4,6 +4,7 @@
 
 mod actor;
 mod adapter;
+pub mod call_status;
 pub mod channels;
 mod desk;
 mod headers;
@@ -21,6 +22,7 @@ pub use channels::console::Console;
 pub use channels::hermes::Hermes;
 pub use channels::openclaw::OpenClaw;
 pub use channels::remote::{self, Remote};
+pub use channels::telegram::{self, Telegram};
 pub use channels::wake::Wakes;
 pub use channels::webhook::Webhooks;
 pub use desk::{Ack, Desk};

@@ -54,7 +54,7 @@ fn run_lines(run: &RunFacts, lines: &mut Vec<String>) {
     lines.push(quoted(&label, &run.description, room(lines)));
 }
 
-fn risk(run: &RunFacts) -> &'static str {
+pub(crate) fn risk(run: &RunFacts) -> &'static str {
     match (run.methods.label(), run.methods.any) {
         (Label::Destructive, true) => "DESTRUCTIVE: it can delete or overwrite data, and may send any method",
         (Label::Destructive, false) => "DESTRUCTIVE: it can delete or overwrite data",
@@ -64,7 +64,7 @@ fn risk(run: &RunFacts) -> &'static str {
     }
 }
 
-fn place(connection: &Setup) -> String {
+pub(crate) fn place(connection: &Setup) -> String {
     let hosts: Vec<_> = connection.origins().map(|origin| origin.trim_start_matches("https://")).collect();
     let hosts = match hosts.join(", ") {
         all if all.len() <= 80 || hosts.len() == 1 => one_line(&all, 80),

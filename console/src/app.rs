@@ -4,7 +4,7 @@ use axum::extract::FromRef;
 use graft_actors::OwnerHandle;
 use graft_actors::accounts::Accounts;
 use graft_adapters::channels::console::Console;
-use graft_adapters::{AllowedHosts, Wakes, Webhooks};
+use graft_adapters::{AllowedHosts, Telegram, Wakes, Webhooks};
 
 use crate::address::TrustedProxies;
 
@@ -16,6 +16,8 @@ pub struct App {
     pub webhooks: Webhooks,
     /// Sends an agent's harness its test message.
     pub wakes: Wakes,
+    /// Sets up a person's bot.
+    pub telegram: Telegram,
     /// The console adapter, which pushes to open pages.
     pub pushes: Console,
     pub allowed_hosts: AllowedHosts,

@@ -17,6 +17,7 @@ mod moment;
 mod prompt;
 pub mod reset_password;
 pub mod rotate_key;
+pub mod telegram;
 pub mod tool;
 mod wake;
 mod watch;

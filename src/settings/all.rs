@@ -4,7 +4,7 @@ use std::env;
 
 use clap::{Arg, ArgMatches, Args, Command, FromArgMatches};
 
-use super::{Setting, Source, client, limits, log, model, network, operations, pipedream, store};
+use super::{Setting, Source, client, limits, log, model, network, operations, pipedream, store, telegram};
 
 /// Every setting, in the order of the help.
 fn all() -> impl Iterator<Item = Setting> {
@@ -15,6 +15,7 @@ fn all() -> impl Iterator<Item = Setting> {
         limits::SETTINGS,
         model::SETTINGS,
         pipedream::SETTINGS,
+        telegram::SETTINGS,
         operations::SETTINGS,
         log::SETTINGS,
     ];

@@ -11,6 +11,7 @@ pub mod pipedream;
 mod setting;
 mod source;
 pub mod store;
+pub mod telegram;
 
 pub use self::all::unknown_variables;
 pub use self::setting::Setting;

@@ -28,7 +28,7 @@ pub enum Change {
     /// A call was approved, or has moved on since.
     Call(CallQueue, AskId),
     Job(PersonId, JobId),
-    /// A person's webhooks or remote adapters.
+    /// A person's webhooks or remote adapters, or what an adapter remembers for them.
     Channels(PersonId),
     /// A message for whichever node holds a call or a stream.
     Signal(Signal),

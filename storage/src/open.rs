@@ -26,6 +26,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (7, include_str!("../migrations/0007_calls.sql")),
     (8, include_str!("../migrations/0008_deleted.sql")),
     (9, include_str!("../migrations/0009_wakes.sql")),
+    (10, include_str!("../migrations/0010_adapter_states.sql")),
 ];
 
 /// Where the rows are.

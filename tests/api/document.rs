@@ -33,8 +33,8 @@ async fn the_document_is_whole_and_the_manual_has_every_route() {
 #[tokio::test]
 #[ignore = "needs schemathesis"]
 async fn schemathesis_finds_no_server_error_and_no_undocumented_reply() {
-    let server = Server::start().await;
     let vendor = Vendor::start().await;
+    let server = Server::builder().env("GRAFT_TELEGRAM_API_URL", &vendor.url).start().await;
     let agent = server.agent("other").await;
     let connection = server.connection("acme", &vendor.url).await;
     server.tool(&connection, "create", &module("POST", "/orders"), &[&agent]).await;

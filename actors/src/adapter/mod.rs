@@ -4,3 +4,4 @@ pub(crate) mod actor;
 pub(crate) mod message;
 mod request;
 pub(crate) mod spec;
+mod state;

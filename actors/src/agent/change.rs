@@ -77,6 +77,7 @@ impl OwnerHandle {
         }
         account.disabled = true;
         tx.update_person(&account).await?;
+        tx.delete_adapter_states(person).await?;
         for mut agent in tx.read().agents(person).await?.into_iter().filter(|agent| agent.revoked_at.is_none()) {
             apply(&mut tx, &mut agent, AgentChange::Revoke, self.system.now()).await?;
         }

@@ -102,6 +102,16 @@ impl ChannelHandle {
 
     /// Works like [`Self::answer`], and also takes the choices that a channel can add.
     pub async fn answer_with(&self, answer: Answer, choices: ChannelChoices) -> Result<Ask, Error> {
+        self.answer_together(answer, choices, Vec::new()).await
+    }
+
+    /// Works like [`Self::answer_with`], and gives the calls of `also` the same answer. Either all get it or none does.
+    pub async fn answer_together(
+        &self,
+        answer: Answer,
+        choices: ChannelChoices,
+        also: Vec<AskId>,
+    ) -> Result<Ask, Error> {
         if !open_ask(&self.system, answer.person, answer.ask).await?.question.is_answerable_by_channel() {
             return Err(Error::Conflict("This kind of ask is answered only in the console.".to_owned()));
         }
@@ -114,7 +124,7 @@ impl ChannelHandle {
                 only_reads: false,
                 is_owners_own: false,
                 limits: YesLimits::default(),
-                also: Vec::new(),
+                also,
                 approve_build: false,
                 connection: ConnectionAnswer::default(),
                 call_follows: choices.with_call,

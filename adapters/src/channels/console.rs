@@ -58,6 +58,7 @@ impl Adapter for Console {
                     self.0.push(person, Push::Approvals(agent))
                 }
                 Change::Job(person, job) => self.0.push(person, Push::Job(job)),
+                Change::Channels(person) => self.0.push(person, Push::Missed),
                 Change::Missed => self.0.missed(),
                 _ => {}
             }

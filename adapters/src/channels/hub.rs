@@ -20,7 +20,7 @@ pub enum Push {
     Approvals(AgentId),
     /// This job made progress or ended.
     Job(JobId),
-    /// Some updates were lost, so the receiver must read again whatever it shows.
+    /// Some updates were lost, or a channel has changed, so the receiver must read again whatever it shows.
     Missed,
 }
 

@@ -6,5 +6,6 @@ mod hub;
 pub mod openclaw;
 mod post;
 pub mod remote;
+pub mod telegram;
 pub mod wake;
 pub mod webhook;

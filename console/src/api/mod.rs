@@ -24,6 +24,7 @@ mod people;
 mod problem;
 mod recipes;
 mod server_tools;
+mod telegram;
 mod tools;
 mod views;
 mod wakes;
@@ -59,6 +60,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         jobs::routes(),
         people::routes(),
         recipes::routes(),
+        telegram::routes(),
         tools::routes(),
         wakes::routes(),
     ];

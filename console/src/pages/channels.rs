@@ -1,4 +1,4 @@
-//! Where asks reach a person outside the console: webhooks and remote adapters.
+//! Where asks reach a person outside the console: Telegram, webhooks and remote adapters.
 
 use askama::Template;
 use axum::Router;
@@ -7,6 +7,7 @@ use axum::routing::{get, post};
 use graft_actors::Error;
 use graft_actors::NewWebhook;
 use graft_adapters::remote::socket_url;
+use graft_adapters::telegram::{BotStatus, Pairing};
 use graft_storage::{Agent, Channel, ChannelId, ChannelKind, ChosenAgents, Delivery, WebhookFormat};
 use http::StatusCode;
 use secrecy::{ExposeSecret, SecretString};
@@ -18,6 +19,9 @@ use crate::App;
 pub(super) fn routes() -> Router<App> {
     Router::new()
         .route("/channels", get(async |viewer: Viewer| show(&viewer, ChannelFormResult::None).await))
+        .route("/channels/telegram", post(add_bot))
+        .route("/channels/telegram/pairing", post(pair_bot_anew))
+        .route("/channels/telegram/remove", post(remove_bot))
         .route("/channels/webhooks", post(add_webhook))
         .route("/channels/remotes", post(add_remote))
         .route("/channels/{id}/test", post(test))
@@ -27,6 +31,7 @@ pub(super) fn routes() -> Router<App> {
 #[derive(Template)]
 #[template(path = "channels.html")]
 struct ChannelsPage<'a> {
+    bot: Option<BotStatus>,
     webhooks: Vec<ChannelRow>,
     remotes: Vec<ChannelRow>,
     agents: Vec<Agent>,
@@ -90,9 +95,27 @@ async fn show(viewer: &Viewer, outcome: ChannelFormResult<'_>) -> Result<Respons
     agents.retain(|agent| agent.revoked_at.is_none());
     let (remotes, webhooks) = rows.into_iter().partition(|row| row.channel.kind == ChannelKind::Remote);
     let socket_url = socket_url(&viewer.app.graft.settings().public_url);
+    let bot = viewer.app.telegram.status(viewer.id).await?;
     let page =
-        ChannelsPage { webhooks, remotes, agents, outcome, socket_url, loopback: loopback::warning(&viewer.app)? };
+        ChannelsPage { bot, webhooks, remotes, agents, outcome, socket_url, loopback: loopback::warning(&viewer.app)? };
     viewer.page(Section::Channels, "Channels", &page).await
+}
+
+async fn add_bot(viewer: Viewer, form: Fields) -> Result<Response, PageError> {
+    match viewer.app.telegram.add_bot(viewer.id, &form.text("botToken").into()).await {
+        Ok(_) => Ok(done("/channels", "Bot added. Now pair it with your chat.")),
+        Err(error) => refuse(&viewer, "telegram", &form, error).await,
+    }
+}
+
+async fn pair_bot_anew(viewer: Viewer) -> Result<Response, PageError> {
+    viewer.app.telegram.pair_anew(viewer.id).await?;
+    Ok(done("/channels", "Here is a new code."))
+}
+
+async fn remove_bot(viewer: Viewer) -> Result<Response, PageError> {
+    viewer.app.telegram.remove_bot(viewer.id).await?;
+    Ok(done("/channels", "Removed."))
 }
 
 async fn add_webhook(viewer: Viewer, form: Fields) -> Result<Response, PageError> {

@@ -217,6 +217,7 @@ pub fn channel(channel: impl AsRef<str>) -> Html {
     text(match channel.as_ref() {
         "console" => "in the console".to_owned(),
         "api" => "through the API".to_owned(),
+        "telegram" => "in Telegram".to_owned(),
         "hermes" => "on the Hermes card".to_owned(),
         other => format!("through {other}"),
     })

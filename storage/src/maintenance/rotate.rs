@@ -148,6 +148,7 @@ const SEALED_COLUMNS: &[SealedColumn] = &[
     SealedColumn { table: "connections", column: "credential", kind: "connection" },
     SealedColumn { table: "consents", column: "credential", kind: "consent" },
     SealedColumn { table: "channels", column: "sealed", kind: "webhook" },
+    SealedColumn { table: "adapter_states", column: "sealed", kind: "adapter" },
     SealedColumn { table: "asks", column: "sealed", kind: "ask" },
     SealedColumn { table: "wakes", column: "sealed", kind: "wake" },
     SealedColumn { table: "activity", column: "sealed", kind: "activity" },

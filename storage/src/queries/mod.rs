@@ -2,6 +2,7 @@
 
 mod accounts;
 mod activity;
+mod adapter_states;
 mod agents;
 pub(crate) mod ask_row;
 mod asks;

@@ -107,7 +107,7 @@ pub(super) fn call_summary(ask: &Ask) -> Html {
     let mut html = Html::default();
     let Some(run) = ask.run() else { return html };
     if ask.state == AskState::Approved || run.call.yes.is_some() {
-        let status = progress::status(&run.call, false);
+        let status = graft_adapters::call_status::status(&run.call, false);
         html.markup(r#"<span class="badge "#);
         html.markup(status.tone);
         html.markup(r#"">"#);

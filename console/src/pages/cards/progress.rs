@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use askama::Template;
+use graft_adapters::call_status::{Status, status, write_statuses};
 use graft_storage::{
     Activity, ActivityId, Ask, AskId, CallProgress, CallQueue, CallState, Hold, RunResult, Timestamp, call_life,
 };
@@ -26,12 +27,6 @@ pub(super) struct CallReport {
     pub statuses: String,
     pub can_cancel: bool,
     pub details: Html,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Status {
-    pub name: &'static str,
-    pub tone: &'static str,
 }
 
 #[derive(Template)]
@@ -108,23 +103,6 @@ fn run_id(ask: &Ask) -> Option<ActivityId> {
     Some(ask.call()?.run.as_ref()?.activity_id)
 }
 
-pub(super) fn status(call: &CallProgress, is_held: bool) -> Status {
-    let (name, tone) = match call.state {
-        CallState::Queued if is_held => ("Held", "warn"),
-        CallState::Queued => ("Queued", ""),
-        CallState::Running if call.writes_sent > 0 => ("Sent", ""),
-        CallState::Running => ("Running", ""),
-        CallState::Failed if call.asked_again.is_some() => ("Asked again", "warn"),
-        CallState::Done | CallState::Failed if call.writes_refused > 0 => ("Write refused", "bad"),
-        CallState::Done => ("Done", "good"),
-        CallState::Failed if call.run.is_some() => ("Failed", "bad"),
-        CallState::Unknown => ("Outcome unknown", "bad"),
-        CallState::Cancelled => ("Cancelled", ""),
-        CallState::Failed | CallState::Waiting | CallState::Declined | CallState::Expired => ("Not sent", ""),
-    };
-    Status { name, tone }
-}
-
 fn explanation(call: &CallProgress) -> Option<&'static str> {
     Some(match call.state {
         CallState::Queued => "It has not been sent. Approved calls run one at a time, in the order of their making.",
@@ -141,13 +119,6 @@ fn explanation(call: &CallProgress) -> Option<&'static str> {
         CallState::Cancelled => "Nothing was sent.",
         _ => return None,
     })
-}
-
-fn write_statuses(row: &Activity) -> String {
-    let mut statuses: Vec<_> = row.requests.iter().filter(|it| it.is_sent_write()).filter_map(|it| it.status).collect();
-    statuses.sort_unstable();
-    statuses.dedup();
-    statuses.iter().map(u16::to_string).collect::<Vec<_>>().join(", ")
 }
 
 fn details<'a>(

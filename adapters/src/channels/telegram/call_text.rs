@@ -1,0 +1,135 @@
+//! One call as lines of text: what it would send, and its input.
+
+use graft_domain::RunFacts;
+use graft_domain::text::{one_line, visible, width};
+use serde_json::Value;
+
+/// A text that fits a message. It says where it leaves something out.
+pub(super) struct Excerpt {
+    pub(super) text: String,
+    pub(super) hides_something: bool,
+}
+
+impl Excerpt {
+    /// The call's writes, destructive ones first, and then its fields. It is at most [`ROOM`] wide.
+    pub(super) fn of_call(run: &RunFacts) -> Self {
+        let mut input = run.input.clone();
+        let mut secrets = Vec::new();
+        take_secrets(&mut input, &mut secrets);
+        let (mut entries, hides_writes) = writes(run, &secrets);
+        let mut fields: Vec<_> = match &input {
+            Value::Object(fields) => fields.iter().map(|(name, value)| field(name, value)).collect(),
+            other => vec![field("input", other)],
+        };
+        // Short fields come first, so that a long text cannot push an id or an amount out.
+        fields.sort_by_key(|field| field.len() > SHORT_FIELD);
+        entries.extend(fields);
+        let mut excerpt = Self::of_entries(&entries);
+        excerpt.hides_something |= hides_writes || !secrets.is_empty();
+        excerpt
+    }
+
+    /// Cuts the longest entries until all fit, and drops the last ones if that is not enough.
+    pub(super) fn of_entries(entries: &[String]) -> Self {
+        let mut text = String::new();
+        for limit in [ROOM, 1800, 1400, 900, 600, 400, 250, SHORT_FIELD] {
+            let cut: Vec<_> = entries.iter().map(|entry| Self::cut(entry, limit)).collect();
+            text = cut.iter().map(|entry| entry.text.as_str()).collect::<Vec<_>>().join("\n");
+            if width(&text) <= ROOM {
+                return Self { text, hides_something: cut.iter().any(|entry| entry.hides_something) };
+            }
+        }
+        Self::cut(&text, ROOM)
+    }
+
+    fn cut(entry: &str, limit: usize) -> Self {
+        // Only the start can be shown, and the entry may be megabytes long.
+        let start = &entry[..entry.floor_char_boundary(limit * 4)];
+        let shown = visible(start);
+        if start.len() == entry.len() && width(&shown) <= limit {
+            return Self { text: shown.into_owned(), hides_something: false };
+        }
+        let mut used = width(CUT);
+        let fits = |c: &char| {
+            used += c.len_utf16();
+            used <= limit
+        };
+        Self { text: shown.chars().take_while(fits).chain(CUT.chars()).collect(), hides_something: true }
+    }
+}
+
+/// Returns a line for each write, and whether any is left out.
+fn writes(run: &RunFacts, secrets: &[String]) -> (Vec<String>, bool) {
+    let preview = &run.preview;
+    let mut writes: Vec<_> = preview.writes.iter().collect();
+    writes.sort_by_key(|write| !write.is_delete());
+    let line = |write: &&graft_domain::PlannedWrite| {
+        let mut url = write.url.clone();
+        if !secrets.is_empty() {
+            // A query may spell a secret in many ways, so it is left out whole.
+            url = url.split_once('?').map_or(url.clone(), |(before, _)| format!("{before}?{HIDDEN}"));
+            url = secrets.iter().fold(url, |url, secret| url.replace(secret, HIDDEN));
+        }
+        let mark = if write.is_delete() && write.method != "DELETE" { "(destructive) " } else { "" };
+        format!("→ {mark}{} {}", one_line(&write.method, 20), url.replace('\n', " "))
+    };
+    let mut lines: Vec<_> = writes.iter().take(MOST_WRITES).map(line).collect();
+    let left_out = preview.write_count.saturating_sub(lines.len());
+    if left_out > 0 {
+        let destructive = writes.iter().skip(MOST_WRITES).filter(|write| write.is_delete()).count();
+        lines.push(format!("→ and {left_out} more (not shown), {destructive} of them destructive"));
+    }
+    (lines, left_out > 0)
+}
+
+/// Every line of a field is indented, so that none can pass for a write or for another call.
+fn field(name: &str, value: &Value) -> String {
+    let is_plain = !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '_' | '-'));
+    let name = if is_plain { name.to_owned() } else { Value::from(name).to_string() };
+    match value.as_str().filter(|text| text.contains('\n')) {
+        Some(text) => format!("  {name}:\n  │ {}", text.replace("\r\n", "\n").replace('\n', "\n  │ ")),
+        None => format!("  {name}: {value}"),
+    }
+}
+
+/// Takes out the values of the fields that are named like a secret, since Telegram can read the chat.
+fn take_secrets(value: &mut Value, secrets: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| take_secrets(item, secrets)),
+        Value::Object(fields) => {
+            for (name, value) in fields {
+                let letters: String = name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
+                let is_secret = SECRET_NAMES.iter().any(|secret| letters.ends_with(secret));
+                if is_secret && (value.is_number() || value.as_str().is_some_and(|text| !text.is_empty())) {
+                    secrets.push(value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+                    *value = HIDDEN.into();
+                } else {
+                    take_secrets(value, secrets);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+/// The most UTF-16 units that one call takes.
+const ROOM: usize = 2100;
+const SHORT_FIELD: usize = 120;
+const MOST_WRITES: usize = 10;
+const CUT: &str = "… (rest not shown)";
+const HIDDEN: &str = "(not shown)";
+const SECRET_NAMES: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "apikey",
+    "accesskey",
+    "secretkey",
+    "privatekey",
+    "authorization",
+    "cardnumber",
+    "cvc",
+    "cvv",
+];
