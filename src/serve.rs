@@ -103,7 +103,8 @@ impl Server {
         register(&graft, wakes.clone());
 
         let mcp = graft_adapters::mcp::router(graft.agent_door(), allowed_hosts.clone());
-        let channels = mcp.merge(remote.router(graft.channel_handle(), allowed_hosts.clone()));
+        let oauth = graft_adapters::oauth::router(graft.agent_door(), allowed_hosts.clone(), limits.oauth_token_ttl);
+        let channels = mcp.merge(oauth).merge(remote.router(graft.channel_handle(), allowed_hosts.clone()));
         let operations = Operations::start(&graft.owner_handle(), &store, clock, operations);
         let app = App {
             graft: graft.owner_handle(),

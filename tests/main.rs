@@ -19,6 +19,7 @@ mod long;
 mod main_job;
 mod mcp;
 mod nodes;
+mod oauth;
 mod operations;
 mod packages;
 mod publishing;

@@ -50,6 +50,7 @@ pub use metrics::Metrics;
 pub use run::outcome::{Call, DryRun, Ran};
 pub use search::Found;
 pub use services::accounts;
+pub use services::authorization;
 pub use services::channels::{NewWebhook, WEBHOOK_SECRET_PREFIX, WebhookEdit, new_webhook_secret};
 pub use services::consent::begin::Accepted;
 pub use services::consent::finish::{Returned, VendorReturn};

@@ -6,11 +6,13 @@ mod actor;
 mod adapter;
 pub mod call_status;
 pub mod channels;
+mod cors;
 mod desk;
 mod headers;
 mod hosts;
 pub mod kit;
 pub mod mcp;
+pub mod oauth;
 mod offer;
 #[cfg(test)]
 mod testing;

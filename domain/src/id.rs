@@ -68,6 +68,8 @@ ids! {
     TokenId;
     /// Names an agent.
     AgentId;
+    /// Names an OAuth client's access to an agent.
+    GrantId;
     /// Names a connection.
     ConnectionId;
     /// Names a sign-in at a vendor that is under way.

@@ -5,6 +5,7 @@
 //! [`Proxy`].
 
 mod auth;
+mod client_document;
 mod dial;
 mod effect;
 mod event_stream;

@@ -27,6 +27,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (8, include_str!("../migrations/0008_deleted.sql")),
     (9, include_str!("../migrations/0009_wakes.sql")),
     (10, include_str!("../migrations/0010_adapter_states.sql")),
+    (11, include_str!("../migrations/0011_client_grants.sql")),
 ];
 
 /// Where the rows are.

@@ -17,8 +17,18 @@ use crate::support::*;
 const MARK: &str = "quokka";
 
 /// Routes that take no sign-in. They are walked too, and must show and change nothing.
-const OPEN: &[&str] =
-    &["/", "/login", "/join", "/assets/{hash}/{name}", "/api/health", "/api/openapi.json", "/api/v1/{*unknown}"];
+const OPEN: &[&str] = &[
+    "/",
+    "/login",
+    "/join",
+    "/assets/{hash}/{name}",
+    "/api/health",
+    "/api/openapi.json",
+    "/api/v1/{*unknown}",
+    "/.well-known/oauth-authorization-server",
+    "/.well-known/oauth-protected-resource",
+    "/.well-known/oauth-protected-resource/mcp",
+];
 
 #[tokio::test]
 async fn no_route_gives_a_second_person_an_agent_or_nobody_anything_of_the_first_persons() {
@@ -126,6 +136,9 @@ impl OwnedRecords {
         let token = json!({ "email": owner.email, "password": PASSWORD, "name": MARK });
         let token = text(&owner.post("/tokens", token).await.ok()["id"]);
 
+        OAuthClient::named(&owner.url, MARK).await.sign_in(&owner, &agent).await;
+        let grant = text(&owner.list(&format!("/agents/{}/grants", agent.id)).await[0]["id"]);
+
         let narrow = json!({ "only": { "item": "another" } });
         let approvals = owner.put(&format!("/agents/{}/approvals/{tool}", agent.id), narrow).await.ok();
         let activity =
@@ -150,6 +163,7 @@ impl OwnedRecords {
             ("consent", consent),
             ("channels webhooks", webhook),
             ("tokens", token),
+            ("grants", grant),
         ];
         Self { owner, ids, agent, fields }
     }

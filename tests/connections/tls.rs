@@ -7,11 +7,7 @@ use super::*;
 #[tokio::test]
 #[ignore = "needs Node and openssl"]
 async fn a_key_goes_only_to_a_certificate_that_the_system_trusts_over_a_pooled_connection() {
-    let folder = tempfile::tempdir().unwrap();
-    let make = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=vendor \
-                -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE -keyout key.pem -out cert.pem";
-    let mut openssl = Process::spawn(Command::new("openssl").args(make.split_whitespace()).current_dir(&folder));
-    assert!(openssl.ended().await.success());
+    let folder = self_signed_certificate().await;
     let mut node = Command::new("node");
     let mut vendor = Process::spawn(
         node.arg(script("connections/https-vendor.mjs")).args(["key.pem", "cert.pem"]).current_dir(&folder),

@@ -15,9 +15,11 @@
 #![allow(dead_code, unused_imports, reason = "no one test needs all of it")]
 
 mod browser;
+mod certificate;
 mod gitea;
 mod harness;
 mod mcp;
+mod oauth;
 mod operator;
 mod postgres;
 mod process;
@@ -29,9 +31,11 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 pub use browser::Browser;
+pub use certificate::self_signed_certificate;
 pub use gitea::Gitea;
 pub use harness::{Driver, Transcript};
 pub use mcp::{Awaiting, Call, Card, Mcp, Outcome};
+pub use oauth::{OAuthClient, Tokens};
 pub use operator::{Agent, Connection, Operator, Reply};
 pub use process::Process;
 pub use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_domain::{AgentId, Digest, Label, PersonId};
+use graft_domain::{AgentAccess, AgentId, Label, PersonId};
 use ractor::ActorRef;
 use tokio_util::sync::CancellationToken;
 
@@ -26,7 +26,7 @@ pub(crate) struct AgentActor {
     id: AgentId,
     myself: ActorRef<AgentMessage>,
     in_flight: Arc<CallsInFlight>,
-    admission: Option<Arc<Admission>>,
+    admissions: HashMap<AgentAccess, Arc<Admission>>,
     /// This caches the rows that recent calls were decided on, until the next change to the store.
     inputs: HashMap<Target, Arc<Resolved>>,
     generation: Option<u64>,
@@ -46,7 +46,7 @@ impl Child for AgentActor {
             id,
             myself,
             in_flight: Arc::new(CallsInFlight::new()),
-            admission: None,
+            admissions: HashMap::new(),
             inputs: HashMap::new(),
             generation: None,
             sweep,
@@ -55,8 +55,8 @@ impl Child for AgentActor {
 
     async fn handle(&mut self, message: AgentMessage) {
         match message {
-            AgentMessage::Admit(token, reply) => drop(reply.send(self.admit(token).await)),
-            AgentMessage::Read => self.check_token().await,
+            AgentMessage::Admit(access, reply) => drop(reply.send(self.admit(access).await)),
+            AgentMessage::Read => self.check_admissions().await,
             AgentMessage::InFlight(reply) => drop(reply.send(Ok(Arc::clone(&self.in_flight)))),
             AgentMessage::Resolve(target, reply) => drop(reply.send(self.resolve(target).await)),
             AgentMessage::Decide(decision, reply) => {
@@ -65,7 +65,7 @@ impl Child for AgentActor {
             AgentMessage::Raise(ask, reply) => drop(reply.send(raise(&self.system, self.person, self.id, *ask).await)),
             AgentMessage::Change(change, reply) => {
                 let changed = store_change(&self.system, self.person, self.id, change).await;
-                self.check_token().await;
+                self.check_admissions().await;
                 reply.send(changed).ok();
             }
             AgentMessage::WorkingSet(reply) => drop(reply.send(working_set(&self.system, self.person, self.id).await)),
@@ -98,25 +98,29 @@ impl AgentActor {
         Ok(resolved)
     }
 
-    async fn admit(&mut self, token: Digest) -> Result<Option<Arc<Admission>>, Error> {
-        if self.admission.as_ref().is_none_or(|admission| admission.token != token) {
-            // The token may have been replaced since the caller read it.
-            if !self.system.store.read().holds_token(self.id, &token).await? {
-                return Ok(None);
-            }
-            let in_flight = Arc::clone(&self.in_flight);
-            let admission = Arc::new(Admission { in_flight, token, token_ended: CancellationToken::new() });
-            self.admission.replace(admission).inspect(|old| old.token_ended.cancel());
+    async fn admit(&mut self, access: AgentAccess) -> Result<Option<Arc<Admission>>, Error> {
+        if let Some(admission) = self.admissions.get(&access) {
+            return Ok(Some(Arc::clone(admission)));
         }
-        Ok(self.admission.clone())
+        // The access may have ended since the caller read it.
+        if self.system.store.read().agent_by_access(&access, self.system.now()).await?.is_none() {
+            return Ok(None);
+        }
+        // A new token means that the old one was replaced, which this node may not have been told yet.
+        self.check_admissions().await;
+        let in_flight = Arc::clone(&self.in_flight);
+        let admission = Arc::new(Admission { in_flight, access, token_ended: CancellationToken::new() });
+        self.admissions.insert(admission.access.clone(), Arc::clone(&admission));
+        Ok(Some(admission))
     }
 
-    /// Ends the calls in flight if their token is no longer the agent's. Each write also checks that for itself.
-    async fn check_token(&mut self) {
-        let Some(admission) = &self.admission else { return };
-        if let Ok(false) = self.system.store.read().holds_token(self.id, &admission.token).await {
-            admission.token_ended.cancel();
-            self.admission = None;
+    /// Ends the calls in flight whose token or grant is no longer the agent's. Each write also checks that for itself.
+    async fn check_admissions(&mut self) {
+        for (access, admission) in self.admissions.clone() {
+            if let Ok(None) = self.system.store.read().agent_by_access(&access, self.system.now()).await {
+                admission.token_ended.cancel();
+                self.admissions.remove(&access);
+            }
         }
     }
 }

@@ -196,11 +196,13 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
         AgentChange::Revoke => {
             agent.revoked_at = Some(now);
             tx.set_agent_token(agent, None).await?;
+            tx.delete_client_grants(agent).await?;
             withdraw_calls(tx, agent, None, |ask| may_yet_send(ask, now), "The agent was revoked.", now).await?;
         }
         AgentChange::Delete => {
             agent.revoked_at.get_or_insert(now);
             tx.set_agent_token(agent, None).await?;
+            tx.delete_client_grants(agent).await?;
             withdraw_calls(tx, agent, None, |ask| may_yet_send(ask, now), "The agent was deleted.", now).await?;
             tx.delete_agent(agent, now).await?;
         }

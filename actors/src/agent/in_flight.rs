@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
 
-use graft_domain::{AskId, Digest, Failure, Reason};
+use graft_domain::{AgentAccess, AskId, Digest, Failure, Reason};
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -103,16 +103,16 @@ fn shared_entry<K: Eq + std::hash::Hash, V: Default>(entries: &Mutex<HashMap<K, 
     value
 }
 
-/// What an agent's actor gives to the calls that are made with one token.
+/// What an agent's actor gives to the calls that are made with one token or OAuth grant.
 pub(crate) struct Admission {
     pub(crate) in_flight: Arc<CallsInFlight>,
-    pub(crate) token: Digest,
-    /// This is cancelled when the token is replaced or the agent is revoked.
+    pub(crate) access: AgentAccess,
+    /// This is cancelled when the token is replaced, or the grant or the agent is revoked.
     pub(crate) token_ended: CancellationToken,
 }
 
 pub(crate) fn token_ended() -> Failure {
-    Failure::new(Reason::ApprovalWithdrawn, "The owner has revoked this agent or replaced its token.")
+    Failure::new(Reason::ApprovalWithdrawn, "The owner has revoked this agent or this client, or replaced its token.")
 }
 
 const CALLS_IN_FLIGHT: usize = 32;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use graft_domain::{Agent, Digest};
+use graft_domain::{Agent, Digest, Timestamp};
 
 use super::in_flight::Admission;
 use crate::supervisor::lock;
@@ -12,7 +12,13 @@ use crate::supervisor::lock;
 #[derive(Default)]
 pub(crate) struct KnownTokens(Mutex<Entries>);
 
-pub(crate) type KnownAgent = (Arc<Agent>, Arc<Admission>);
+#[derive(Clone)]
+pub(crate) struct KnownAgent {
+    pub(crate) agent: Arc<Agent>,
+    pub(crate) admission: Arc<Admission>,
+    /// An agent's own token has no expiry.
+    pub(crate) expires_at: Option<Timestamp>,
+}
 
 #[derive(Default)]
 struct Entries {

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use graft_domain::rule::{DecisionInputs, Permit};
 use graft_domain::{
-    Agent, Ask, Cards, ConnectionId, Digest, Effect, Preview, Scope, StandingNo, Timestamp, Tool, ToolId, YesLimits,
+    Agent, AgentAccess, Ask, Cards, ConnectionId, Digest, Effect, Preview, Scope, StandingNo, Timestamp, Tool, ToolId,
+    YesLimits,
 };
 use graft_storage::OwedReply;
 use serde_json::Value;
@@ -16,8 +17,8 @@ use crate::run::outcome::StoppedRun;
 use crate::supervisor::Reply;
 
 pub(crate) enum AgentMessage {
-    /// Admits the calls of a token, unless it is no longer the agent's.
-    Admit(Digest, Reply<Option<Arc<Admission>>>),
+    /// Admits the calls of a token or an OAuth grant, unless it is no longer the agent's.
+    Admit(AgentAccess, Reply<Option<Arc<Admission>>>),
     InFlight(Reply<Arc<CallsInFlight>>),
     /// The agent's row may have changed.
     Read,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graft_domain::{Agent, AgentId, Ask, AskId, Failure, PersonId, Reason, Tool};
+use graft_domain::{Agent, AgentAccess, AgentId, Ask, AskId, Failure, PersonId, Reason, Tool};
 use graft_storage::StoreError;
 use graft_toolbox::{Report, SourceFile};
 use serde_json::Value;
@@ -71,6 +71,11 @@ impl AgentHandle {
     /// The agent's record, as it stood when its token was checked.
     pub fn agent(&self) -> &Agent {
         &self.agent
+    }
+
+    /// The token or the OAuth grant that this handle was given for.
+    pub fn access(&self) -> &AgentAccess {
+        &self.admission.access
     }
 
     /// Returns a handle of the same agent for one call, whose client is reached through `reply`.

@@ -261,7 +261,7 @@ impl<'a> RunOutlet<'a> {
         }
         let (agent, ask) = match self.origin {
             RunOrigin::Client { admission, call_key } => {
-                let agent = tx.read().agent_by_token(&admission.token).await?;
+                let agent = tx.read().agent_by_access(&admission.access, now).await?;
                 if let Some(agent) = agent.as_ref().filter(|_| is_first)
                     && let Some(owed) = tx.read().owed_reply(agent.id, call_key, now - RESEND_WINDOW).await?
                 {

@@ -6,7 +6,6 @@ use axum::response::sse::Event;
 use graft_actors::{AgentDoor, AgentHandle};
 use graft_domain::AgentId;
 use http::HeaderMap;
-use secrecy::SecretString;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -16,6 +15,7 @@ use super::sessions::{Session, Sessions};
 use super::signals::Signals;
 use crate::headers::{bearer, header};
 use crate::hosts::AllowedHosts;
+use crate::oauth::challenge;
 
 /// The state of the endpoint.
 pub(super) struct Endpoint {
@@ -31,17 +31,17 @@ pub(super) struct Endpoint {
 pub(super) struct Client {
     pub(super) endpoint: Arc<Endpoint>,
     pub(super) handle: AgentHandle,
-    /// The token is kept so that a stream can end when the token is no longer valid.
-    pub(super) token: SecretString,
     pub(super) session: Option<Session>,
 }
 
 impl Client {
     pub(super) async fn admit(endpoint: Arc<Endpoint>, headers: &HeaderMap) -> Result<Self, HttpRefusal> {
         endpoint.allowed_hosts.check(headers).map_err(HttpRefusal::Host)?;
-        let token = bearer(headers).ok_or(HttpRefusal::Token)?;
-        let handle = endpoint.door.authenticate(token).await?.ok_or(HttpRefusal::Token)?;
-        Ok(Self { endpoint, handle, token: token.into(), session: None })
+        let refuse =
+            |had_token| HttpRefusal::Token(challenge(&endpoint.door.issuer(header(headers, "host")), had_token));
+        let token = bearer(headers).ok_or_else(|| refuse(false))?;
+        let handle = endpoint.door.authenticate(token).await?.ok_or_else(|| refuse(true))?;
+        Ok(Self { endpoint, handle, session: None })
     }
 
     /// Attaches the session that the request names. A request without one is served too, but without cards or cancels.

@@ -4,17 +4,17 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 use graft_actors::AgentDoor;
-use graft_domain::{Agent, AgentId, Digest, PersonId};
+use graft_domain::{Agent, AgentAccess, AgentId, Digest, PersonId};
 use graft_storage::Change;
 use tokio::sync::watch;
 
 /// The tool lists that have an open stream on this node. Clones share them.
 #[derive(Clone, Default)]
-pub(super) struct ListChanges(Arc<Mutex<HashMap<PersonId, ListsByToken>>>);
+pub(super) struct ListChanges(Arc<Mutex<HashMap<PersonId, ListsByAccess>>>);
 
-type ListsByToken = HashMap<Digest, Weak<FollowedList>>;
+type ListsByAccess = HashMap<AgentAccess, Weak<FollowedList>>;
 
-/// The tool list that all streams of one token follow.
+/// The tool list that all streams of one token or OAuth grant follow.
 pub(super) struct FollowedList {
     /// How many changes may have altered it.
     changes: watch::Sender<u64>,
@@ -42,17 +42,17 @@ impl ListChanges {
         lists
     }
 
-    pub(super) fn follow(&self, agent: &Agent, token: Digest) -> Arc<FollowedList> {
+    pub(super) fn follow(&self, agent: &Agent, access: AgentAccess) -> Arc<FollowedList> {
         let mut people = lock(&self.0);
         let lists = people.entry(agent.person_id).or_default();
-        lists.get(&token).and_then(Weak::upgrade).unwrap_or_else(|| {
+        lists.get(&access).and_then(Weak::upgrade).unwrap_or_else(|| {
             let list = Arc::new(FollowedList {
                 changes: watch::Sender::new(0),
                 last_read: Default::default(),
                 state: Mutex::new(ListState { agent: agent.clone(), promoted: None }),
             });
             lists.retain(|_, list| list.strong_count() > 0);
-            lists.insert(token, Arc::downgrade(&list));
+            lists.insert(access, Arc::downgrade(&list));
             list
         })
     }

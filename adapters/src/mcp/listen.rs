@@ -9,7 +9,6 @@ use futures_util::{StreamExt, stream};
 use graft_actors::Reservation;
 use graft_domain::{Agent, Digest};
 use http::HeaderMap;
-use secrecy::ExposeSecret;
 use tokio::sync::watch;
 
 use super::card_replies::resume;
@@ -72,7 +71,7 @@ pub(super) struct ToolWatch {
 
 impl ToolWatch {
     pub(super) async fn begin(client: Client) -> Option<Self> {
-        let list = client.endpoint.lists.follow(client.handle.agent(), Digest::of_token(client.token.expose_secret()));
+        let list = client.endpoint.lists.follow(client.handle.agent(), client.handle.access().clone());
         let changes = list.subscribe();
         let (agent, listed) = read_list(&client).await?;
         list.set_agent(agent);
@@ -83,7 +82,7 @@ impl ToolWatch {
         self.listed != baseline.listed
     }
 
-    /// Waits until the tool list changes. Returns `None` once the token is no longer valid, or Graft stops.
+    /// Waits until the tool list changes. Returns `None` once the token or grant has ended, or Graft stops.
     pub(super) async fn changed(&mut self) -> Option<()> {
         loop {
             self.client.door().closing().run_until_cancelled(self.changes.changed()).await?.ok()?;
@@ -102,7 +101,7 @@ impl ToolWatch {
 
 /// The agent as it is now, and the digest of its tool list.
 async fn read_list(client: &Client) -> Option<(Agent, Digest)> {
-    let agent = client.door().authenticate(client.token.expose_secret()).await.ok()??;
+    let agent = client.door().authenticate_again(&client.handle).await.ok()??;
     let listed = tools::listed(&agent).await.ok()?;
     Some((agent.agent().clone(), Digest::of_parts(serde_json::to_vec(&listed))))
 }

@@ -26,13 +26,16 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Request, State};
+use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use graft_actors::AgentDoor;
+use http::header::ORIGIN;
 use http::{Method, StatusCode};
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
 
 pub use self::call_stream::CallStream;
+use crate::cors;
 use crate::hosts::AllowedHosts;
 use crate::mcp::client::{Client, Endpoint};
 use crate::mcp::exchange::Rmcp;
@@ -50,11 +53,24 @@ pub fn router(door: AgentDoor, allowed_hosts: AllowedHosts) -> Router {
         // rmcp's own checks are not needed: Graft has checked the host and the size, with errors that name the cause.
         .disable_allowed_hosts()
         .with_max_request_body_bytes(2 * envelope::MOST_BYTES);
+    let pages = middleware::from_fn_with_state(allowed_hosts.clone(), open_to_allowed_pages);
     let signals = Signals::new(door.clone());
     let sessions = Sessions::new(door.clone(), signals.clone());
     let endpoint = Endpoint { sessions, signals, lists: ListChanges::start(door.clone()), door, allowed_hosts };
     let rmcp = Arc::new(StreamableHttpService::new(|| Ok(Handler), Arc::default(), config));
-    Router::new().route("/mcp", any(serve)).route("/mcp/", any(serve)).with_state((Arc::new(endpoint), rmcp))
+    Router::new()
+        .route("/mcp", any(serve))
+        .route("/mcp/", any(serve))
+        .route_layer(pages)
+        .with_state((Arc::new(endpoint), rmcp))
+}
+
+/// Lets a client in a web page read its replies, if the page's origin is allowed. [`serve`] refuses any other.
+async fn open_to_allowed_pages(State(allowed_hosts): State<AllowedHosts>, request: Request, next: Next) -> Response {
+    match request.headers().contains_key(ORIGIN) && allowed_hosts.check(request.headers()).is_ok() {
+        true => cors::allow(request, next).await,
+        false => next.run(request).await,
+    }
 }
 
 async fn serve(

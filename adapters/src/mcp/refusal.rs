@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 /// clients repeat a call that fails with those words.
 pub(super) enum HttpRefusal {
     Host(String),
-    Token,
+    /// This holds the challenge that leads a client to the authorization server.
+    Token(String),
     Method,
     SessionGone,
     TooLarge,
@@ -22,7 +23,10 @@ pub(super) enum HttpRefusal {
     Busy,
     TooManyStreams,
     Unreadable,
-    Arguments { request: Value, limit: String },
+    Arguments {
+        request: Value,
+        limit: String,
+    },
     Internal,
 }
 
@@ -39,10 +43,10 @@ impl IntoResponse for HttpRefusal {
         let plain = |status, message: &str| error(status, Value::Null, ErrorCode::INVALID_REQUEST, message);
         match self {
             Self::Host(message) => plain(StatusCode::FORBIDDEN, &message),
-            Self::Token => {
-                let message = "Send `Authorization: Bearer <agent token>`. The token is missing, wrong or revoked.";
-                ([(WWW_AUTHENTICATE, "Bearer realm=\"graft\"")], plain(StatusCode::UNAUTHORIZED, message))
-                    .into_response()
+            Self::Token(challenge) => {
+                let message = "Send `Authorization: Bearer <agent token>`, or sign in with OAuth. The token is \
+                               missing, wrong, expired or revoked.";
+                ([(WWW_AUTHENTICATE, challenge)], plain(StatusCode::UNAUTHORIZED, message)).into_response()
             }
             Self::Method => {
                 let message = "This is a Streamable HTTP endpoint: POST a JSON-RPC message.";

@@ -12,6 +12,7 @@ mod ask_card;
 mod asks;
 mod certificates;
 mod channels;
+mod client_grants;
 mod connections;
 mod consents;
 mod document;
@@ -53,6 +54,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         asks::routes(),
         certificates::routes(),
         channels::routes(),
+        client_grants::routes(),
         connections::routes(),
         consents::routes(),
         server_tools::routes(),

@@ -56,6 +56,11 @@ async fn show_sign_in(
     if viewer.is_ok() {
         return Ok(Redirect::to(&next).into_response());
     }
+    if let Some(secret) = cookies::read_aside(&app, &headers)
+        && Viewer::of_secret(&app, secret).await?.is_some()
+    {
+        return Ok(with_sign_in(&app, &headers, Some(&secret.into()), &next));
+    }
     let has_people = app.graft.read().has_people().await?;
     let is_after_form = cookies::read_notice(&headers).is_some_and(|notice| notice == NOTHING_SAVED);
     Ok(bare_page("Sign in", &SignInPage { email: "", next, has_people, is_after_form, unsent: "", problem: None })?)
@@ -167,7 +172,8 @@ async fn join_page(
     Ok((status, bare_page("Create your account", &JoinPage { token, first, email, problem })?).into_response())
 }
 
-/// Redirects to `path`, and sets the sign-in cookie or removes it.
+/// Redirects to `path`, and sets the sign-in cookie or removes it. A sign-in that was set aside is dropped.
 pub(super) fn with_sign_in(app: &App, request: &HeaderMap, secret: Option<&SecretString>, path: &str) -> Response {
-    ([(SET_COOKIE, cookies::sign_in(app, request, secret))], Redirect::to(path)).into_response()
+    let cookies = [cookies::sign_in(app, request, secret), cookies::aside(app, request, "")];
+    (AppendHeaders(cookies.map(|cookie| (SET_COOKIE, cookie))), Redirect::to(path)).into_response()
 }

@@ -27,11 +27,6 @@ impl Reader<'_> {
         self.record(sql!("SELECT record FROM agents WHERE token_hash = $1", token)).await
     }
 
-    /// Whether this is still the agent's token.
-    pub async fn holds_token(self, agent: AgentId, token: &Digest) -> Result<bool, StoreError> {
-        Ok(self.count(sql!("SELECT COUNT(*) FROM agents WHERE id = $1 AND token_hash = $2", agent, token)).await? > 0)
-    }
-
     pub async fn approvals(self, agent: AgentId, tool: ToolId) -> Result<Approvals, StoreError> {
         let select = "SELECT record FROM approvals WHERE agent_id = $1 AND tool_id = $2";
         Ok(self.record(sql!(select, agent, tool)).await?.unwrap_or_default())

@@ -10,6 +10,7 @@ mod calls;
 mod capacity;
 mod cards;
 mod channels;
+mod client_grants;
 mod connections;
 mod consents;
 mod convert;

@@ -28,6 +28,7 @@ impl Store {
             ),
             sql!("DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE id < $1 AND state <> 'running'", id),
             sql!("DELETE FROM consents WHERE id IN (SELECT id FROM consents WHERE expires_at < $1", before),
+            sql!("DELETE FROM client_grants WHERE id IN (SELECT id FROM client_grants WHERE expires_at < $1", before),
             sql!("DELETE FROM tokens WHERE id IN (SELECT id FROM tokens WHERE expires_at < $1", before),
             sql!(
                 "DELETE FROM leases WHERE ends_at < $1 AND name IN (SELECT name FROM leases WHERE ends_at < $1",

@@ -10,7 +10,7 @@ use axum::routing::{get, post};
 use graft_actors::AgentChange;
 use graft_domain::{NextCall, next_call};
 use graft_storage::{
-    Agent, AgentId, Approvals, Connection, ConnectionId, Health, Label, Promotion, Timestamp, Tool, ToolId,
+    Agent, AgentId, Approvals, ClientGrant, Connection, ConnectionId, Health, Label, Promotion, Timestamp, Tool, ToolId,
 };
 
 use super::record::{change, find, harness_name};
@@ -35,6 +35,7 @@ pub(super) fn routes() -> Router<App> {
 struct AccessPage<'a> {
     agent: &'a Agent,
     names: &'a Names,
+    grants: Vec<ClientGrant>,
     /// The tools that have an answer or ask every time, and the promoted tools that write.
     approvals: Vec<ApprovalRow<'a>>,
     other_writes: Vec<ApprovalRow<'a>>,
@@ -166,6 +167,7 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
     let page = AccessPage {
         agent: &agent,
         names: &names,
+        grants: viewer.read().client_grants(id, viewer.now()).await?,
         approvals,
         other_writes,
         reads,

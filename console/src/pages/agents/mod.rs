@@ -2,6 +2,7 @@
 
 mod access;
 mod ahead;
+mod authorize;
 mod record;
 mod scope_form;
 mod setup;
@@ -26,6 +27,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/agents/new", get(async |viewer: Viewer| form(&viewer, &NewAgent::default(), None).await))
         .merge(access::routes())
         .merge(ahead::routes())
+        .merge(authorize::routes())
         .merge(setup::routes())
 }
 
