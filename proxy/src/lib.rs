@@ -28,7 +28,7 @@ mod send;
 mod testing;
 
 pub use effect::{put_rule, recipe_effects, route_effect, ruled_effect};
-pub use hosts::{HostRole, HostRules, ShownHost, shown_hosts};
+pub use hosts::{HostRole, HostRules, ShownHost, is_loopback, shown_hosts};
 pub use invalid::Invalid;
 pub use mask::Mask;
 pub use oauth::{RenewError, consent_url};

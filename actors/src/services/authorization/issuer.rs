@@ -1,10 +1,11 @@
 //! The address under which a client knows this server.
 
+use graft_proxy::is_loopback;
 use url::Url;
 
 use super::error::OAuthError;
 use super::parameters::Parameters;
-use super::redirect::{is_loopback, is_plain};
+use super::redirect::is_plain;
 use crate::handles::door::AgentDoor;
 use crate::handles::owner::OwnerHandle;
 

@@ -1,6 +1,7 @@
 //! Where a browser may be sent with a code.
 
-use url::{Host, Url};
+use graft_proxy::is_loopback;
+use url::Url;
 
 /// An address on HTTPS or on the browser's own machine, with no fragment and no user name.
 #[derive(Clone, Debug)]
@@ -38,15 +39,6 @@ impl RedirectUri {
             url
         };
         self.text == asked.text || (self.is_loopback() && without_port(self) == without_port(asked))
-    }
-}
-
-pub(super) fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
     }
 }
 
