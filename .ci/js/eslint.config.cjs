@@ -12,6 +12,7 @@ module.exports = [
   // Beyond the language, the engine has only these: the rest is what these files define.
   using(["toolbox/src/worker/js/**"], { DOMException: "readonly", performance: "readonly" }),
   using(["toolbox/src/packages/js/**", "proxy/recipes/tools/**"], globals["shared-node-browser"]),
+  using(["toolbox/src/sandbox/script.js"], globals["shared-node-browser"]),
   using(["console/assets/**"], globals.browser),
   // A test script may hand a function to a browser.
   using(["tests/**"], { ...globals.node, ...globals.browser }),

@@ -14,9 +14,11 @@ mod graft;
 mod handles;
 mod health;
 mod job;
+mod kept;
 mod metrics;
 mod queue;
 mod run;
+mod script;
 mod search;
 mod services;
 mod settings;
@@ -26,9 +28,11 @@ mod timer;
 mod upstream;
 mod wake;
 
-pub use adapter::message::{Answer, ClientReply, Link, Notice, OfferedAsk, ReplyHandle, Settled, WaitingCall};
+pub use adapter::message::{
+    Answer, ClientReply, Link, Notice, OfferedAsk, ReplyHandle, ScriptCalls, Settled, WaitingCall,
+};
 pub use adapter::spec::{AdapterSpec, Receiver};
-pub use agent::change::NewAgent;
+pub use agent::change::{NewAgent, checked_result_cap};
 pub use agent::message::AgentChange;
 pub use agent::promotion::{WORKING_SET_CAP, WORKING_SET_IDLE};
 pub use ask::answer::{ChannelChoices, Choices};
@@ -48,6 +52,7 @@ pub use health::WriteHealth;
 pub use job::request::{Acquired, JobNews};
 pub use metrics::Metrics;
 pub use run::outcome::{Call, DryRun, Ran};
+pub use script::{CallLine, LineState, OwedReplies, ReadCall, ScriptProgress, ScriptRun};
 pub use search::Found;
 pub use services::accounts;
 pub use services::authorization;

@@ -80,11 +80,10 @@ impl<A: Adapter> Receiver for Actor<A> {
         let allow = self.dispatcher.adapter.judge_reply(&reply);
         let desk = self.dispatcher.desk.clone();
         Box::pin(async move {
+            let also: Vec<_> = reply.also.iter().map(|ask| ask.id).collect();
+            let choices = ChannelChoices { with_call: reply.with_call, once: false };
             match allow {
-                Some(allow) => desk
-                    .record(reply.ask.id, allow, None, ChannelChoices { with_call: reply.with_call, once: false })
-                    .await
-                    .map(drop),
+                Some(allow) => desk.record_together(reply.ask.id, &also, allow, None, choices).await.map(drop),
                 None => Ok(()),
             }
         })

@@ -90,17 +90,7 @@ impl Desk {
         Ok(asks)
     }
 
-    pub(crate) async fn record(
-        &self,
-        id: AskId,
-        allow: bool,
-        note: Option<&str>,
-        choices: ChannelChoices,
-    ) -> Result<Ack, Error> {
-        self.record_together(id, &[], allow, note, choices).await
-    }
-
-    async fn record_together(
+    pub(crate) async fn record_together(
         &self,
         id: AskId,
         also: &[AskId],

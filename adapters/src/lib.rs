@@ -14,6 +14,7 @@ pub mod kit;
 pub mod mcp;
 pub mod oauth;
 mod offer;
+mod script_wording;
 #[cfg(test)]
 mod testing;
 mod wording;

@@ -42,6 +42,7 @@ pub(crate) fn run_ask() -> Ask {
             author: Author::Model,
             asks_because: None,
             needs_own_answer: false,
+            script: None,
             call: CallProgress::default(),
         })),
         key: digest,

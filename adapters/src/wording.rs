@@ -113,7 +113,7 @@ fn write_count(preview: &Preview) -> String {
 }
 
 /// Lists the input's fields, short ones first, so that one long text cannot push an id or an amount off the card.
-fn fields(input: &Value) -> String {
+pub(crate) fn fields(input: &Value) -> String {
     let Some(fields) = input.as_object().filter(|fields| !fields.is_empty()) else { return "none".to_owned() };
     let plain = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
     let shown = fields.iter().map(|(name, value)| {
@@ -130,7 +130,7 @@ fn quoted(label: &str, text: &str, room: usize) -> String {
 }
 
 /// Returns how many characters are left on the card for one more line.
-fn room(lines: &[String]) -> usize {
+pub(crate) fn room(lines: &[String]) -> usize {
     MOST.saturating_sub(lines.iter().map(|line| width(line) + 1).sum())
 }
 

@@ -78,24 +78,31 @@ function takeIn(card) {
 /** @param {Element} card */
 export function showTally(card) {
   const tally = card.querySelector("[data-tally]");
-  const all = card.querySelector("[data-tick-all]");
-  if (!tally || !(all instanceof HTMLInputElement)) return;
   const ticks = ticksOf(card);
+  if (!tally || ticks.length < 2) return;
   const open = ticks.filter((tick) => !tick.disabled).length;
   const ticked = ticks.filter((tick) => tick.checked).length;
   const gone = ticks.length - open;
   const words = `${ticked} of ${open} ticked${gone ? `, ${gone} no longer open` : ""}`;
   if (tally.textContent !== words) tally.textContent = words;
+  card.querySelectorAll("table").forEach(showTickAll);
+}
+
+/** A script's card has a table for each tool. @param {Element} table */
+function showTickAll(table) {
+  const all = table.querySelector("[data-tick-all]");
+  if (!(all instanceof HTMLInputElement)) return;
+  const open = ticksOf(table).filter((tick) => !tick.disabled);
   all.hidden = false;
-  all.checked = ticked === open;
-  all.indeterminate = ticked > 0 && ticked < open;
+  all.checked = open.every((tick) => tick.checked);
+  all.indeterminate = !all.checked && open.some((tick) => tick.checked);
 }
 
 document.addEventListener("change", ({ target }) => {
   const card = target instanceof HTMLInputElement && target.closest(".card");
   if (!card) return;
   if (target.matches("[data-tick-all]")) {
-    for (const tick of ticksOf(card)) tick.checked = target.checked && !tick.disabled;
+    for (const tick of ticksOf(target.closest("table") ?? card)) tick.checked = target.checked && !tick.disabled;
   }
   showTally(card);
 });

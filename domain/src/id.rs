@@ -80,6 +80,10 @@ ids! {
     AskId;
     /// Names a row of the activity.
     ActivityId;
+    /// Names one run of a script. Agents know it as the `pendingActionId` of all its calls that asked.
+    ScriptId;
+    /// Names a result that was kept for its agent to read in parts.
+    ResultId;
     /// Names an acquire job.
     JobId;
     /// Names a webhook or a remote adapter.

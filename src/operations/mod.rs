@@ -33,6 +33,8 @@ impl Operations {
             let pruning = retention::prune_periodically(store.clone(), clock, retention);
             tokio::spawn(graft.closing().clone().run_until_cancelled_owned(pruning));
         }
+        let expiring = retention::delete_expired_results(store.clone(), clock);
+        tokio::spawn(graft.closing().clone().run_until_cancelled_owned(expiring));
         Self { graft: graft.clone(), metrics_token, stop_delay, stopping: CancellationToken::new() }
     }
 

@@ -16,6 +16,14 @@ pub(super) async fn prune_periodically(store: Store, clock: Clock, retention: Du
     }
 }
 
+/// Kept results expire whatever the retention is.
+pub(super) async fn delete_expired_results(store: Store, clock: Clock) {
+    loop {
+        let is_done = !matches!(store.delete_expired_results(clock.now()).await, Ok(1..));
+        tokio::time::sleep(Duration::from_secs(if is_done { 600 } else { 1 })).await;
+    }
+}
+
 async fn prune(store: &Store, clock: Clock, retention: Duration, lease: Duration) -> Result<u64, StoreError> {
     let before = clock.now() - retention;
     let mut rows = 0;

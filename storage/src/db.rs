@@ -108,6 +108,7 @@ macro_rules! id_params {
 }
 
 id_params!(ActivityId, AgentId, AskId, ChannelId, ConnectionId, ConsentId, GrantId, JobId, PersonId, TokenId, ToolId);
+id_params!(ResultId, ScriptId);
 
 macro_rules! integer_params {
     ($($type:ty => $convert:expr),* $(,)?) => {$(

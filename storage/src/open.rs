@@ -28,6 +28,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (9, include_str!("../migrations/0009_wakes.sql")),
     (10, include_str!("../migrations/0010_adapter_states.sql")),
     (11, include_str!("../migrations/0011_client_grants.sql")),
+    (12, include_str!("../migrations/0012_scripts.sql")),
 ];
 
 /// Where the rows are.

@@ -102,6 +102,7 @@ async fn sample(store: &Store) -> Sample {
         harness: Harness::Hermes,
         cards: Cards::All,
         scope: Scope::Only([connection.id].into()),
+        result_cap: None,
         build_approvals: BTreeSet::new(),
         created_at: at(0),
         revoked_at: None,
@@ -147,6 +148,7 @@ impl Sample {
             preview: Preview::default(),
             asks_because: None,
             needs_own_answer: false,
+            script: None,
             author: Default::default(),
             call: CallProgress::default(),
         };

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
-use graft_domain::{Agent, Ask, AskId, Connection, ConnectionId, PersonId};
+use graft_domain::{Agent, Ask, AskId, Connection, ConnectionId, PersonId, ScriptId};
 use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -58,12 +58,23 @@ pub struct Answer {
     pub note: Option<String>,
 }
 
+/// The open calls of one script, oldest first.
+#[derive(Debug)]
+pub struct ScriptCalls {
+    pub id: ScriptId,
+    pub asks: Vec<Ask>,
+    /// This is their card's page in the console.
+    pub url: String,
+}
+
 /// A call that waits for an answer.
 #[derive(Clone)]
 pub struct WaitingCall {
     pub agent: Arc<Agent>,
     /// This channel keeps the call waiting while it asks the person through the call's own client.
     pub held_by: Option<&'static str>,
+    /// If the waiting call is a script, one card must show all of these calls.
+    pub script: Option<Arc<ScriptCalls>>,
     pub(crate) handle: Arc<dyn ReplyHandle>,
     pub(crate) ended: CancellationToken,
 }
@@ -109,6 +120,8 @@ impl ReplyHandle for () {}
 pub struct Link {
     pub ask: Arc<Ask>,
     pub url: String,
+    /// If the link is a script's, it stands for all of these calls.
+    pub script: Option<Arc<ScriptCalls>>,
 }
 
 /// What an agent's client replied to a card. The channel that showed the card judges whether it is a person's answer.
@@ -116,6 +129,8 @@ pub struct Link {
 pub struct ClientReply {
     pub agent: Arc<Agent>,
     pub ask: Arc<Ask>,
+    /// If the card was a script's, these are its other calls that are still open.
+    pub also: Vec<Ask>,
     /// This is the client's result, unchanged.
     pub result: Value,
     /// This much time passed between sending the card and getting the reply.

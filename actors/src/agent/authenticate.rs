@@ -65,6 +65,7 @@ impl AgentDoor {
             cancelled: CancellationToken::new(),
             reply: Arc::new(()),
             place: None,
+            script: None,
         }
     }
 }

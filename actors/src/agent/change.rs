@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use graft_domain::{
     Activity, ActivityKind, Agent, AgentId, Approvals, Ask, Cards, ConnectionId, Digest, Effect, Given, Harness,
-    Health, Label, PersonId, Scope, StandingNo, StandingYes, Timestamp, Tool, ToolId, YesLimits, call_life,
-    default_connection, random_token, rule,
+    Health, Label, PersonId, RESULT_CAPS, Scope, StandingNo, StandingYes, Timestamp, Tool, ToolId, YesLimits,
+    call_life, default_connection, random_token, rule,
 };
 use graft_storage::{AskFilter, Tx};
 
@@ -36,6 +36,7 @@ impl OwnerHandle {
             name: checked_name(&new.name)?,
             harness: new.harness,
             cards: new.cards.unwrap_or(new.harness.default_cards()),
+            result_cap: None,
             scope: new.scope,
             build_approvals: BTreeSet::new(),
             created_at: self.system.now(),
@@ -85,6 +86,12 @@ impl OwnerHandle {
     }
 }
 
+/// Refuses a cap on results that is out of range.
+pub fn checked_result_cap(cap: Option<usize>) -> Result<Option<usize>, Error> {
+    let message = format!("The cap on a result is from {} to {} characters.", RESULT_CAPS.start(), RESULT_CAPS.end());
+    if cap.is_none_or(|cap| RESULT_CAPS.contains(&cap)) { Ok(cap) } else { Err(Error::invalid("resultCap", message)) }
+}
+
 pub(crate) async fn change_agent(
     system: &System,
     person: PersonId,
@@ -126,6 +133,7 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
             rows::rename_in_open(tx, agent.person_id, own, |ask| ask.agent_name.clone_from(&agent.name)).await?;
         }
         AgentChange::Cards(cards) => agent.cards = cards,
+        AgentChange::ResultCap(cap) => agent.result_cap = checked_result_cap(cap)?,
         AgentChange::Scope(scope) => {
             agent.scope = scope;
             check_scope(tx, agent).await?;

@@ -53,6 +53,8 @@ pub(crate) struct Decision {
     /// The call has begun once, and was stopped before a graver request than it was allowed.
     pub(crate) stopped_run: Option<StoppedRun>,
     pub(crate) cancelled: CancellationToken,
+    /// A script makes the call, and opens its asks together when it ends.
+    pub(crate) is_in_script: bool,
 }
 
 /// The rows that a call is decided on.
@@ -79,6 +81,8 @@ pub(crate) enum Decided {
         earlier: Box<Ask>,
         more: usize,
     },
+    /// A script's call must ask. This ask is not stored yet.
+    Unopened(Box<Ask>),
     /// An ask must be opened, and its card needs the dry run.
     NeedsPreview,
     /// The caller must start again: the tool changed since the input was validated, or the client has gone.
@@ -95,6 +99,8 @@ pub(crate) enum Raised {
 pub enum AgentChange {
     Rename(String),
     Cards(Cards),
+    /// Sets the most characters in a result. `None` leaves it to the harness.
+    ResultCap(Option<usize>),
     Scope(Scope),
     BuildApproval {
         connection: ConnectionId,

@@ -29,7 +29,7 @@ pub struct Choices {
     pub only_reads: bool,
     /// These limit which later calls a run ask's answer covers. A no can have only `until`.
     pub limits: YesLimits,
-    /// These other open calls of the same agent and tool get the same answer. Either all are answered or none is.
+    /// These other open calls of the same agent, and of its tool or script, get the same answer: all of them, or none.
     pub also: Vec<AskId>,
     pub approve_build: bool,
     /// This is the proposal of a `connect` ask, as the owner edited it.

@@ -65,7 +65,12 @@ pub(crate) async fn shared(tx: &mut Tx, agent: &Agent, key: &Digest, now: Timest
 
 /// Refuses an agent that has as many open asks as it may.
 pub(crate) async fn check_room(tx: &mut Tx, agent: &Agent) -> Result<(), Error> {
-    if tx.read().count_open_asks_of_agent(agent.id).await? >= OPEN_ASKS {
+    check_count(tx.read().count_open_asks_of_agent(agent.id).await?)
+}
+
+/// Refuses one more ask to an agent that has this many open.
+pub(crate) fn check_count(open: usize) -> Result<(), Error> {
+    if open >= OPEN_ASKS {
         let message =
             format!("This agent has {OPEN_ASKS} open asks, which is the limit. Its owner must answer some first.");
         return Err(Failure::new(Reason::RateLimited, message).into());

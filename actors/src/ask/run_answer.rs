@@ -1,4 +1,4 @@
-//! Stores the answer to one or more calls of a tool, and what it means for later calls.
+//! Stores the answer to one or more calls, and what it means for later calls.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -29,9 +29,27 @@ pub(super) async fn answer_calls(
     call_waiting: bool,
     now: Timestamp,
 ) -> Result<Vec<Ask>, Error> {
+    let mut asks = with_further_asks(tx, first, &prepared.also, now).await?;
+    let tool_of = |ask: &Ask| ask.run().map(|run| run.tool_id);
+    let mut settled = Vec::new();
+    while let Some(tool) = asks.first().map(tool_of) {
+        let of_tool: Vec<_> = asks.extract_if(.., |ask| tool_of(ask) == tool).collect();
+        settled.extend(answer_tool(tx, agent, &of_tool, prepared, call_waiting.then_some(first.id), now).await?);
+    }
+    Ok(settled)
+}
+
+/// Answers calls of one tool. `awaited` is the ask that a client waits on.
+async fn answer_tool(
+    tx: &mut Tx,
+    agent: &Agent,
+    asks: &[Ask],
+    prepared: &Prepared,
+    awaited: Option<AskId>,
+    now: Timestamp,
+) -> Result<Vec<Ask>, Error> {
     let Answer { channel, allow, note, .. } = &prepared.answer;
-    let run = first.run().ok_or(Error::NotFound("call"))?;
-    let asks = with_further_asks(tx, first, &prepared.also, now).await?;
+    let run = asks.first().and_then(Ask::run).ok_or(Error::NotFound("call"))?;
     let mut approvals = tx.read().approvals(agent.id, run.tool_id).await?;
     if let Some(on) = prepared.ask_every_time {
         rule::set_ask_every_time(&mut approvals, on);
@@ -44,7 +62,7 @@ pub(super) async fn answer_calls(
     let once = is_once(run, &approvals, prepared)?;
 
     if prepared.only_reads {
-        store_only_reads(tx, &asks).await?;
+        store_only_reads(tx, asks).await?;
     }
 
     // Only the owner's own card shows what the server has changed, and only an answer without limits is for good.
@@ -53,7 +71,7 @@ pub(super) async fn answer_calls(
     }
 
     let mut yeses = HashMap::new();
-    for ask in &asks {
+    for ask in asks {
         let connection = ask.connection_id.ok_or(Error::NotFound("connection"))?;
         yeses.entry(ask.connection_id).or_insert_with(|| {
             let given = Given { ask_id: Some(ask.id), channel: channel.clone(), at: now };
@@ -67,13 +85,13 @@ pub(super) async fn answer_calls(
     tx.put_approvals(agent, run.tool_id, &approvals).await?;
 
     let mut settled = Vec::new();
-    for ask in &asks {
+    for ask in asks {
         let ending = Ending::Answered {
             allow: *allow,
             channel: channel.clone(),
             note: note.clone(),
             one_call: once,
-            call_waiting: call_waiting && ask.id == first.id,
+            call_waiting: awaited == Some(ask.id),
             yes: yeses.get(&ask.connection_id).cloned().flatten(),
         };
         settled.push(rows::settle(tx, ask, ending, now).await?.ok_or_else(|| no_longer_open(ask.id))?);
@@ -90,13 +108,18 @@ pub(super) async fn answer_calls(
 }
 
 async fn with_further_asks(tx: &mut Tx, first: &Ask, also: &[AskId], now: Timestamp) -> Result<Vec<Ask>, Error> {
-    let subject = |ask: &Ask| (ask.agent_id, ask.run().map(|run| run.tool_id));
+    let tool_of = |ask: &Ask| ask.run().map(|run| run.tool_id);
+    // A later script may have taken over some of a card's calls, so they need not be of the same script.
+    let shares_card = |ask: &Ask| {
+        ask.agent_id == first.agent_id && (tool_of(ask) == tool_of(first) || ask.script().and(first.script()).is_some())
+    };
     let mut asks = vec![first.clone()];
     let mut checked = HashMap::new();
     for id in also.iter().copied().filter(|id| *id != first.id).collect::<BTreeSet<_>>() {
-        let found = tx.read().ask(first.person_id, id).await?.filter(|ask| subject(ask) == subject(first));
-        let ask =
-            found.ok_or_else(|| Error::invalid("also", format!("{id} is no call of the same agent and tool.")))?;
+        let found = tx.read().ask(first.person_id, id).await?.filter(shares_card);
+        let ask = found.ok_or_else(|| {
+            Error::invalid("also", format!("{id} is no call of the same agent and tool, or of its script."))
+        })?;
         if !ask.is_open(now) || outdated_once(tx, &ask, &mut checked, now).await?.is_some() {
             return Err(no_longer_open(id));
         }

@@ -8,26 +8,38 @@ use graft_domain::{Ask, Timestamp};
 
 use super::message::{AskMessage, Waiter};
 use super::rows;
-use crate::adapter::message::WaitingCall;
+use crate::adapter::message::{ScriptCalls, WaitingCall};
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled};
 
 impl AgentHandle {
     /// Returns when the usual wait would end for a call that begins to wait now.
-    pub(crate) fn wait_deadline(&self) -> Timestamp {
+    pub fn wait_deadline(&self) -> Timestamp {
         self.system.now() + self.system.settings.approval_wait
     }
 
     /// Waits until the ask settles. If the wait ends first, the call stops with a link.
     pub(crate) async fn wait(&self, ask: Ask, until: Timestamp) -> Result<Arc<Ask>, Stop> {
-        if !self.try_step_aside() {
-            return Err(self.awaiting(Arc::new(ask)).await);
+        self.wait_with(ask, None, until).await
+    }
+
+    /// Works like [`Self::wait`]. If `script` is given, the card and the link are for all of those calls.
+    pub(crate) async fn wait_with(
+        &self,
+        ask: Ask,
+        script: Option<Arc<ScriptCalls>>,
+        until: Timestamp,
+    ) -> Result<Arc<Ask>, Stop> {
+        // No call inside a script waits for a person.
+        if self.script.is_some() || !self.try_step_aside() {
+            return Err(self.awaiting_with(Arc::new(ask), script).await);
         }
         let ended = self.cancelled.child_token();
         let _end = ended.clone().drop_guard();
         let mut call = WaitingCall {
             agent: Arc::clone(&self.agent),
             held_by: None,
+            script: script.clone(),
             handle: Arc::clone(&self.reply),
             ended: ended.clone(),
         };
@@ -71,7 +83,7 @@ impl AgentHandle {
                 self.step_back().await;
                 Ok(release)
             }
-            None => Err(self.awaiting(Arc::new(ask)).await),
+            None => Err(self.awaiting_with(Arc::new(ask), script).await),
         }
     }
 }

@@ -21,6 +21,8 @@ pub(super) struct Parts {
     documents: FairPool,
     /// The open streams, which hold a socket each for as long as their clients like.
     streams: FairPool,
+    /// Scripts wait for runs, so they must not take the places of runs.
+    scripts: FairPool,
     /// One run for each agent, however many the others have.
     pub(super) first_runs: FairPool,
     pub(super) further_runs: FairPool,
@@ -41,6 +43,7 @@ impl Budget {
             large_inputs: FairPool::new(6 * sixteenth, 21 * sixteenth / 4),
             documents: FairPool::new(3, 1),
             streams: FairPool::new((sockets * 3 / 4).max(1), (sockets / 4).min(1000)),
+            scripts: FairPool::new(64, 4),
             first_runs: FairPool::new(384, 1),
             further_runs: FairPool::new(128, 31),
             request_bodies: FairPool::new(2 * sixteenth, sixteenth),
@@ -73,6 +76,16 @@ impl Budget {
 
     pub(crate) async fn result(&self, agent: Option<AgentId>, bytes: usize) -> Reservation {
         self.0.results.take(agent, bytes * RESULT_COPIES).await
+    }
+
+    /// Waits for a worker in which to run a script.
+    pub(crate) async fn script(&self, agent: AgentId) -> Reservation {
+        self.0.scripts.take(Some(agent), 1).await
+    }
+
+    /// Waits for room for the large input of a script's call.
+    pub(crate) async fn script_input(&self, agent: AgentId, bytes: usize) -> Reservation {
+        self.0.large_inputs.take(Some(agent), bytes).await
     }
 
     /// Waits for a turn to fetch and read an OpenAPI document.

@@ -36,13 +36,17 @@ impl AgentHandle {
         let run = row.id;
         // A reply is owed from before a write leaves, so also if the vendor could not be reached.
         let may_owe_reply = row.requests.iter().any(RequestLine::is_write);
-        let is_lost = row.requests.iter().any(RequestLine::is_sent_write) && self.cancelled.is_cancelled();
-        if is_lost {
+        let has_written = row.requests.iter().any(RequestLine::is_sent_write);
+        let is_lost = has_written && self.cancelled.is_cancelled();
+        // A script's client gets its reply only later, and may be gone by then.
+        if is_lost || (has_written && self.script.is_some()) {
             let keep = async || {
                 let mut tx = system.store.begin(row.person_id).await?;
                 tx.put_activity(&row).await?;
                 tx.keep_result(row.person_id, run, &result).await?;
-                tx.mark_reply_lost(run, system.now()).await?;
+                if is_lost {
+                    tx.mark_reply_lost(run, system.now()).await?;
+                }
                 Ok(tx.commit().await?)
             };
             Box::pin(store_outcome(keep)).await;
@@ -52,7 +56,7 @@ impl AgentHandle {
             return Box::pin(self.take_owed_reply(owed, key)).await;
         }
         if may_owe_reply && !is_lost {
-            system.store.queue_reply_sent(run);
+            self.note_reply_sent(run, has_written);
         }
         match (stopped, result) {
             // After a write whose outcome is unknown, the call must not run again.
@@ -92,23 +96,33 @@ impl AgentHandle {
     /// Commits the transaction in which this process took on these runs' replies, and notes whether they are about to
     /// reach their client.
     pub(super) async fn hand_over(&self, tx: Tx, runs: &[ActivityId]) -> Result<(), Stop> {
-        let store = &self.system.store;
         let committed = tx.commit().await;
         if runs.is_empty() || (committed.is_ok() && !self.cancelled.is_cancelled()) {
-            runs.iter().for_each(|run| store.queue_reply_sent(*run));
+            runs.iter().for_each(|run| self.note_reply_sent(*run, true));
             return Ok(committed?);
         }
         // A commit that reports an error may have taken effect all the same.
+        self.mark_replies_lost(runs).await;
+        committed?;
+        Err(cancelled().into())
+    }
+
+    pub(crate) async fn mark_replies_lost(&self, runs: &[ActivityId]) {
         let mark_lost = async || {
-            let mut tx = store.begin(self.agent.person_id).await?;
+            let mut tx = self.system.store.begin(self.agent.person_id).await?;
             for run in runs {
                 tx.mark_reply_lost(*run, self.system.now()).await?;
             }
             Ok(tx.commit().await?)
         };
         Box::pin(store_outcome(mark_lost)).await;
-        committed?;
-        Err(cancelled().into())
+    }
+
+    /// A reply that goes to a script is still owed, until the script's own reply leaves.
+    fn note_reply_sent(&self, run: ActivityId, has_written: bool) {
+        if !(has_written && self.script.as_ref().is_some_and(|script| script.held.owe(run))) {
+            self.system.store.queue_reply_sent(run);
+        }
     }
 }
 

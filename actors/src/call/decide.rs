@@ -86,6 +86,10 @@ impl Deciding<'_> {
             run.request.explain_on(&mut facts);
         }
         let ask = run_ask(self.system, self.inputs, facts, self.now);
+        // The record of writes that have been sent must not wait for a script's end.
+        if call.is_in_script && !has_written {
+            return Ok(Decided::Unopened(Box::new(ask)));
+        }
         ask_rows::open(self.tx, &ask).await?;
         Ok(Decided::Watch { ask: Box::new(ask), is_repeat: false })
     }

@@ -62,6 +62,7 @@ pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview
         preview,
         asks_because: awaits_acceptance.then(|| UNSEEN.to_owned()),
         needs_own_answer: false,
+        script: None,
         call: CallProgress::default(),
     }
 }

@@ -102,6 +102,7 @@ impl AgentHandle {
                 let watcher = if is_repeat { Watcher::Repeat } else { Watcher::Original };
                 Box::pin(self.watch(*ask, watcher, until)).await
             }
+            Decided::Unopened(ask) => Err(Box::pin(self.hold_for_script(*ask, false)).await.unwrap_or_else(refused)),
             Decided::NeedsPreview | Decided::Again => Ok(None),
         }
     }
@@ -125,6 +126,7 @@ impl AgentHandle {
             preview: None,
             stopped_run,
             cancelled: self.cancelled.clone(),
+            is_in_script: self.script.is_some(),
         };
         let send = async |decision: &Decision| {
             self.system.agents.call(self.key(), |reply| AgentMessage::Decide(decision.clone(), reply)).await

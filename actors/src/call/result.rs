@@ -15,7 +15,7 @@ use crate::run::sent_before::count_of_writes;
 use crate::system::System;
 
 /// Returns the outcome of a call that asked and has ended.
-pub(super) async fn outcome_of(
+pub(crate) async fn outcome_of(
     system: &System,
     ask: &Ask,
     call: &CallProgress,

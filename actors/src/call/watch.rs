@@ -65,6 +65,9 @@ impl AgentHandle {
     pub(super) async fn watch(&self, mut ask: Ask, watcher: Watcher, until: Timestamp) -> Result<Option<Ran>, Stop> {
         loop {
             let _watching = self.admission.in_flight.watch(ask.id);
+            if ask.state == AskState::Open && self.script.is_some() {
+                return Err(self.hold_for_script(ask, true).await?);
+            }
             if ask.state == AskState::Open {
                 let stopped_before =
                     ask.run().and_then(|run| run.asks_because.clone().filter(|_| run.needs_own_answer));
@@ -117,7 +120,7 @@ impl AgentHandle {
 
     /// Waits a run's time limit for the call to start, and then for as long as a run can last. If it has not ended by
     /// then, or cannot start, the error reports its state.
-    async fn await_end(&self, mut ask: Ask) -> Result<Ask, Stop> {
+    pub(crate) async fn await_end(&self, mut ask: Ask) -> Result<Ask, Stop> {
         let system = &self.system;
         let Some(queue) = CallQueue::of(&ask).filter(|_| ask.call().is_some_and(|call| !call.state.has_ended())) else {
             return Ok(ask);

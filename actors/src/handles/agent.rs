@@ -14,6 +14,7 @@ use crate::adapter::message::ReplyHandle;
 use crate::agent::in_flight::{Admission, CallPlace, token_ended};
 use crate::budget::Reservation;
 use crate::error::Stop;
+use crate::script::held::ScriptCall;
 use crate::system::System;
 
 /// One authenticated agent. Its operations end in a value or a [`Stop`].
@@ -65,6 +66,8 @@ pub struct AgentHandle {
     pub(crate) cancelled: CancellationToken,
     pub(crate) reply: Arc<dyn ReplyHandle>,
     pub(crate) place: Option<Arc<CallPlace>>,
+    /// This is set on the handle of a call that a script makes.
+    pub(crate) script: Option<ScriptCall>,
 }
 
 impl AgentHandle {
@@ -108,7 +111,8 @@ impl AgentHandle {
 
     /// Returns a handle that counts as one of the agent's calls in flight, until its last clone is dropped.
     pub fn counted(mut self) -> Result<Self, Failure> {
-        if self.place.is_none() {
+        // A script's calls count as the script's one call, so that scripts cannot take the places that those need.
+        if self.place.is_none() && self.script.is_none() {
             self.place = Some(Arc::new(self.admission.in_flight.admit_call()?));
         }
         Ok(self)

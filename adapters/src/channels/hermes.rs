@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::adapter::{Adapter, ChannelError, Offers};
 use crate::mcp::CallStream;
 use crate::offer::Offer;
+use crate::script_wording::{fits_script_card, script_card};
 
 /// The adapter.
 #[derive(Clone, Copy, Debug)]
@@ -30,20 +31,25 @@ impl Adapter for Hermes {
         let shows_cards = call
             .handle::<CallStream>()
             .is_some_and(|stream| stream.shows_cards() && !accepts_by_itself(stream.client_name()));
-        (shows_cards && may_card(call.agent.cards, ask)).then_some(self.card_wait)
+        let asks = call.script.as_ref().map_or(std::slice::from_ref(ask), |script| &script.asks);
+        let fits = call.script.as_ref().is_none_or(|script| fits_script_card(&script.asks, &script.url));
+        (shows_cards && fits && asks.iter().all(|ask| may_card(call.agent.cards, ask))).then_some(self.card_wait)
     }
 
     async fn offer(&self, offer: Offer) -> Result<(), ChannelError> {
         if let Some(call) = offer.call.as_ref().filter(|call| call.held_by == Some(Self::NAME) && !call.has_ended())
             && let Some(stream) = call.handle::<CallStream>()
         {
-            stream.show_card(Self::NAME, offer.ask.id, offer.text(), call.clone())?;
+            let several = call.script.as_ref().filter(|script| script.asks.len() > 1);
+            let text = several.map_or_else(|| offer.text(), |script| script_card(&script.asks, &script.url));
+            stream.show_card(Self::NAME, offer.ask.id, text, call.clone())?;
         }
         Ok(())
     }
 
     fn judge_reply(&self, reply: &ClientReply) -> Option<bool> {
-        verdict(&reply.result, reply.after, self.card_wait).filter(|_| may_card(reply.agent.cards, &reply.ask))
+        let is_trusted = reply.also.iter().chain([&*reply.ask]).all(|ask| may_card(reply.agent.cards, ask));
+        verdict(&reply.result, reply.after, self.card_wait).filter(|_| is_trusted)
     }
 
     /// The call itself takes its card down, so that this comes before its result.

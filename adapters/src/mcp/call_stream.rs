@@ -69,7 +69,8 @@ impl CallStream {
         call: WaitingCall,
     ) -> Result<(), StoreError> {
         let client = &self.context.client;
-        let shown = ShownCard { channel, ask, id: cards::issue(client, channel, ask, "")?, text };
+        let script = call.script.as_ref().map(|script| script.id);
+        let shown = ShownCard { channel, ask, script, id: cards::issue(client, channel, (ask, script), "")?, text };
         if self.route == Route::Request {
             // A call waits on one ask at a time, so the ask of its last card has ended.
             self.take_shown().iter().for_each(|last| self.send(cards::withdrawal(last, "The ask has lapsed.")));

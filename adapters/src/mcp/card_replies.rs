@@ -4,16 +4,17 @@ use std::sync::Arc;
 
 use axum::response::sse::Event;
 use graft_actors::Stop;
-use graft_domain::{Ask, AskId, AskState, Failure, Reason};
+use graft_domain::{Ask, AskState, Failure, Reason};
 use graft_storage::StoreError;
 use serde_json::{Value, json};
 
 use super::call_stream::CallStream;
-use super::cards::{Card, dismissal, withdrawal};
+use super::cap::Cap;
+use super::cards::{Card, Resumption, dismissal, withdrawal};
 use super::client::Client;
 use super::refusal::HttpRefusal;
-use super::results::Output;
-use super::{results, sse};
+use super::results::{Output, Results};
+use super::sse;
 
 /// Takes a client's reply to a card. A reply that is not an answer ends the call's wait, on whichever node it waits.
 pub(super) async fn take_reply(client: &Client, id: &Value, result: Option<&Value>) -> Result<(), HttpRefusal> {
@@ -39,7 +40,7 @@ pub(super) async fn withdraw(client: &Client, stream: &CallStream) {
 
 /// Returns the result of a call whose stream was cut after its card, if `last_event` names such a card.
 pub(super) async fn resume(client: &Client, last_event: &str) -> Result<Option<Event>, StoreError> {
-    let Some((ask, call)) = client.door().unseal::<(AskId, Value)>(client.agent_id(), "resume", last_event) else {
+    let Some(Resumption { ask, call, script }) = client.door().unseal(client.agent_id(), "resume", last_event) else {
         return Ok(None);
     };
     // The old request is ended, in case Graft missed the cut. It must not collect a result that nobody reads.
@@ -47,16 +48,20 @@ pub(super) async fn resume(client: &Client, last_event: &str) -> Result<Option<E
         client.endpoint.signals.send(session.drop_signal(&call)).await;
     }
     let Some(ask) = client.handle.ask(ask).await? else { return Ok(None) };
-    let account = client.handle.account_among_several(&ask).await.ok().flatten().filter(|_| ask.run().is_some());
-    let outcome = match ask.state {
-        AskState::Open => Err(client.handle.awaiting(Arc::new(ask)).await),
-        _ if ask.run().is_some() => client.handle.collect(ask.id).await.map(Output::from),
-        AskState::Declined => Err(declined(&ask)),
-        AskState::Approved | AskState::Expired | AskState::Closed => {
+    let is_one_call = ask.run().is_some() && script.is_none();
+    let account = client.handle.account_among_several(&ask).await.ok().flatten().filter(|_| is_one_call);
+    let client_name = client.session.as_ref().map_or("", |session| &session.client_name);
+    let results = Results { caller: &client.handle, cap: Cap::of(client.handle.agent(), client_name) };
+    let outcome = match (ask.state, script) {
+        (_, Some(script)) => results.after_card(script, client.door().now()).await,
+        (AskState::Open, _) => Err(client.handle.awaiting(Arc::new(ask)).await),
+        _ if is_one_call => client.handle.collect(ask.id).await.map(Output::from),
+        (AskState::Declined, _) => Err(declined(&ask)),
+        (AskState::Approved | AskState::Expired | AskState::Closed, _) => {
             Err(Failure::new(Reason::Cancelled, INTERRUPTED).into())
         }
     };
-    let mut result = results::result_on(outcome, account.as_ref());
+    let mut result = results.make(outcome, account.as_ref()).await;
     result.result_type = None;
     Ok(Some(sse::message(json!({"jsonrpc": "2.0", "id": call, "result": result}).to_string())))
 }

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use axum::response::sse::Event;
 use graft_actors::Error;
-use graft_domain::{Ask, AskId, AskState, Timestamp};
+use graft_domain::{Ask, AskId, AskState, ScriptId, Timestamp};
 use graft_storage::{Signal, StoreError};
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::client::Client;
@@ -18,31 +19,55 @@ use super::sse;
 pub(super) struct ShownCard {
     pub(super) channel: &'static str,
     pub(super) ask: AskId,
+    /// The card shows all the open calls of this script.
+    pub(super) script: Option<ScriptId>,
     pub(super) id: String,
     pub(super) text: String,
 }
 
 /// What a card's id holds.
+#[derive(Deserialize)]
 pub(super) struct Card {
     channel: String,
     ask: AskId,
-    left_at: Timestamp,
+    left_at_millis: i64,
+    #[serde(default)]
+    pub(super) script: Option<ScriptId>,
+}
+
+/// What the id of a card's event holds.
+#[derive(Deserialize)]
+pub(super) struct Resumption {
+    pub(super) ask: AskId,
+    /// The id of the request that waited.
+    pub(super) call: Value,
+    #[serde(default)]
+    pub(super) script: Option<ScriptId>,
 }
 
 /// Makes a new card's id. If the reply will come with a retry of the call, `call` binds the id to that call.
-pub(super) fn issue(client: &Client, channel: &str, ask: AskId, call: &str) -> Result<String, StoreError> {
-    client.door().seal(client.agent_id(), &format!("card {call}"), &(channel, ask, client.door().now().millis()))
+pub(super) fn issue(
+    client: &Client,
+    channel: &str,
+    (ask, script): (AskId, Option<ScriptId>),
+    call: &str,
+) -> Result<String, StoreError> {
+    client.door().seal(
+        client.agent_id(),
+        &format!("card {call}"),
+        &(channel, ask, client.door().now().millis(), script),
+    )
 }
 
 impl Card {
     pub(super) fn open(client: &Client, id: &str, call: &str) -> Option<Self> {
-        let (channel, ask, millis) = client.door().unseal(client.agent_id(), &format!("card {call}"), id)?;
-        Some(Self { channel, ask, left_at: Timestamp::from_millis(millis) })
+        client.door().unseal(client.agent_id(), &format!("card {call}"), id)
     }
 
     /// Passes the reply to the card's channel, which judges it, and gives the ask as it then stands.
     pub(super) async fn reply(&self, client: &Client, reply: &Value, with_call: bool) -> Result<Ask, Error> {
-        let ask = client.handle.pass_reply(&self.channel, self.ask, reply, self.left_at, with_call).await?;
+        let left_at = Timestamp::from_millis(self.left_at_millis);
+        let ask = client.handle.pass_reply(&self.channel, (self.ask, self.script), reply, left_at, with_call).await?;
         let is_overdue = ask.state == AskState::Open && !ask.is_open(client.door().now());
         Ok(if is_overdue { Ask { state: AskState::Expired, ..ask } } else { ask })
     }
@@ -62,7 +87,7 @@ pub(super) fn request(client: &Client, card: &ShownCard, call: &Value) -> Result
     request["jsonrpc"] = json!("2.0");
     request["id"] = json!(card.id);
     Ok(sse::message(request.to_string())
-        .id(client.door().seal(client.agent_id(), "resume", &(card.ask, call))?)
+        .id(client.door().seal(client.agent_id(), "resume", &(card.ask, call, card.script))?)
         .retry(RESUME_AFTER))
 }
 

@@ -4,7 +4,7 @@ use std::env;
 use std::sync::Arc;
 
 use graft_actors::{Error, Stop};
-use graft_domain::{Ask, AskState, Digest, Failure};
+use graft_domain::{Ask, AskState, Digest, Failure, ScriptId};
 use http::request::Parts;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, Implementation, InputRequiredResult, ListToolsResult,
@@ -17,14 +17,15 @@ use tracing::Instrument as _;
 
 use super::arguments::Arguments;
 use super::call_stream::{CallStream, Route};
+use super::cap::Cap;
 use super::card_replies::{declined, withdraw};
 use super::cards::{Card, ShownCard};
 use super::client::{Client, Context, FIRST_STATELESS};
 use super::listen::{Baseline, ToolWatch};
-use super::results::Output;
+use super::results::Results;
 use super::sessions::declares_forms;
 use super::tools::ToolCall;
-use super::{cards, results, tools};
+use super::{cards, tools};
 
 pub(super) struct Handler;
 
@@ -54,48 +55,55 @@ impl ServerHandler for Handler {
         let client = &context.client;
         let mut route = route(context, &request);
         let call = if route == Route::InputRequest { fingerprint(&params) } else { String::new() };
-        let mut carded_call = None;
-        if route == Route::InputRequest
-            && let Some(ask) = take_input(client, &params, &call).await?
-        {
-            let ask = match ask {
-                Ok(ask) => ask,
-                Err(error) => return Ok(results::result(Err(error.into())).into()),
-            };
-            match ask.state {
-                AskState::Open => route = Route::LinkAtOnce,
-                // A no to `acquire` is reported here, because it is not remembered and the call would only ask again.
-                AskState::Declined if ask.run().is_none() => return Ok(results::result(Err(declined(&ask))).into()),
-                _ => {}
-            }
-            // The retry belongs to the card's own call, so a standing yes must not send it as a new call.
-            carded_call = ask.run().map(|_| ask.id);
-        }
         let client_name = match &client.session {
             Some(session) => session.client_name.clone(),
             None => request.client_info().map(|info| info.name).unwrap_or_default(),
         };
+        let cap = Cap::of(client.handle.agent(), &client_name);
+        let results = Results { caller: &client.handle, cap };
+        let mut carded_call = None;
+        if route == Route::InputRequest
+            && let Some((script, ask)) = take_input(client, &params, &call).await?
+        {
+            let ask = match ask {
+                Ok(ask) => ask,
+                Err(error) => return Ok(results.make(Err(error.into()), None).await.into()),
+            };
+            match ask.state {
+                AskState::Open => route = Route::LinkAtOnce,
+                // A no to `acquire` is reported here, because it is not remembered and the call would only ask again.
+                AskState::Declined if ask.run().is_none() => {
+                    return Ok(results.make(Err(declined(&ask)), None).await.into());
+                }
+                _ => {}
+            }
+            // The retry belongs to the card's own call, so a standing yes must not send it as a new call.
+            carded_call = ask.run().map(|_| (ask.id, script));
+        }
         let progress = request.meta.get_progress_token().map(|token| json!(token));
         let stream = Arc::new(CallStream::new(context.clone(), route, client_name, json!(request.id), progress));
         let caller = client.handle.for_call(context.over.clone(), stream.clone());
         let arguments = Arguments(params.arguments.unwrap_or_default());
         let outcome = async {
-            let tool_call = ToolCall { caller: caller.counted()?, stream: &stream };
+            let tool_call = ToolCall { caller: caller.counted()?, stream: &stream, cap };
             match carded_call {
-                Some(ask) => Box::pin(tool_call.caller.collect(ask)).await.map(Output::from),
+                Some((_, Some(script))) => Box::pin(tool_call.results().after_card(script, client.door().now())).await,
+                Some((ask, None)) => Box::pin(tool_call.after_card(ask, &params.name, &arguments)).await,
                 None => tool_call.dispatch(&params.name, arguments).await,
             }
         };
         let outcome = outcome.instrument(context.span.clone()).await;
         client.door().metrics().count_call(&outcome);
+        let is_awaited = |card: &ShownCard| match &outcome {
+            Err(Stop::Awaiting { ask, .. }) => card.ask == ask.id,
+            outcome => outcome.is_ok() && card.script.is_some(),
+        };
         if route == Route::Request {
             withdraw(client, &stream).await;
-        } else if let Err(Stop::Awaiting { ask, .. }) = &outcome
-            && let Some(card) = stream.take_shown().into_iter().find(|card| card.ask == ask.id)
-        {
+        } else if let Some(card) = stream.take_shown().into_iter().find(is_awaited) {
             return Ok(input_required(client, &card, &call).map_err(internal)?.into());
         }
-        Ok(results::result_on(outcome, stream.account()).into())
+        Ok(results.make(outcome, stream.account()).await.into())
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -140,23 +148,26 @@ fn fingerprint(params: &CallToolRequestParams) -> String {
     Digest::of_json(&json!([params.name, params.arguments.clone().unwrap_or_default()])).to_string()
 }
 
-/// Takes the reply that a retry brings, if it brings one, and gives its card's ask as it then stands.
+/// Takes the reply that a retry brings, if it brings one, and gives its card's script, and its ask as it then stands.
 async fn take_input(
     client: &Client,
     params: &CallToolRequestParams,
     call: &str,
-) -> Result<Option<Result<Ask, Error>>, ErrorData> {
+) -> Result<Option<(Option<ScriptId>, Result<Ask, Error>)>, ErrorData> {
     let Some(state) = &params.request_state else { return Ok(None) };
     let card = Card::open(client, state, call)
         .ok_or_else(|| ErrorData::invalid_params("This requestState was not issued for this call.", None))?;
     let Some(reply) = params.input_responses.as_ref().and_then(|replies| replies.get(INPUT)) else { return Ok(None) };
-    Ok(Some(card.reply(client, reply, true).await))
+    Ok(Some((card.script, card.reply(client, reply, true).await)))
 }
 
 fn input_required(client: &Client, card: &ShownCard, call: &str) -> Result<InputRequiredResult, Failure> {
     let requests: Value = json!({ INPUT: cards::elicitation(&card.text) });
     let requests = serde_json::from_value(requests).map_err(Failure::internal)?;
-    Ok(InputRequiredResult::new(Some(requests), Some(cards::issue(client, card.channel, card.ask, call)?)))
+    Ok(InputRequiredResult::new(
+        Some(requests),
+        Some(cards::issue(client, card.channel, (card.ask, card.script), call)?),
+    ))
 }
 
 fn internal(failure: Failure) -> ErrorData {
@@ -166,4 +177,5 @@ fn internal(failure: Failure) -> ErrorData {
 /// The key of a card among a result's input requests.
 const INPUT: &str = "approval";
 const INSTRUCTIONS: &str = "Graft lets you use your owner's accounts without holding their keys. Start with find_tool. \
+    Use run_tool with fields for one call, and run_script for many. \
     Reads run at once; a write may first need your owner's yes, and Graft then sends it.";

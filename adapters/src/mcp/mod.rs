@@ -6,17 +6,22 @@
 
 mod arguments;
 mod call_stream;
+mod cap;
 mod card_replies;
 mod cards;
 mod client;
 mod envelope;
 mod exchange;
+mod fields;
 mod handler;
 mod intake;
+mod json_parts;
 mod list_changes;
 mod listen;
+mod paging;
 mod refusal;
 mod results;
+mod script_report;
 mod sessions;
 mod signals;
 mod sse;

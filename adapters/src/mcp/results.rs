@@ -1,12 +1,13 @@
 //! The one place that turns an outcome into a tool's result.
 
-use graft_actors::{Ran, Stop};
-use graft_domain::{ConnectionId, Failure};
+use graft_actors::{AgentHandle, Ran, Stop};
+use graft_domain::{ConnectionId, Failure, Harness, ResultId};
+use graft_proxy::off_runtime;
+use graft_toolbox::shape;
 use rmcp::model::{CallToolResult, ContentBlock};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-/// The longest result, in characters. A common harness cuts at 64,000.
-pub(super) const MOST_CHARS: usize = 60_000;
+use super::cap::Cap;
 
 /// What a tool answers: compact JSON, and perhaps a note for the agent.
 pub(super) struct Output {
@@ -15,14 +16,24 @@ pub(super) struct Output {
 }
 
 impl Output {
+    pub(super) fn of_json(json: String) -> Self {
+        Self { json, note: None }
+    }
+
     pub(super) fn with_note(self, note: impl Into<String>) -> Self {
         Self { note: Some(note.into()), ..self }
+    }
+
+    /// Adds a sentence to the note.
+    pub(super) fn and_note(mut self, sentence: &str) -> Self {
+        let note = self.note.take().map_or_else(|| sentence.to_owned(), |note| format!("{note} {sentence}"));
+        self.with_note(note)
     }
 }
 
 impl From<Value> for Output {
     fn from(value: Value) -> Self {
-        Self { json: value.to_string(), note: None }
+        Self::of_json(value.to_string())
     }
 }
 
@@ -39,35 +50,115 @@ impl From<Ran> for Output {
     }
 }
 
-pub(super) fn result(outcome: Result<Output, Stop>) -> CallToolResult {
-    result_on(outcome, None)
+/// Makes results for one agent. What does not fit in its cap is kept for `read_result`.
+#[derive(Clone, Copy)]
+pub(super) struct Results<'a> {
+    pub(super) caller: &'a AgentHandle,
+    pub(super) cap: Cap,
 }
 
-/// Makes a result that names the account of its call, if one is given. A tool's own value is never changed, so there
-/// the account starts the note.
-pub(super) fn result_on(outcome: Result<Output, Stop>, account: Option<&(ConnectionId, String)>) -> CallToolResult {
-    let Output { json, note } = match outcome {
-        Ok(Output { json, note }) => {
-            let named = account.map(|(id, name)| format!("Account: {} (connectionId {id}).", json!(name)));
-            let notes: Vec<_> = named.into_iter().chain(note).collect();
-            Output { json, note: (!notes.is_empty()).then(|| notes.join(" ")) }
-        }
-        Err(stop) => {
-            let is_error = matches!(stop, Stop::Failed(_));
-            let mut status = status(stop);
-            // A failure that tells of an earlier call has that call's account already.
-            if let Some((id, name)) = account.filter(|_| status.get("account").is_none()) {
-                status["account"] = json!({"connectionId": id, "displayName": name});
+impl Results<'_> {
+    /// Makes a result that names the account of its call, if one is given. A tool's own value is never changed, so
+    /// there the account starts the note.
+    pub(super) async fn make(
+        self,
+        outcome: Result<Output, Stop>,
+        account: Option<&(ConnectionId, String)>,
+    ) -> CallToolResult {
+        let output = match outcome {
+            Ok(output) => output,
+            Err(stop) => {
+                let is_error = matches!(stop, Stop::Failed(_));
+                let mut status = status(stop);
+                // A failure that tells of an earlier call has that call's account already.
+                if let Some((id, name)) = account.filter(|_| status.get("account").is_none()) {
+                    status["account"] = json!({"connectionId": id, "displayName": name});
+                }
+                let content = vec![ContentBlock::text(Box::pin(self.fit_status(status)).await)];
+                return if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) };
             }
-            if is_error {
-                return CallToolResult::error(vec![ContentBlock::text(status.to_string())]);
-            }
-            status.into()
+        };
+        let named = account.map(|(id, name)| format!("Account: {} (connectionId {id}).", json!(name)));
+        let mut note = named.into_iter().chain(output.note).collect::<Vec<_>>().join(" ");
+        let mut json = output.json;
+        if self.cap.cost(&json) + self.cap.cost(&note) > self.cap.chars {
+            note = Box::pin(self.fit_note(note)).await;
+            json = Box::pin(self.fit_value(json, self.cap.chars - self.cap.cost(&note))).await;
         }
-    };
-    let json = within_limit(json);
-    let note = note.map(|note| head(&note, MOST_CHARS + NOTE_ROOM - json.len().min(MOST_CHARS)).to_owned());
-    CallToolResult::success([json].into_iter().chain(note).map(ContentBlock::text).collect())
+        let texts = [json].into_iter().chain(Some(note).filter(|note| !note.is_empty()));
+        CallToolResult::success(texts.map(ContentBlock::text).collect())
+    }
+
+    /// Keeps JSON for `read_result`. If that fails, the agent still gets the start of what its call returned.
+    pub(super) async fn keep(self, json: String) -> Option<ResultId> {
+        let id = ResultId::generate();
+        self.caller.keep_result(id, json).await.ok().map(|()| id)
+    }
+
+    /// Describes JSON by its fields and types, and hands the JSON back.
+    pub(super) async fn shape(self, json: String) -> (String, String) {
+        let room = SHAPE_CHARS.min(self.cap.chars / 8);
+        let (shape, json) = off_runtime(json.len(), move || (shape::of_json(json.as_bytes(), room), json)).await;
+        (self.cap.head(&shape.unwrap_or_default(), 2 * room).to_owned(), json)
+    }
+
+    /// Returns the value if it costs at most `room`, and otherwise its start, its shape and where the rest is.
+    pub(super) async fn fit_value(self, json: String, room: usize) -> String {
+        if self.cap.cost(&json) <= room {
+            return json;
+        }
+        let mut cut = json!({"truncated": true, "head": self.cap.head(&json, HEAD_CHARS.min(room / 4))});
+        let length = json.chars().count();
+        let (shape, json) = self.shape(json).await;
+        let kept = self.keep(json).await;
+        let advice = match kept {
+            Some(_) => {
+                "read_result with this resultId reads it without a new call: pass only the fields that you need."
+            }
+            None => "Graft could not keep the rest, so ask for less: a page, a filter or fewer fields.",
+        };
+        cut["note"] = format!(
+            "The call succeeded, but its result has {length} characters, and `head` is only their start. {advice} \
+             Do not repeat a write. Its shape: {shape}"
+        )
+        .into();
+        if let Some(id) = kept {
+            cut["resultId"] = json!(id);
+        }
+        cut.to_string()
+    }
+
+    async fn fit_note(self, note: String) -> String {
+        if self.cap.cost(&note) <= self.cap.chars / 4 {
+            return note;
+        }
+        let kept = self.keep(json!(note).to_string()).await;
+        let rest = kept.map(|id| format!(" read_result with the resultId {id} gives this whole note."));
+        format!("{}…{}", self.cap.head(&note, self.cap.chars / 4), rest.unwrap_or_default())
+    }
+
+    /// Cuts a long message, and leaves out the fields that do not fit, so that the JSON itself is never cut.
+    async fn fit_status(self, status: Value) -> String {
+        let whole = status.to_string();
+        let Value::Object(fields) = status else { return whole };
+        if self.cap.fits(&whole) {
+            return whole;
+        }
+        let mut room = self.cap.chars - FRAME;
+        let mut cut = Map::new();
+        for (name, mut value) in fields {
+            if let Some(message) = value.as_str().filter(|_| name == "message") {
+                value = self.cap.head(message, self.cap.chars / 3).into();
+            }
+            if let Some(left) = room.checked_sub(self.cap.cost(&json!({&name: &value}).to_string())) {
+                room = left;
+                cut.insert(name, value);
+            }
+        }
+        cut.insert("truncated".to_owned(), true.into());
+        cut.extend(self.keep(whole).await.map(|id| ("resultId".to_owned(), json!(id))));
+        Value::Object(cut).to_string()
+    }
 }
 
 /// Returns the JSON for a call that ended without a value.
@@ -75,7 +166,7 @@ pub(super) fn stopped(stop: Stop) -> String {
     status(stop).to_string()
 }
 
-fn status(stop: Stop) -> Value {
+pub(super) fn status(stop: Stop) -> Value {
     match stop {
         Stop::Failed(failure) => failed(failure),
         Stop::Awaiting { ask, url, message } => json!({
@@ -103,84 +194,23 @@ fn declined(message: String, note: Option<String>, url: Option<String>) -> Value
     declined
 }
 
-/// Returns a failure's JSON. Help that does not fit is left out, so that the JSON is never cut.
 fn failed(failure: Failure) -> Value {
-    let message = head(&failure.message, MOST_CHARS / 4);
-    let mut failed = json!({"status": "failed", "reason": failure.reason, "message": message});
-    let mut room = MOST_CHARS * 3 / 4 - FRAME;
+    let mut failed = json!({"status": "failed", "reason": failure.reason, "message": failure.message});
     for (field, value) in *failure.help {
-        match room.checked_sub(field.len() + 4 + value.to_string().chars().count()) {
-            Some(left) if failed.get(&field).is_none() => (room, failed[field]) = (left, value),
-            Some(_) => {}
-            None => failed["truncated"] = true.into(),
+        if failed.get(&field).is_none() {
+            failed[field] = value;
         }
     }
     failed
 }
 
-fn within_limit(json: String) -> String {
-    if fits(&json) {
-        return json;
-    }
-    let note = format!(
-        "The call succeeded, but its result has {} characters and the limit is {MOST_CHARS}. `head` is the start of its \
-         JSON. To read more, ask for less at a time: a page, a filter or fewer fields. Do not repeat a write.",
-        json.chars().count()
-    );
-    json!({"truncated": true, "head": head(&json, MOST_CHARS - FRAME), "note": note}).to_string()
-}
-
-pub(super) fn fits(json: &str) -> bool {
-    json.len() <= MOST_CHARS || json.chars().nth(MOST_CHARS).is_none()
-}
-
 /// The longest start of `text` that takes at most `room` characters inside a JSON string.
 pub(super) fn head(text: &str, room: usize) -> &str {
-    let mut used = 0;
-    let overflows = |c: char| {
-        used += match c {
-            '"' | '\\' | '\n' | '\r' | '\t' => 2,
-            ..' ' => 6,
-            _ => c.len_utf16(),
-        };
-        used > room
-    };
-    &text[..text.find(overflows).unwrap_or(text.len())]
+    Cap::new(Harness::Other, room).head(text, room)
 }
 
 /// This many characters are left free for the JSON fields around a long text.
 pub(super) const FRAME: usize = 500;
-/// A note may add this many characters to the longest result.
-const NOTE_ROOM: usize = 3000;
-
-#[cfg(test)]
-mod tests {
-    use graft_storage::Reason;
-
-    use super::*;
-
-    #[test]
-    fn a_result_is_cut_only_past_the_limit_and_then_fits_it() {
-        let exact = json!("é".repeat(MOST_CHARS - 2)).to_string();
-        assert_eq!(within_limit(exact.clone()), exact);
-        for unit in ["é", "\"", "😀"] {
-            let whole = json!(unit.repeat(MOST_CHARS - 1)).to_string();
-            let cut = within_limit(whole.clone());
-            assert!(cut.encode_utf16().count() <= MOST_CHARS);
-            let cut: Value = serde_json::from_str(&cut).unwrap();
-            assert_eq!(cut["truncated"], true);
-            assert!(whole.starts_with(cut["head"].as_str().unwrap()));
-        }
-    }
-
-    #[test]
-    fn a_huge_failure_keeps_its_reason_and_the_help_that_fits() {
-        let huge = "\u{1}".repeat(MOST_CHARS);
-        let failure = Failure::new(Reason::ToolThrew, &huge).with("body", huge).with("status", 500).with("line", 3);
-        let text = failed(failure).to_string();
-        assert!(fits(&text));
-        let failed: Value = serde_json::from_str(&text).unwrap();
-        assert_eq!((&failed["status"], &failed["reason"]), (&json!("failed"), &json!("tool_threw")));
-        assert_eq!((&failed["line"], &failed["truncated"]), (&json!(3), &json!(true)));
-    }
-}
+/// The start of a long result is there to show what its values look like, so it need not fill the cap.
+const HEAD_CHARS: usize = 1500;
+const SHAPE_CHARS: usize = 1200;

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::response::NoContent;
-use graft_actors::AgentChange;
+use graft_actors::{AgentChange, checked_result_cap};
 use graft_storage::{AgentId, Cards, Harness, Scope};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -72,6 +72,10 @@ async fn get_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<A
 struct AgentEdit {
     name: Option<String>,
     cards: Option<Cards>,
+    /// The most characters in one result, from 4,000 to 1,000,000. Null leaves it to the harness.
+    #[serde(default, rename = "resultCap", deserialize_with = "wakes::present")]
+    #[schema(value_type = Option<usize>)]
+    result_cap: Option<Option<usize>>,
     /// `"all"`, a list of connection ids, or `{"allBut": [ids]}`.
     #[schema(value_type = Option<Value>)]
     scope: Option<Scope>,
@@ -81,7 +85,7 @@ struct AgentEdit {
     wake: Option<Option<WakeEdit>>,
 }
 
-/// Change an agent's name, cards, scope or wake
+/// Change an agent's name, cards, cap on results, scope or wake
 #[utoipa::path(patch, path = "/agents/{id}", tag = "agents", request_body = AgentEdit,
     responses((status = 200, body = AgentWithWake)))]
 async fn change_agent(
@@ -90,20 +94,25 @@ async fn change_agent(
     JsonBody(edit): JsonBody<AgentEdit>,
 ) -> Reply<AgentWithWake> {
     let mut agent = me.agent(id).await?;
-    // Only the wake, the scope and the name can be refused. The first two are checked here and the name is the first
-    // change, so a refused request changes nothing.
+    // Only the wake, the cap, the scope and the name can be refused. The name is the first change and the others are
+    // checked here, so a refused request changes nothing.
     let wake = match &edit.wake {
         Some(Some(wake)) => Some(wake.check(&me, id).await?),
         _ => None,
     };
+    let cap = edit.result_cap.map(checked_result_cap).transpose()?;
     if let Some(scope) = &edit.scope {
         let owned = me.read().connections(me.person()).await?;
         if let Some(id) = scope.listed().find(|id| !owned.iter().any(|connection| connection.id == *id)) {
             return Err(Problem::invalid(format!("There is no connection {id}.")).with("field", "scope"));
         }
     }
-    let changes =
-        [edit.name.map(AgentChange::Rename), edit.scope.map(AgentChange::Scope), edit.cards.map(AgentChange::Cards)];
+    let changes = [
+        edit.name.map(AgentChange::Rename),
+        edit.scope.map(AgentChange::Scope),
+        edit.cards.map(AgentChange::Cards),
+        cap.map(AgentChange::ResultCap),
+    ];
     for change in changes.into_iter().flatten() {
         agent = me.change_agent(id, change).await?;
     }

@@ -40,7 +40,7 @@ impl WakeEdit {
 }
 
 /// Tells a field that is null from one that is absent.
-pub(super) fn present<'de, D: Deserializer<'de>>(field: D) -> Result<Option<Option<WakeEdit>>, D::Error> {
+pub(super) fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) -> Result<Option<Option<T>>, D::Error> {
     Option::deserialize(field).map(Some)
 }
 

@@ -84,7 +84,7 @@ async fn go_on(viewer: Viewer, At(id): At<AskId>) -> Result<Response, PageError>
     Ok(done(&format!("/pending/{id}"), "The held calls go on."))
 }
 
-/// Cancels one call of the card, or each that has not been sent.
+/// Cancels one call of the card, or each that has not been sent. On a script's card, that is each of every tool.
 async fn cancel(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Response, PageError> {
     let chosen: Option<AskId> = form.parsed("call")?;
     let calls = viewer.read().calls_settled_with(&find(&viewer, id).await?).await?;

@@ -14,6 +14,9 @@ pub struct Agent {
     pub name: String,
     pub harness: Harness,
     pub cards: Cards,
+    /// The most characters in one result, if the owner has set it. Otherwise the harness decides.
+    #[serde(default)]
+    pub result_cap: Option<usize>,
     /// The agent may use only these connections.
     pub scope: Scope,
     /// The agent may acquire and publish tools against these connections.
@@ -22,7 +25,7 @@ pub struct Agent {
     pub revoked_at: Option<Timestamp>,
 }
 
-/// The program that runs an agent. It picks the first card setting and the set-up snippet.
+/// The program that runs an agent. It picks the first card setting, the cap on a result and the set-up snippet.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Harness {
@@ -40,7 +43,22 @@ impl Harness {
             Self::OpenClaw | Self::Other => Cards::Off,
         }
     }
+
+    /// The most characters in one result, unless the owner sets another cap.
+    ///
+    /// With their smallest models, Hermes cuts a result at 38,400 characters and OpenClaw at 16,000. Both count the
+    /// text that they put around it.
+    pub fn default_result_cap(self) -> usize {
+        match self {
+            Self::Hermes => 36_000,
+            Self::OpenClaw => 14_000,
+            Self::Other => 60_000,
+        }
+    }
 }
+
+/// The caps on a result that an owner may set. A link and its message must fit in the smallest.
+pub const RESULT_CAPS: std::ops::RangeInclusive<usize> = 4_000..=1_000_000;
 
 /// Which asks the holder of the agent's token is trusted to report a button for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -10,7 +10,7 @@ use super::preview::Preview;
 use super::tool::Author;
 use crate::digest::Digest;
 use crate::effect::{Label, Methods};
-use crate::id::{AgentId, AskId, ConnectionId, PersonId, ToolId};
+use crate::id::{AgentId, AskId, ConnectionId, PersonId, ScriptId, ToolId};
 use crate::time::Timestamp;
 
 /// A durable question from an agent to the person who owns it, with the facts that it shows.
@@ -50,6 +50,11 @@ impl Ask {
             Question::Run(facts) => Some(facts),
             _ => None,
         }
+    }
+
+    /// The script that made a `run` ask's call, if one did.
+    pub fn script(&self) -> Option<ScriptId> {
+        self.run()?.script
     }
 
     /// What has become of a `run` ask's call.
@@ -141,6 +146,24 @@ pub struct RunFacts {
     pub needs_own_answer: bool,
     #[serde(default)]
     pub call: CallProgress,
+    /// The calls of one script share a card. They are all stored at once, so none is ever added to them.
+    #[serde(default)]
+    pub script: Option<ScriptId>,
+}
+
+/// Splits calls by their tool and connection. Destructive ones come first, and otherwise the order is kept.
+pub fn by_tool(calls: &[Ask]) -> Vec<Vec<&Ask>> {
+    let subject = |ask: &Ask| (ask.run().map(|run| run.tool_id), ask.connection_id);
+    let mut parts: Vec<Vec<&Ask>> = Vec::new();
+    for ask in calls {
+        match parts.iter_mut().find(|part| subject(part[0]) == subject(ask)) {
+            Some(part) => part.push(ask),
+            None => parts.push(vec![ask]),
+        }
+    }
+    let is_destructive = |ask: &&Ask| ask.run().is_some_and(|run| run.methods.label() == Label::Destructive);
+    parts.sort_by_key(|part| !part.iter().any(is_destructive));
+    parts
 }
 
 /// New code for a tool, on whose current code other agents have a yes.

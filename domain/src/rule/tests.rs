@@ -80,6 +80,7 @@ impl World {
             preview: Preview::default(),
             asks_because: None,
             needs_own_answer: false,
+            script: None,
             author: Default::default(),
             call: CallProgress::default(),
         };

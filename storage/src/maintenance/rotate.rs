@@ -153,6 +153,7 @@ const SEALED_COLUMNS: &[SealedColumn] = &[
     SealedColumn { table: "wakes", column: "sealed", kind: "wake" },
     SealedColumn { table: "activity", column: "sealed", kind: "activity" },
     SealedColumn { table: "activity", column: "sealed_result", kind: "result" },
+    SealedColumn { table: "kept_results", column: "sealed", kind: "kept" },
 ];
 
 #[cfg(test)]

@@ -65,9 +65,10 @@ impl Tx {
         self.execute(sql!("UPDATE agents SET deleted_at = $2 WHERE id = $1", agent.id, now)).await.map(drop)
     }
 
-    /// Replaces an agent's token, or leaves it with none.
+    /// Replaces an agent's token, or leaves it with none. The results that were kept for the old one are deleted.
     pub async fn set_agent_token(&mut self, agent: &Agent, token: Option<&Digest>) -> Result<(), StoreError> {
         self.changed(Change::Agent(agent.person_id, agent.id));
+        self.delete_kept_results(agent.id).await?;
         self.execute(sql!("UPDATE agents SET token_hash = $2 WHERE id = $1", agent.id, token)).await.map(drop)
     }
 

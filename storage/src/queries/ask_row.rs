@@ -38,7 +38,7 @@ impl Tx {
 pub(crate) fn update(ask: &Ask) -> Result<Sql, StoreError> {
     let call = ask.call();
     let update = "UPDATE asks SET state = $2, connection_id = $3, record = $4,
-        call_state = $5, pending_until = $6, blocks_until = $7";
+        call_state = $5, pending_until = $6, blocks_until = $7, script_id = $8";
     Ok(sql!(
         update,
         ask.id,
@@ -48,6 +48,7 @@ pub(crate) fn update(ask: &Ask) -> Result<Sql, StoreError> {
         call.map(|call| call.state.to_string()),
         call_life::pending_until(ask),
         call.and_then(call_life::blocks_until),
+        ask.script(),
     )
     .then_if(", spent = ", call.map(|call| i64::from(!is_unannounced(call)))))
 }

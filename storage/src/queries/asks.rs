@@ -117,8 +117,8 @@ impl Tx {
             self.changed(Change::Approvals(ask.person_id, ask.agent_id));
         }
         let insert = "INSERT INTO asks (id, person_id, agent_id, connection_id, tool_id, question_key, call_key, state,
-            spent, expires_at, record, sealed, call_state, pending_until)
-            VALUES ($1, $2, $3, $4, $5, $6, $7, 'open', $8, $9, $10, $11, $12, $13)";
+            spent, expires_at, record, sealed, call_state, pending_until, script_id)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, 'open', $8, $9, $10, $11, $12, $13, $14)";
         let run = ask.run();
         let call_key =
             run.map_or_else(|| ask.key.clone(), |run| rule::call_key(run.tool_id, ask.connection_id, &run.input));
@@ -136,7 +136,8 @@ impl Tx {
             ask_row::clear_record(ask)?,
             self.seal_ask(ask)?,
             run.map(|run| run.call.state.to_string()),
-            call_life::pending_until(ask)
+            call_life::pending_until(ask),
+            ask.script()
         );
         self.execute(insert).await.map(drop)
     }

@@ -1,5 +1,7 @@
 //! Finds run asks by what has become of their calls.
 
+use std::collections::HashSet;
+
 use super::ask_row;
 use crate::db::sql;
 use crate::{
@@ -14,13 +16,16 @@ impl Reader<'_> {
     }
 
     /// The ids of an agent's calls that may be open or uncollected: those that have ended first, then by age.
+    /// One of a script's calls stands for them all.
     pub async fn pending_call_ids(self, agent: AgentId, now: Timestamp) -> Result<Vec<AskId>, StoreError> {
         let select = "SELECT id, record FROM asks WHERE agent_id = $1 AND pending_until > $2
             ORDER BY call_state IN ('waiting', 'queued', 'running'), id";
         let mut ids = Vec::new();
+        let mut scripts = HashSet::new();
         for row in self.rows(sql!(select, agent, now)).await? {
-            let is_pending =
-                row.record::<Ask>(1)?.call().is_some_and(|call| graft_domain::call_life::is_uncollected(call, now));
+            let ask: Ask = row.record(1)?;
+            let is_pending = ask.call().is_some_and(|call| graft_domain::call_life::is_uncollected(call, now))
+                && ask.script().is_none_or(|script| scripts.insert(script));
             ids.extend(is_pending.then_some(row.id::<AskId>(0)?));
         }
         Ok(ids)

@@ -4,10 +4,11 @@ use std::time::Duration;
 
 use super::Page;
 use crate::db::{id_prefix, sql};
-use crate::{Ask, AskId, Hold, PersonId, Reader, StoreError, Timestamp};
+use crate::{AgentId, Ask, AskId, Hold, PersonId, Reader, ScriptId, StoreError, Timestamp};
 
 impl Reader<'_> {
-    /// The first ask of each open card, newest first. The calls of one agent, tool and connection share a card.
+    /// The first ask of each open card, newest first. The calls of a script share a card, and so do the other calls
+    /// of one agent, tool and connection.
     pub async fn open_cards(
         self,
         person: PersonId,
@@ -17,29 +18,47 @@ impl Reader<'_> {
     ) -> Result<Page<Ask, AskId>, StoreError> {
         let select = "SELECT record, sealed FROM asks WHERE id IN (
             SELECT MIN(id) FROM asks WHERE person_id = $1 AND state = 'open' AND expires_at > $2
-            GROUP BY agent_id, connection_id, COALESCE(tool_id, id))";
+            GROUP BY agent_id, COALESCE(script_id, connection_id), COALESCE(script_id, tool_id, id))";
         let select = sql!(select, person, now)
             .then_if(" AND id < ", before)
             .then_bind(" ORDER BY id DESC LIMIT ", limit.saturating_add(1));
         Ok(Page::cut(self.select_asks(select).await?, limit, |ask: &Ask| ask.id))
     }
 
-    /// The open calls with the agent, tool and connection of this one, oldest first.
+    /// The calls that a script made and that asked, in any state, oldest first.
+    pub async fn calls_of_script(self, agent: AgentId, script: ScriptId) -> Result<Vec<Ask>, StoreError> {
+        let select = "SELECT record, sealed FROM asks WHERE script_id = $1 AND agent_id || '' = $2 ORDER BY id";
+        self.select_asks(sql!(select, script, agent)).await
+    }
+
+    /// The open calls that share a card with this one, oldest first.
     pub async fn open_calls_like(self, ask: &Ask, now: Timestamp) -> Result<Vec<Ask>, StoreError> {
         let Some(run) = ask.run() else { return Ok(Vec::new()) };
+        if let Some(script) = run.script {
+            let mut asks = self.calls_of_script(ask.agent_id, script).await?;
+            asks.retain(|other| other.is_open(now));
+            return Ok(asks);
+        }
         let mut asks = self.open_asks_of_agent(ask.agent_id, Some(run.tool_id)).await?;
-        asks.retain(|other| other.connection_id == ask.connection_id && other.is_open(now));
+        asks.retain(|it| it.connection_id == ask.connection_id && it.is_open(now) && it.script().is_none());
         asks.sort_by_key(|other| other.id);
         Ok(asks)
     }
 
-    /// This call, and those of its agent, tool and connection that the same answer or event settled, oldest first.
+    /// This call, and those of its card that the same answer or event settled, oldest first.
     pub async fn calls_settled_with(self, ask: &Ask) -> Result<Vec<Ask>, StoreError> {
         let Some((run, settlement)) = ask.run().zip(ask.settlement.as_ref()) else { return Ok(vec![ask.clone()]) };
+        if let Some(script) = run.script {
+            let mut asks = self.calls_of_script(ask.agent_id, script).await?;
+            let ending = |ask: &Ask| (ask.state, ask.settlement.as_ref().map(|it| (it.at, it.channel.clone())));
+            asks.retain(|other| ending(other) == ending(ask));
+            return Ok(asks);
+        }
         // An id starts with its time, and each of these calls was open at the time of the answer.
         let earliest = settlement.at - ask.expires_at.since(ask.asked_at) - CLOCK_SKEW;
         let select = "SELECT record, sealed FROM asks WHERE person_id = $1 AND id >= $2 AND id < $3 AND id <> $4
-            AND agent_id || '' = $5 AND tool_id = $6 AND connection_id = $7 AND state = $8 AND record LIKE $9";
+            AND agent_id || '' = $5 AND tool_id = $6 AND connection_id = $7 AND state = $8 AND record LIKE $9
+            AND script_id IS NULL";
         let select = sql!(
             select,
             ask.person_id,

@@ -27,6 +27,7 @@ impl Store {
                 id,
             ),
             sql!("DELETE FROM jobs WHERE id IN (SELECT id FROM jobs WHERE id < $1 AND state <> 'running'", id),
+            sql!("DELETE FROM kept_results WHERE id IN (SELECT id FROM kept_results WHERE id < $1", id),
             sql!("DELETE FROM consents WHERE id IN (SELECT id FROM consents WHERE expires_at < $1", before),
             sql!("DELETE FROM client_grants WHERE id IN (SELECT id FROM client_grants WHERE expires_at < $1", before),
             sql!("DELETE FROM tokens WHERE id IN (SELECT id FROM tokens WHERE expires_at < $1", before),

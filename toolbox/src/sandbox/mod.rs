@@ -11,6 +11,7 @@ mod process;
 mod quote;
 mod replies;
 mod route;
+mod script;
 mod trace;
 pub(crate) mod wire;
 
@@ -25,6 +26,7 @@ pub use contract::{
 };
 use exchange::Exchange;
 use pool::{Pool, WorkerKey};
+pub use replies::split_note;
 use wire::FromWorker;
 
 /// A pool of workers. Clones share it, and its idle workers end with the last clone.

@@ -133,7 +133,7 @@ impl Replies {
         let mut routes: Vec<_> = self.latest.iter().filter(|(_, latest)| !latest.headers.is_empty()).collect();
         routes.sort_by_key(|(_, latest)| latest.id);
         for (route, latest) in routes.iter().take(MAX_NOTED) {
-            notes.push(format!("Headers of the last reply to {route}: {}.", Value::from(latest.headers.clone())));
+            notes.push(format!("{HEADERS_OF} {route}: {}.", Value::from(latest.headers.clone())));
         }
         if routes.len() > MAX_NOTED {
             notes.push(format!("{} more replies had such headers.", routes.len() - MAX_NOTED));
@@ -142,6 +142,24 @@ impl Replies {
     }
 }
 
+/// Splits a run's note into the headers that it gives and its other sentences. Of several replies' headers, the last
+/// reply's are returned.
+pub fn split_note(mut note: &str) -> (Map<String, Value>, String) {
+    let mut headers = Map::new();
+    let mut others = String::new();
+    while let Some((before, sentence)) = note.split_once(HEADERS_OF)
+        && let Some(json) = sentence.find(": {").map(|colon| &sentence[colon + 2..])
+        && let mut values = serde_json::Deserializer::from_str(json).into_iter()
+        && let Some(Ok(read)) = values.next()
+    {
+        headers = read;
+        others.push_str(before);
+        note = json[values.byte_offset()..].trim_start_matches(['.', ' ']);
+    }
+    (headers, (others + note).trim().to_owned())
+}
+
+const HEADERS_OF: &str = "Headers of the last reply to";
 /// More than a run's limit on requests, so this only bounds a module that loops on refusals.
 const MAX_KEPT: usize = 1000;
 const MAX_NOTED: usize = 5;

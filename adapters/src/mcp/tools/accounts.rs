@@ -1,9 +1,9 @@
 //! What an agent with several accounts at a vendor is told of them, and how it picks one for a call.
 
+use graft_actors::AgentHandle;
 use graft_domain::{Agent, Connection, ConnectionId, Failure, Tool, default_connection, fitting_connections};
 use serde_json::{Map, Value, json};
 
-use super::call::ToolCall;
 use crate::mcp::arguments::{Arguments, CONNECTION_ID, invalid};
 
 /// The accounts among which an agent chooses for one tool.
@@ -61,37 +61,48 @@ impl<'a> Accounts<'a> {
     }
 }
 
-impl ToolCall<'_> {
-    /// Takes the account's id out of a call's input, unless the tool has a field of that name itself.
-    pub(super) async fn take_account(&self, tool: &str, input: &mut Value) -> Result<Option<ConnectionId>, Failure> {
-        let Some(fields) = input.as_object_mut() else { return Ok(None) };
-        if !SPELLINGS.iter().any(|name| fields.contains_key(*name)) {
-            return Ok(None);
-        }
-        let tool = self.caller.tool_in_scope(tool).await?;
-        let connections = self.caller.connections_in_scope().await?;
-        let has_several = Accounts::of(self.caller.agent(), &tool, &connections).is_some();
-        let schema = tool.current.input_schema.as_object();
-        let mut chosen = None;
-        for name in SPELLINGS.into_iter().filter(|name| !schema.is_some_and(|schema| declares(schema, name))) {
-            // An id from a list that is out of date must fail, and not run on the one account that is left.
-            let is_an_id = |value: &Value| {
-                value.as_str().is_some_and(|text| !text.contains('-') && text.parse::<ConnectionId>().is_ok())
-            };
-            if fields.get(name).is_some_and(|value| has_several || is_an_id(value)) {
-                let given = Arguments(fields.remove_entry(name).into_iter().collect()).parsed(FIELD, CONNECTION_ID)?;
-                chosen = one_account(chosen, given)?;
-            }
-        }
-        Ok(chosen)
+/// Reads a call's `input` and `connectionId`. A model that follows a listed tool's schema puts the id inside the input,
+/// so it is read there too.
+pub(super) async fn input_and_account(
+    caller: &AgentHandle,
+    tool: &str,
+    arguments: &Arguments,
+) -> Result<(Value, Option<ConnectionId>), Failure> {
+    let mut input = arguments.json("input")?.unwrap_or_else(|| json!({}));
+    let inside = take_account(caller, tool, &mut input).await?;
+    Ok((input, one_account(arguments.parsed(FIELD, CONNECTION_ID)?, inside)?))
+}
+
+/// Takes the account's id out of a call's input, unless the tool has a field of that name itself.
+pub(super) async fn take_account(
+    caller: &AgentHandle,
+    tool: &str,
+    input: &mut Value,
+) -> Result<Option<ConnectionId>, Failure> {
+    let Some(fields) = input.as_object_mut() else { return Ok(None) };
+    if !SPELLINGS.iter().any(|name| fields.contains_key(*name)) {
+        return Ok(None);
     }
+    let tool = caller.tool_in_scope(tool).await?;
+    let connections = caller.connections_in_scope().await?;
+    let has_several = Accounts::of(caller.agent(), &tool, &connections).is_some();
+    let schema = tool.current.input_schema.as_object();
+    let mut chosen = None;
+    for name in SPELLINGS.into_iter().filter(|name| !schema.is_some_and(|schema| declares(schema, name))) {
+        // An id from a list that is out of date must fail, and not run on the one account that is left.
+        let is_an_id = |value: &Value| {
+            value.as_str().is_some_and(|text| !text.contains('-') && text.parse::<ConnectionId>().is_ok())
+        };
+        if fields.get(name).is_some_and(|value| has_several || is_an_id(value)) {
+            let given = Arguments(fields.remove_entry(name).into_iter().collect()).parsed(FIELD, CONNECTION_ID)?;
+            chosen = one_account(chosen, given)?;
+        }
+    }
+    Ok(chosen)
 }
 
 /// Joins two places in which a call may name its account, and refuses two different ones.
-pub(super) fn one_account(
-    first: Option<ConnectionId>,
-    second: Option<ConnectionId>,
-) -> Result<Option<ConnectionId>, Failure> {
+fn one_account(first: Option<ConnectionId>, second: Option<ConnectionId>) -> Result<Option<ConnectionId>, Failure> {
     match (first, second) {
         (Some(first), Some(second)) if first != second => Err(invalid(FIELD, "is given twice, for different accounts")),
         _ => Ok(first.or(second)),

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::call::{Outcome, ToolCall};
 use super::find::found;
 use crate::mcp::arguments::{Arguments, CONNECTION_ID, invalid, required, without_harness_prefix};
-use crate::mcp::results::{MOST_CHARS, Output};
+use crate::mcp::results::Output;
 
 impl ToolCall<'_> {
     pub(super) async fn acquire(&self, arguments: &Arguments) -> Outcome {
@@ -81,7 +81,7 @@ impl ToolCall<'_> {
         for tool in &tools {
             let mut entry = found(tool, promoted.iter().any(|other| other.id == tool.id));
             used += entry.to_string().len();
-            if let Some(fields) = entry.as_object_mut().filter(|_| used > MOST_CHARS / 2 && !shown.is_empty()) {
+            if let Some(fields) = entry.as_object_mut().filter(|_| used > self.cap.chars / 2 && !shown.is_empty()) {
                 fields.retain(|name, _| !matches!(name.as_str(), "inputSchema" | "description"));
             }
             shown.push(entry);

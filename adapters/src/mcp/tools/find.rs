@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::accounts::Accounts;
 use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::Arguments;
-use crate::mcp::results::{MOST_CHARS, Output};
+use crate::mcp::results::Output;
 
 impl ToolCall<'_> {
     pub(super) async fn find_tool(&self, arguments: &Arguments) -> Outcome {
@@ -31,7 +31,7 @@ impl ToolCall<'_> {
                 accounts.add_to_hit(&mut entry);
             }
             used += entry.to_string().len();
-            if used > MOST_CHARS / 2 && !shown.is_empty() {
+            if used > self.cap.chars / 2 && !shown.is_empty() {
                 break;
             }
             shown.push(entry);

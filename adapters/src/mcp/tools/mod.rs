@@ -5,8 +5,10 @@ mod acquire;
 mod call;
 mod connect;
 mod find;
+mod kept;
 mod pending;
 mod run;
+mod script;
 mod source;
 
 use std::sync::LazyLock;
@@ -40,6 +42,8 @@ impl ToolCall<'_> {
         match name {
             "find_tool" => self.find_tool(arguments).await,
             "run_tool" => self.run_tool(arguments).await,
+            "run_script" => self.run_script(arguments).await,
+            "read_result" => self.read_result(arguments).await,
             "list_pending" => self.list_pending(arguments).await,
             "cancel_pending" => self.cancel_pending(arguments).await,
             "promote" => self.promote(arguments).await,
@@ -93,8 +97,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_meta_tools_fit_in_nine_kilobytes() {
+    fn the_meta_tools_fit_in_eleven_kilobytes() {
         let listed = serde_json::to_string(&*META).unwrap();
-        assert!(listed.len() < 9000, "{} bytes", listed.len());
+        assert!(listed.len() < 11_000, "{} bytes", listed.len());
     }
 }

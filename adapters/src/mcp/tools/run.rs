@@ -1,19 +1,19 @@
 //! Running a tool, by its own name or through `run_tool`.
 
 use graft_actors::Call;
-use graft_domain::{AskId, ConnectionId, Digest, Failure, tool_key};
+use graft_domain::{AskId, Digest, Failure, tool_key};
 use serde_json::{Value, json};
 
-use super::accounts::one_account;
+use super::accounts::{input_and_account, take_account};
 use super::call::{Outcome, ToolCall};
-use crate::mcp::arguments::{Arguments, CONNECTION_ID, PENDING_ID, invalid};
-use crate::mcp::results::Output;
+use crate::mcp::arguments::{Arguments, PENDING_ID, invalid};
+use crate::mcp::fields::Fields;
 
 impl ToolCall<'_> {
     pub(super) async fn run_listed(&self, name: &str, mut input: Value) -> Outcome {
-        let connection = self.take_account(name, &mut input).await?;
+        let connection = take_account(&self.caller, name, &mut input).await?;
         let call = Call { tool: name.to_owned(), input, connection, dry_run: false };
-        Ok(Output::from(self.caller.run(call).await?))
+        Ok(self.whole(self.caller.run(call).await?))
     }
 
     pub(super) async fn run_tool(&self, arguments: &Arguments) -> Outcome {
@@ -23,32 +23,36 @@ impl ToolCall<'_> {
                 invalid(stray, "is not an argument of run_tool. Put the tool's own fields inside `input`").into()
             );
         }
+        let fields = Fields::read(arguments)?;
         if let Some(ask) = arguments.parsed("pendingActionId", PENDING_ID)? {
+            if let Some(script) = self.script_named(ask).await? {
+                if arguments.wire_name().is_ok() {
+                    return Err(
+                        invalid("pendingActionId", "names a script's calls. Send it alone, or leave it out").into()
+                    );
+                }
+                return self.results().of_waiting_calls(script, Some(self.caller.wait_deadline())).await;
+            }
             self.check_agrees(ask, arguments).await?;
-            return Ok(Output::from(self.caller.collect(ask).await?));
+            return Ok(self.narrowed(self.caller.collect(ask).await?, fields).await);
         }
         let tool = arguments.wire_name()?;
-        let (input, connection) = self.input_and_account(&tool, arguments).await?;
+        let (input, connection) = input_and_account(&self.caller, &tool, arguments).await?;
         let call = Call { tool, input, connection, dry_run: arguments.flag("dryRun")? };
-        Ok(Output::from(self.caller.run(call).await?))
+        Ok(self.narrowed(self.caller.run(call).await?, fields).await)
     }
 
-    /// A model that follows a listed tool's schema puts `connectionId` inside the input, so it is read there too.
-    async fn input_and_account(
-        &self,
-        tool: &str,
-        arguments: &Arguments,
-    ) -> Result<(Value, Option<ConnectionId>), Failure> {
-        let mut input = arguments.json("input")?.unwrap_or_else(|| json!({}));
-        let inside = self.take_account(tool, &mut input).await?;
-        Ok((input, one_account(arguments.parsed("connectionId", CONNECTION_ID)?, inside)?))
+    /// Gives the outcome of a call whose client has come back with its card's reply.
+    pub(in crate::mcp) async fn after_card(&self, ask: AskId, name: &str, arguments: &Arguments) -> Outcome {
+        let fields = if name == "run_tool" { Fields::read(arguments)? } else { None };
+        Ok(self.narrowed(self.caller.collect(ask).await?, fields).await)
     }
 
     /// Checks that a call sent beside a `pendingActionId` is that same call. Models often send both.
     async fn check_agrees(&self, ask: AskId, arguments: &Arguments) -> Result<(), Failure> {
         let Some(ask) = self.caller.ask(ask).await? else { return Ok(()) };
         let Some(run) = ask.run() else { return Ok(()) };
-        let (input, connection) = self.input_and_account(&run.tool, arguments).await?;
+        let (input, connection) = input_and_account(&self.caller, &run.tool, arguments).await?;
         let agrees = !arguments.flag("dryRun")?
             && arguments.wire_name().ok().is_none_or(|tool| tool_key(&tool) == tool_key(&run.tool))
             && connection.is_none_or(|id| Some(id) == ask.connection_id)
@@ -59,4 +63,4 @@ impl ToolCall<'_> {
     }
 }
 
-const KNOWN: [&str; 7] = ["vendor", "name", "tool", "input", "connectionId", "dryRun", "pendingActionId"];
+const KNOWN: [&str; 8] = ["vendor", "name", "tool", "input", "connectionId", "dryRun", "pendingActionId", "fields"];

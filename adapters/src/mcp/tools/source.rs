@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::{Arguments, CONNECTION_ID, invalid, required};
-use crate::mcp::results::{FRAME, MOST_CHARS, Output, fits, head};
+use crate::mcp::results::{FRAME, Output, head};
 
 impl ToolCall<'_> {
     pub(super) async fn read_tool_source(&self, arguments: &Arguments) -> Outcome {
@@ -16,7 +16,7 @@ impl ToolCall<'_> {
         let files = self.caller.tool_source(&tool).await?;
         let mut source = version(&tool);
         source["files"] = json!(files);
-        if !fits(&source.to_string()) {
+        if !self.cap.fits(&source.to_string()) {
             source["files"] =
                 files.iter().map(|file| json!({"path": file.path, "bytes": file.content.len()})).collect();
             source["truncated"] = true.into();
@@ -35,7 +35,7 @@ impl ToolCall<'_> {
         let tool = self.caller.tool_in_scope(&name).await?;
         let (page, next) = self.caller.read_tool_file(&tool, number, file, offset).await?;
         // The page may need cutting, because a control character takes six characters in JSON.
-        let content = head(&page, MOST_CHARS - FRAME);
+        let content = self.cap.head(&page, self.cap.chars - FRAME);
         Ok(match if content.len() < page.len() { Some(offset + content.len()) } else { next } {
             Some(next) => json!({"content": content, "nextOffset": next}).into(),
             None => json!({"content": content}).into(),

@@ -14,6 +14,8 @@ view! {
         name: String,
         harness: Harness,
         cards: Cards,
+        /// The most characters in one result. Null leaves it to the harness.
+        result_cap: Option<usize>,
         /// `"all"`, a list of connection ids, or `{"allBut": [ids]}`.
         #[schema(value_type = Value)]
         scope: Scope,

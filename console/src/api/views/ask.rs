@@ -118,6 +118,8 @@ view! {
         preview: Preview,
         /// Why it asks although the owner has answered before: the limit of a yes that it passed, say.
         asks_because: Option<String>,
+        /// The script that made the call. A script's calls share a card, and `also` may name any of them.
+        script: Option<graft_domain::ScriptId>,
     }
 }
 

@@ -4,6 +4,7 @@ mod access;
 mod ahead;
 mod authorize;
 mod record;
+mod result_cap;
 mod scope_form;
 mod setup;
 mod snippets;
@@ -28,6 +29,7 @@ pub(super) fn routes() -> Router<App> {
         .merge(access::routes())
         .merge(ahead::routes())
         .merge(authorize::routes())
+        .merge(result_cap::routes())
         .merge(setup::routes())
 }
 

@@ -1,7 +1,7 @@
 //! The part of a card that depends on the kind of ask.
 
 use askama::Template;
-use graft_storage::{AskId, Timestamp};
+use graft_storage::{Ask, AskId, Timestamp};
 
 use crate::pages::PageError;
 use crate::pages::ui::Html;
@@ -37,6 +37,9 @@ pub struct CardCalls {
     pub choices: Html,
     /// For a settled card, the first of the tool's calls that are open, and how many they are.
     pub still_open: Option<(AskId, usize)>,
+    pub is_destructive: bool,
+    /// A call for each tool and connection on the card. Only a script's card has several.
+    pub of_each_tool: Vec<Ask>,
 }
 
 impl CardBody {
@@ -53,6 +56,11 @@ impl CardBody {
             note: String::new(),
             calls: None,
         })
+    }
+
+    /// An ask for each tool and connection on the card of `ask`.
+    pub fn subjects<'a>(&'a self, ask: &'a Ask) -> &'a [Ask] {
+        self.calls.as_ref().map_or(std::slice::from_ref(ask), |calls| &calls.of_each_tool)
     }
 
     /// How many asks the card shows.

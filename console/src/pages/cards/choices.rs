@@ -18,6 +18,7 @@ pub(super) struct ChoiceFields {
     /// The switch as it is stored.
     asks_every_time: bool,
     is_switched_on: bool,
+    has_several_tools: bool,
     /// What "This only reads" would add to the connection, if the card offers it.
     read_rules: Option<Vec<EffectRule>>,
     is_only_reads_ticked: bool,
@@ -63,12 +64,18 @@ impl ChoiceFields {
             is_read_only,
             asks_every_time,
             is_switched_on: moved_switch(typed).unwrap_or(asks_every_time),
+            has_several_tools: false,
             read_rules,
             is_only_reads_ticked: typed.checked("onlyReads"),
             only: only.collect(),
             limits: Html::of(&LimitFields { id: id.to_string(), typed, has_uses: !is_read_only })?,
             has_typed_limits: ["only", "until", "uses"].iter().any(|name| typed.optional(name).is_some()),
         })
+    }
+
+    /// A script's card may show several tools. Its switch is then on only if it is on for each of them.
+    pub(super) fn for_tools(self, count: usize) -> Self {
+        Self { has_several_tools: count > 1, ..self }
     }
 }
 

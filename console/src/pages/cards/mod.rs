@@ -10,8 +10,10 @@ mod run;
 mod table;
 mod writes;
 
+use std::collections::HashSet;
+
 use askama::Template;
-use graft_storage::{Ask, AskState, Label, Question, Replacement, Timestamp};
+use graft_storage::{Ask, AskState, Question, Replacement, Setup, Timestamp};
 
 pub(super) use self::body::CardBody;
 pub(super) use self::fields::indented;
@@ -27,6 +29,7 @@ struct Frame<'a> {
     state: AskState,
     open: bool,
     destructive: bool,
+    connections: Vec<&'a Setup>,
     asked_at: Timestamp,
     expires_at: Timestamp,
     /// What an open card has in common with its later forms, whichever of its calls are then open.
@@ -42,6 +45,8 @@ struct Title<'a> {
     ask: &'a Ask,
     agent_name: &'a str,
     links_agent: bool,
+    /// The connections of a script's card that has several parts. Otherwise it is empty.
+    script_connections: &'a [&'a Setup],
 }
 
 #[derive(Template)]
@@ -63,7 +68,7 @@ struct Replace<'a> {
 pub(super) async fn body(app: &App, ask: &Ask, typed: &Fields, now: Timestamp) -> Result<CardBody, PageError> {
     let open = ask.is_open(now);
     match &ask.question {
-        Question::Run(facts) => run::body(app, ask, facts, typed, now).await,
+        Question::Run(_) => run::body(app, ask, typed, now).await,
         Question::Acquire { goal } => CardBody::of(&Acquire { ask, goal, open }),
         Question::Replace(new) => CardBody::of(&Replace { new, open }),
         Question::Connect { .. } | Question::Widen { .. } | Question::Credential { .. } | Question::Scope => {
@@ -80,18 +85,26 @@ pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) 
     // The agent may have been renamed since it asked.
     let agent = app.graft.read().agent(ask.person_id, ask.agent_id).await?;
     let agent_name = agent.as_ref().map_or(&ask.agent_name, |agent| &agent.name);
+    let subjects = body.subjects(ask).to_vec();
+    let mut seen = HashSet::new();
+    let connections: Vec<_> =
+        subjects.iter().filter(|it| seen.insert(it.connection_id)).map(|it| &it.connection).collect();
+    let script_connections = if subjects.len() > 1 { &connections[..] } else { &[] };
+    let title = Html::of(&Title { ask, agent_name, links_agent: agent.is_some(), script_connections })?;
     Ok(Html::of(&Frame {
         ask,
         state,
         open,
-        destructive: ask.run().is_some_and(|run| run.methods.label() == Label::Destructive),
+        destructive: body.calls.as_ref().is_some_and(|calls| calls.is_destructive),
+        connections,
         asked_at: body.calls.as_ref().map_or(ask.asked_at, |calls| calls.asked_at),
         expires_at: body.calls.as_ref().map_or(ask.expires_at, |calls| calls.expires_at),
-        group: match ask.run().zip(ask.connection_id) {
-            Some((run, connection)) => format!("{}-{}-{connection}", ask.agent_id, run.tool_id),
-            None => ask.id.to_string(),
+        group: match (ask.script(), ask.run().zip(ask.connection_id)) {
+            (Some(script), _) => script.to_string(),
+            (None, Some((run, connection))) => format!("{}-{}-{connection}", ask.agent_id, run.tool_id),
+            (None, None) => ask.id.to_string(),
         },
-        title: Html::of(&Title { ask, agent_name, links_agent: agent.is_some() })?,
+        title,
         body,
         outcome,
     })?)
@@ -99,7 +112,7 @@ pub(super) async fn frame(app: &App, ask: &Ask, body: CardBody, now: Timestamp) 
 
 /// The words of an ask's title.
 pub(super) fn title(ask: &Ask) -> Result<Html, PageError> {
-    Ok(Html::of(&Title { ask, agent_name: &ask.agent_name, links_agent: false })?)
+    Ok(Html::of(&Title { ask, agent_name: &ask.agent_name, links_agent: false, script_connections: &[] })?)
 }
 
 /// For a list of asks: the start of a call's input, and a badge for what became of it if it was to be sent.

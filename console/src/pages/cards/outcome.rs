@@ -16,13 +16,20 @@ struct CardOutcome<'a> {
     at: Timestamp,
     channel: Option<&'a str>,
     note: Option<&'a str>,
-    recorded: &'static str,
-    /// Absent where the answer held for no later call.
-    standing: Option<Standing>,
+    answers: Vec<Recorded<'a>>,
     /// The card had the build choice, and the agent has that approval.
     may_build: bool,
     agent_must_go_on: bool,
     still_open: Option<(AskId, usize)>,
+}
+
+/// What the answer meant for one of the card's tools.
+struct Recorded<'a> {
+    /// Only where the card has several.
+    tool: Option<&'a str>,
+    words: &'static str,
+    /// Absent where the answer held for no later call.
+    standing: Option<Standing>,
 }
 
 /// What has become of an answer that held for later calls.
@@ -46,23 +53,31 @@ pub(super) async fn render(
     let is_approved = state == AskState::Approved;
     let found_no_call = is_approved && now < ask.expires_at && settlement.is_some_and(|it| !it.call_waiting);
     let had_build_choice = matches!(ask.question, Question::Connect { .. } | Question::Widen { .. } | Question::Scope);
+    let subjects = body.subjects(ask);
+    let mut answers = Vec::new();
+    for ask in subjects {
+        answers.push(Recorded {
+            tool: ask.run().map(|run| run.tool.as_str()).filter(|_| subjects.len() > 1),
+            words: recorded(ask, state, body.ask_count()),
+            standing: match &ask.question {
+                Question::Run(run) if (is_approved || state == AskState::Declined) && !ask.was_answered_once() => {
+                    Some(standing(app, ask, run, now).await?)
+                }
+                Question::Acquire { .. } if is_approved && may_build(app, ask).await? => {
+                    Some(Standing::Stands(Html::default()))
+                }
+                Question::Acquire { .. } if is_approved => Some(Standing::Withdrawn),
+                _ => None,
+            },
+        });
+    }
     Ok(Html::of(&CardOutcome {
         ask,
         state,
         at: settlement.map_or(ask.expires_at, |it| it.at),
         channel: settlement.and_then(|it| it.channel.as_deref()),
         note: settlement.and_then(|it| it.note.as_deref()),
-        recorded: recorded(ask, state, body.ask_count()),
-        standing: match &ask.question {
-            Question::Run(run) if (is_approved || state == AskState::Declined) && !ask.was_answered_once() => {
-                Some(standing(app, ask, run, now).await?)
-            }
-            Question::Acquire { .. } if is_approved && may_build(app, ask).await? => {
-                Some(Standing::Stands(Html::default()))
-            }
-            Question::Acquire { .. } if is_approved => Some(Standing::Withdrawn),
-            _ => None,
-        },
+        answers,
         may_build: is_approved && had_build_choice && may_build(app, ask).await?,
         agent_must_go_on: found_no_call && ask.run().is_none() && connection_may_work(app, ask).await?,
         still_open: body.calls.as_ref().and_then(|calls| calls.still_open),

@@ -42,11 +42,11 @@ struct Details<'a> {
 }
 
 impl Progress {
-    pub(super) async fn read(app: &App, asks: &[Ask], room: Room, now: Timestamp) -> Result<Self, PageError> {
-        let Some(queue @ CallQueue(person, ..)) = asks.first().and_then(CallQueue::of) else {
+    pub(super) async fn read(app: &App, asks: &[&Ask], room: Room, now: Timestamp) -> Result<Self, PageError> {
+        let Some(queue @ CallQueue(person, ..)) = asks.first().copied().and_then(CallQueue::of) else {
             return Ok(Self::default());
         };
-        let has_queued = asks.iter().filter_map(Ask::call).any(|call| call.state == CallState::Queued);
+        let has_queued = asks.iter().copied().filter_map(Ask::call).any(|call| call.state == CallState::Queued);
         let concerns_card = |(cause, hold): &(AskId, Hold)| {
             has_queued || (*hold == Hold::OutcomeUnknown && asks.iter().any(|ask| ask.id == *cause))
         };
@@ -54,7 +54,7 @@ impl Progress {
         let mut calls = Vec::new();
         // Results can be large, so only a part of them is in memory at a time.
         for part in asks.chunks(RUNS_AT_ONCE) {
-            let ids: Vec<_> = part.iter().filter_map(run_id).collect();
+            let ids: Vec<_> = part.iter().copied().filter_map(run_id).collect();
             let rows = app.graft.read().activity_rows(person, &ids).await?;
             let rows: HashMap<_, _> = rows.iter().map(|row| (row.id, row)).collect();
             let results: HashMap<_, _> = app.graft.read().run_results(person, &ids).await?.into_iter().collect();

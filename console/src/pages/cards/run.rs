@@ -1,7 +1,8 @@
 //! The body of a `run` card, which shows one call or several.
 
 use askama::Template;
-use graft_storage::{Ask, EffectRule, Hold, Label, RunFacts, Timestamp, rule};
+use graft_adapters::call_status::Status;
+use graft_storage::{Ask, AskId, EffectRule, Hold, Label, RunFacts, Timestamp, by_tool, rule};
 
 use super::body::{CardBody, CardCalls};
 use super::choices::ChoiceFields;
@@ -24,6 +25,10 @@ struct Run<'a> {
     /// The owner has since said that the tool only reads.
     is_now_read_only: bool,
     open: bool,
+    /// The card, if this is one of its several parts.
+    script_card: Option<AskId>,
+    /// For a part with one call.
+    is_ticked: bool,
     count: usize,
     /// Absent while the card is open.
     progress: Option<&'a Progress>,
@@ -44,33 +49,102 @@ struct Run<'a> {
     diff: Option<Html>,
 }
 
+/// The card of a script that called several tools, or one tool on several connections.
+#[derive(Template)]
+#[template(path = "cards/script.html")]
+struct Script<'a> {
+    card: AskId,
+    open: bool,
+    count: usize,
+    write_count: String,
+    may_send_more: bool,
+    parts: &'a [Part<'a>],
+}
+
+/// A card's calls of one tool on one connection.
+struct Part<'a> {
+    /// The call whose id the part's elements have.
+    ask: &'a Ask,
+    tool: &'a str,
+    label: Label,
+    count: usize,
+    /// How many of its calls have each status, once the card is settled.
+    tally: Vec<(Status, usize)>,
+    content: Html,
+    read_rules: Option<Vec<EffectRule>>,
+}
+
 /// An open card has every open call like `ask`. A settled one has the calls that were settled with it.
-pub(super) async fn body(
-    app: &App,
-    ask: &Ask,
-    run: &RunFacts,
-    typed: &Fields,
-    now: Timestamp,
-) -> Result<CardBody, PageError> {
+pub(super) async fn body(app: &App, ask: &Ask, typed: &Fields, now: Timestamp) -> Result<CardBody, PageError> {
     let open = ask.is_open(now);
     let mut asks = app.graft.read().open_calls_like(ask, now).await?;
     let still_open = asks.first().filter(|_| !open).map(|first| (first.id, asks.len()));
     if !open {
         asks = app.graft.read().calls_settled_with(ask).await?;
-    } else if asks.iter().all(|other| other.id != ask.id) {
+    }
+    if asks.iter().all(|other| other.id != ask.id) {
         // It was answered between the two reads. The push for that answer is on its way.
         asks = vec![ask.clone()];
     }
-    let calls: Vec<_> = asks.iter().filter_map(|ask| Some((ask, ask.run()?))).collect();
+    let split = by_tool(&asks);
+    let script_card = (split.len() > 1).then_some(ask.id);
+    let mut parts = Vec::new();
+    let mut asks_every_time = open;
+    for calls in &split {
+        let own = calls.iter().find(|other| other.id == ask.id).map_or(calls[0], |_| ask);
+        let run = own.run().ok_or(PageError::NotFound)?;
+        asks_every_time =
+            asks_every_time && app.graft.read().approvals(ask.agent_id, run.tool_id).await?.ask_every_time;
+        parts.push(part(app, (own, run), calls, script_card, typed, now).await?);
+    }
+    let runs = asks.iter().filter_map(Ask::run);
+    let choices = open.then(|| {
+        let is_read_only = parts.iter().all(|part| part.label == Label::ReadOnly);
+        let shared = Comparison::of(runs.clone().map(|run| &run.input)).shared;
+        let read_rules = parts[0].read_rules.clone().filter(|_| script_card.is_none());
+        let fields = ChoiceFields::new(ask.id, is_read_only, asks_every_time, &shared, read_rules, typed)?;
+        Html::of(&fields.for_tools(parts.len()))
+    });
+    let body = CardBody::of(&Script {
+        card: ask.id,
+        open,
+        count: asks.len(),
+        write_count: writes::count(runs.clone().map(|run| &run.preview)),
+        may_send_more: runs.clone().any(|run| !run.preview.complete),
+        parts: &parts,
+    })?;
+    let oldest = asks.first().unwrap_or(ask);
+    let calls = CardCalls {
+        count: asks.len(),
+        asked_at: oldest.asked_at,
+        expires_at: oldest.expires_at,
+        choices: choices.transpose()?.unwrap_or_default(),
+        still_open,
+        is_destructive: parts.iter().any(|part| part.label == Label::Destructive),
+        of_each_tool: parts.iter().map(|part| part.ask.clone()).collect(),
+    };
+    Ok(CardBody { calls: Some(calls), ..body })
+}
+
+/// `script_card` names the card if it has other parts too.
+async fn part<'a>(
+    app: &App,
+    (ask, run): (&'a Ask, &'a RunFacts),
+    asks: &[&Ask],
+    script_card: Option<AskId>,
+    typed: &Fields,
+    now: Timestamp,
+) -> Result<Part<'a>, PageError> {
+    let open = ask.is_open(now);
+    let calls: Vec<_> = asks.iter().filter_map(|ask| Some((*ask, ask.run()?))).collect();
     let is_group = calls.len() > 1;
     let room = if is_group { Room::ROW } else { Room::CARD };
-    let progress = if open { None } else { Some(Progress::read(app, &asks, room, now).await?) };
+    let progress = if open { None } else { Some(Progress::read(app, asks, room, now).await?) };
     let approved_version = run.last_approved_version.filter(|version| *version != run.version);
     let diff = match approved_version {
         Some(from) if open => source::card_diff(app, ask.person_id, run.tool_id, from, run.version).await?,
         _ => None,
     };
-    let asks_every_time = open && app.graft.read().approvals(ask.agent_id, run.tool_id).await?.ask_every_time;
 
     let comparison = Comparison::of(calls.iter().map(|(_, run)| &run.input));
     let previews = calls.iter().map(|(_, run)| &run.preview);
@@ -84,21 +158,19 @@ pub(super) async fn body(
     let fields = (!comparison.shared.is_empty()).then(|| Html::of(&truncator.fields(&comparison.shared)));
     let table = is_group.then(|| Html::of(&Table::new(ask, &calls, &comparison, progress.as_ref(), typed)?));
     let label = calls.iter().map(|(_, run)| run.methods.effect()).fold(run.methods.effect(), Ord::max).label();
-    let is_read_only = label == Label::ReadOnly;
     let read_rules = read_rules(calls.iter().map(|(_, run)| *run));
     let is_now_read_only = match &read_rules {
         Some(rules) if !open => reads_by(app, ask, run, rules).await?,
         _ => false,
     };
-    let choices = open.then(|| {
-        Html::of(&ChoiceFields::new(ask.id, is_read_only, asks_every_time, &comparison.shared, read_rules, typed)?)
-    });
-    let body = CardBody::of(&Run {
+    let content = Html::of(&Run {
         ask,
         run,
         label,
         is_now_read_only,
         open,
+        script_card,
+        is_ticked: !typed.checked("showsTicks") || typed.all("also").any(|id| id == ask.id.to_string()),
         count: calls.len(),
         progress: progress.as_ref(),
         asks_because: run
@@ -115,15 +187,8 @@ pub(super) async fn body(
         approved_version,
         diff,
     })?;
-    let oldest = asks.first().unwrap_or(ask);
-    let calls = CardCalls {
-        count: calls.len(),
-        asked_at: oldest.asked_at,
-        expires_at: oldest.expires_at,
-        choices: choices.transpose()?.unwrap_or_default(),
-        still_open,
-    };
-    Ok(CardBody { calls: Some(calls), ..body })
+    let tally = progress.as_ref().map(Progress::tally).unwrap_or_default();
+    Ok(Part { ask, tool: &run.tool, label, count: calls.len(), tally, content, read_rules })
 }
 
 /// The rules that would make all of these calls reads, if they are few enough to be read on the card.
