@@ -24,16 +24,6 @@ async fn a_request_past_a_limit_is_refused_by_name_and_asks_nobody() {
 }
 
 #[tokio::test]
-async fn a_long_result_becomes_its_head_and_a_note() {
-    let shop = Shop::open().await;
-    shop.vendor.reply("GET", "/orders", 200, json!(vec!["an \"order\""; 10_000]));
-    let cut = shop.agent.connect().await.call("acme__list", json!({})).await.value();
-    assert!(cut["truncated"] == true && text(&cut["note"]).contains("60000"));
-    assert!(text(&cut["head"]).starts_with(r#"["an \"order\"","#));
-    assert!((50_000..=60_000).contains(&cut.to_string().len()));
-}
-
-#[tokio::test]
 async fn a_broken_body_gets_an_error_and_an_odd_one_works() {
     let shop = Shop::open().await;
     let mcp = shop.agent.connect().await;

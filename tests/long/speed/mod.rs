@@ -4,6 +4,7 @@ mod beside_executor;
 mod executor;
 pub(super) mod measure;
 mod open_asks;
+mod triage;
 pub(super) mod wire;
 
 use std::time::{Duration, Instant};

@@ -68,7 +68,7 @@ def prepare(
                     "baseUrl": f"{model.url}/v1",
                     "apiKey": "unused",
                     "api": "openai-completions",
-                    "models": [{"id": MODEL, "name": MODEL, "contextWindow": 200000, "maxTokens": 4096}],
+                    "models": [{"id": MODEL, "name": MODEL, "contextWindow": args.context, "maxTokens": 4096}],
                 }
             },
         },
@@ -154,6 +154,7 @@ SURFACES = {"local": locally, "telegram": in_telegram}
 def main() -> int:
     p = common.parser(__doc__)
     p.add_argument("--surface", choices=SURFACES, default="local")
+    p.add_argument("--context", type=int, default=200000, help="the model's context, in tokens")
     args = p.parse_args()
     if not (args.harness_dir / "openclaw" / "node_modules" / "openclaw").exists():
         p.error(f"no OpenClaw in {args.harness_dir}: run install.sh first")
