@@ -96,7 +96,8 @@ impl ScriptOutlet {
         let read_call = self.read_call;
         let call = async move {
             let _turn = turn;
-            let outcome: Result<Ran, Stop> = async { caller.run(read_call(caller.clone(), request?).await?).await }.await;
+            let outcome: Result<Ran, Stop> =
+                async { caller.run(read_call(caller.clone(), request?).await?).await }.await;
             let json = outcome.as_ref().map_or("", |ran| &ran.json);
             *lock(&last_result) = json.as_bytes()[..json.len().min(SHAPED_BYTES)].to_vec();
             reply(outcome, &mut lock(&lines)[place])
