@@ -86,7 +86,7 @@ pub fn next_call(
     let covered = approvals.gravest_yes(&tool.current, |id| id == connection.id, now);
     let inputs = DecisionInputs {
         agent: agent.clone(),
-        tool: Arc::new(tool.raised_to(covered.min(Effect::Write).max(tool.effect_on(&connection.setup)))),
+        tool: Arc::new(Tool::clone(tool).labelled_for(&connection.setup).raised_to(covered.min(Effect::Write))),
         connection: Arc::new(connection.clone()),
         approvals: approvals.clone(),
     };

@@ -42,6 +42,10 @@ async fn errors_pass_as_errors_and_the_credential_is_masked_everywhere() {
     let message = text(&desk.call("up__look").await.failed("vendor_error")["message"]);
     assert!(message.contains("-32602") && message.contains("Bad [redacted]"), "{message}");
 
+    let challenge = [("www-authenticate", r#"Bearer error="insufficient_scope", scope="notes:write""#)];
+    desk.upstream.on_call(move |_| (axum::http::StatusCode::FORBIDDEN, challenge));
+    assert!(text(&desk.call("up__look").await.failed("vendor_error")["message"]).contains("notes:write"));
+
     desk.upstream.state().tools[1]["description"] = json!(format!("Posts as {key}."));
     desk.refresh(&connection.id).await;
     assert_eq!(desk.server.get("/tools/up__post").await.ok()["description"], "Posts as [redacted].");

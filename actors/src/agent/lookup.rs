@@ -32,7 +32,7 @@ pub(super) async fn find_rows(
 ) -> Result<(DecisionInputs, bool), Error> {
     let agent = live_agent(rows, person, agent).await?;
     let tool = rows.read().tool_named(person, &target.wire_name).await?;
-    let mut tool = tool.ok_or_else(|| tool_not_found(&target.wire_name))?;
+    let tool = tool.ok_or_else(|| tool_not_found(&target.wire_name))?;
     let owned = rows.read().connections(person).await?;
     let usable = fitting_connections(&agent, &tool, &owned);
     let connection = match target.connection {
@@ -45,10 +45,7 @@ pub(super) async fn find_rows(
         return Err(with_other_accounts(why_unusable(found, &tool), &usable).into());
     };
     let names_account = usable.len() > 1 || (target.connection.is_none() && connection.id != tool.connection_id);
-    // The owner may trust an MCP server's marks on one account and not on another.
-    if tool.current.served.is_some() {
-        tool = tool.raised_to(tool.effect_on(&connection.setup));
-    }
+    let tool = tool.labelled_for(&connection.setup);
     let connection = Arc::new(connection.clone());
     let approvals = rows.read().approvals(agent.id, tool.id).await?;
     Ok((DecisionInputs { agent, tool: Arc::new(tool), connection, approvals }, names_account))

@@ -81,7 +81,7 @@ impl Deciding<'_> {
             return Ok(Decided::NeedsPreview);
         };
         let mut facts = RunFacts { needs_own_answer, ..run_facts(self.inputs, &call.input, preview) };
-        facts.asks_because = asks_because.or(facts.asks_because);
+        facts.asks_because = asks_because.into_iter().chain(facts.asks_because).reduce(|a, b| format!("{a} {b}"));
         if let Some(run) = &call.stopped_run {
             run.request.explain_on(&mut facts);
         }

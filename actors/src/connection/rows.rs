@@ -78,10 +78,10 @@ pub(crate) async fn edit_connection(
         connection.health = Health::NotTried;
         connection.health_note = None;
     }
+    tx.put_connection(connection).await?;
     if old.trust_hints != connection.setup.trust_hints {
         follow_trust(tx, connection).await?;
     }
-    tx.put_connection(connection).await?;
     close_outdated(tx, connection.person_id, asks_of(connection), now).await
 }
 

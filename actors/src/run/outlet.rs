@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::{Permit, WriteCheck, WritePermit, WriteRefusal};
-use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine, SentWrite};
+use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine, SentWrite, Timestamp};
 use graft_proxy::{CheckedRequest, CheckedWrite, Mask, Reach, Reply, ReplyRoom, Request, RequestEnd, RequestLog};
 use graft_storage::Tx;
 use graft_toolbox::sandbox::{Fetch, Fetched, Limits, Outlet};
@@ -164,6 +164,11 @@ impl<'a> RunOutlet<'a> {
         if let Some(line) = lock(&self.log).row.requests.last_mut() {
             line.status = None;
         }
+    }
+
+    /// Notes a pause that the vendor asked for in a reply that is not among the run's.
+    pub(super) fn pause_until(&self, until: Timestamp) {
+        lock(&self.log).retry_at = Some(until);
     }
 
     fn log_end(&self, place: usize, sent: &Result<Reply, Failure>) {

@@ -6,15 +6,16 @@ use std::time::Duration;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use graft_domain::rule::Permit;
-use graft_domain::{Effect, Failure, Reason, Served};
+use graft_domain::{Effect, Failure, Reason, Served, Timestamp};
 use graft_proxy::mcp::{Awaited, ParamHeaders, Session};
 use graft_proxy::off_runtime;
 use graft_toolbox::sandbox::{Outlet as _, write_grace};
+use serde::Deserialize as _;
 use serde_json::{Value, json};
 
 use super::outlet::RunOutlet;
 use crate::system::System;
-use crate::upstream::client::{Answered, Client};
+use crate::upstream::client::{Answered, Client, RETRY_AT};
 use crate::upstream::refresh::{list, refresh, refresh_soon};
 use crate::upstream::result::{Attachment, ToolResult, refusal_note};
 use crate::upstream::servers::ToolList;
@@ -67,21 +68,25 @@ impl ServedRun<'_> {
 
     /// A list of at most this age, in which the server describes the tool as its version does.
     async fn confirmed(&self, max_age: Duration) -> Result<Arc<ToolList>, Failure> {
-        let connection = self.permit.connection();
         let agrees =
             |tools: &ToolList| tools.find(&self.served.name).is_some_and(|it| it.digest == self.served.definition);
-        let listed = async |max_age| {
-            let mut listed = list(self.system, connection, max_age).await;
-            listed.as_mut().err().into_iter().for_each(|failure| failure.message += " The tool was not called.");
-            listed
-        };
-        let tools = listed(max_age).await?;
+        let tools = self.list(max_age).await?;
         if agrees(&tools) {
             return Ok(tools);
         }
         // Another node may have seen a newer list than this one has.
-        let tools = listed(Duration::ZERO).await?;
+        let tools = self.list(Duration::ZERO).await?;
         if agrees(&tools) { Ok(tools) } else { Err(Box::pin(self.explain_difference(&tools)).await?) }
+    }
+
+    async fn list(&self, max_age: Duration) -> Result<Arc<ToolList>, Failure> {
+        list(self.system, self.permit.connection(), max_age).await.map_err(|mut failure| {
+            if let Some(until) = failure.help.get(RETRY_AT).and_then(|until| Timestamp::deserialize(until).ok()) {
+                self.outlet.pause_until(until);
+            }
+            failure.message += " The tool was not called.";
+            failure
+        })
     }
 
     /// Publishes what the server says now, and gives the failure of the call that met the difference.
@@ -119,7 +124,7 @@ impl ServedRun<'_> {
     }
 
     fn is_write(&self) -> bool {
-        self.permit.tool().effect_on(&self.permit.connection().setup) > Effect::Read
+        self.permit.served_effect() > Effect::Read
     }
 }
 

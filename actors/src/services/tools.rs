@@ -8,6 +8,7 @@ use crate::call::rows::{may_yet_send, withdraw_calls};
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
+use crate::upstream::rows::relabel;
 
 impl OwnerHandle {
     /// Gives a tool another default connection. Each yes and each ask stays with the connection that it was for.
@@ -31,6 +32,7 @@ impl OwnerHandle {
         }
         tool.connection_id = connection.id;
         tx.put_tool(&tool).await?;
+        relabel(&mut tx, tool.clone(), false).await?;
         tx.commit().await?;
         Ok(tool)
     }

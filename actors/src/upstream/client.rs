@@ -9,8 +9,8 @@ use graft_domain::{Connection, Failure, Reason};
 use graft_proxy::mcp::{Awaited, Heard, Plain, RpcError, ServerRequest, Session};
 use graft_proxy::{Reply, off_runtime};
 use graft_toolbox::json_text::{MOST_STRUCTURE_BYTES, structure_bytes};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tokio::sync::mpsc::Receiver;
 
 use super::definition::Definition;
@@ -36,11 +36,12 @@ pub(crate) struct Answered {
 impl Client<'_> {
     /// Lists the server's tools in the session `kept`, or in a new one if there is none or it has ended.
     pub(super) async fn list(self, kept: Option<Session>) -> Result<(Session, Vec<Definition>), Failure> {
-        // Servers report a lost session in many ways, so any failure gets a second try.
-        if let Some(session) = kept
-            && let Ok(tools) = self.list_in(&session).await
-        {
-            return Ok((session, tools));
+        if let Some(session) = kept {
+            match self.list_in(&session).await {
+                // Servers report a lost session in many ways, so nearly any failure gets a second try.
+                Err(failure) if failure.reason != Reason::RateLimited => {}
+                listed => return Ok((session, listed?)),
+            }
         }
         let session = self.open().await?;
         let tools = self.list_in(&session).await?;
@@ -97,19 +98,14 @@ impl Client<'_> {
 
     /// Begins with the handshake, which most servers have, and does without if the server turns it down.
     async fn open(self) -> Result<Session, Failure> {
-        let mut session = Session::unopened(&self.connection.setup)?;
-        let mut answered = self.request(&session, &Plain::Initialize).await?;
-        if let Some(redirected) = session.redirected(&answered.reply) {
-            session = redirected;
-            answered = self.request(&session, &Plain::Initialize).await?;
-        }
+        let unopened = Session::unopened(&self.connection.setup)?;
+        let (session, answered) = self.first_request(unopened, &Plain::Initialize).await?;
         let reply = answered.reply.clone();
         let result = match self.parsed(answered) {
             Ok(result) => result,
             Err(failure) if matches!(reply.status, 200 | 400 | 404) => {
-                let stateless = session.stateless();
-                let discovered = self.parsed(self.request(&stateless, &Plain::Discover).await?);
-                return discovered.map(|_| stateless).or(Err(failure));
+                let (stateless, answered) = self.first_request(session.stateless(), &Plain::Discover).await?;
+                return self.parsed(answered).map(|_| stateless).or(Err(failure));
             }
             Err(failure) => return Err(failure),
         };
@@ -118,6 +114,14 @@ impl Client<'_> {
             self.send(&session, &Plain::Initialized, &Awaited::new().0).await?;
         }
         Ok(session)
+    }
+
+    /// Sends a session's first request, which also settles whether its URL ends in a slash.
+    async fn first_request(self, session: Session, plain: &Plain<'_>) -> Result<(Session, Answered), Failure> {
+        let answered = self.request(&session, plain).await?;
+        let Some(redirected) = session.redirected(&answered.reply) else { return Ok((session, answered)) };
+        let answered = self.request(&redirected, plain).await?;
+        Ok((redirected, answered))
     }
 
     async fn list_in(self, session: &Session) -> Result<Vec<Definition>, Failure> {
@@ -157,12 +161,14 @@ impl Client<'_> {
 
     fn parsed(self, answered: Answered) -> Result<Value, Failure> {
         let is_refused = answered.reply.rejects_credential();
+        let retry_at = answered.reply.retry_at(self.system.now());
         let result = answered.into_result().map_err(|mut failure| {
             if is_refused {
                 failure.reason = Reason::CredentialNeeded;
                 failure.message += " It does not accept the credential. request_credential asks the owner for another.";
                 failure = failure.with("connectionId", self.connection.id.to_string());
             }
+            failure.help.extend(retry_at.map(|until| (RETRY_AT.to_owned(), json!(until))));
             failure
         })?;
         let fits = structure_bytes(result.get().as_bytes()) <= MOST_STRUCTURE_BYTES;
@@ -176,8 +182,13 @@ impl Answered {
     /// The response's result, or why there is none.
     pub(crate) fn into_result(self) -> Result<Box<RawValue>, Failure> {
         let status = self.reply.status;
+        let challenge = self.reply.header("www-authenticate").filter(|it| it.contains("insufficient_scope"));
         let message = match self.heard.response {
             Some(Ok(result)) if status < 300 => return Ok(result),
+            _ if let Some(challenge) = challenge => format!(
+                "The MCP server wants a scope that the owner can add to the connection. It said: “{}”",
+                one_line(challenge, 400)
+            ),
             Some(Err(RpcError { code, message })) => {
                 let what = if status < 300 { format!("with the error {code}") } else { status.to_string() };
                 format!("The MCP server answered {what}, and said: “{}”", one_line(&message, 2000))
@@ -213,6 +224,8 @@ async fn read(mut reply: Reply, awaited: &Awaited) -> (Reply, Heard) {
     .await
 }
 
+/// A failure has this field if the server asked for a pause.
+pub(crate) const RETRY_AT: &str = "retryAt";
 const MOST_TOOLS: usize = 1000;
 const MOST_PAGES: usize = 100;
 const MOST_LIST_BYTES: usize = 10 << 20;

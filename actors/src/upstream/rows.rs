@@ -10,35 +10,34 @@ pub(super) async fn served_tools(rows: &mut impl Reads, connection: &Connection)
     Ok(tools)
 }
 
-/// Accepts the marks of all of a connection's present tools if it has `trustHints`, and of none if it has not.
+/// Follows a stored change of a connection's `trustHints`. Trust accepts the marks of all present tools.
 pub(crate) async fn follow_trust(tx: &mut Tx, connection: &Connection) -> Result<(), StoreError> {
     for tool in served_tools(tx, connection).await? {
-        // A tool has one label for all accounts, and its own connection decides that.
-        if tool.connection_id == connection.id {
-            set_accepted(tx, tool, connection.setup.trust_hints).await?;
-        }
+        relabel(tx, tool, connection.setup.trust_hints).await?;
     }
     Ok(())
 }
 
-/// Accepts the mark of the version that a card showed, if the owner trusts the marks of the tool's server.
+/// Accepts the mark of the version that a card showed, if the card said that a yes would.
 pub(crate) async fn accept_shown(tx: &mut Tx, ask: &Ask, run: &RunFacts) -> Result<(), StoreError> {
-    let tool = tx.read().tool(ask.person_id, run.tool_id).await?;
-    let awaits = |tool: &Tool| tool.current.served.as_ref().is_some_and(|served| served.awaits_acceptance());
-    let Some(tool) = tool.filter(|tool| awaits(tool) && tool.current.digest == run.digest) else { return Ok(()) };
-    let own = tx.read().connection(ask.person_id, tool.connection_id).await?;
-    // The card said that a yes does this only if its own connection had the trust when it opened.
-    if ask.connection.trust_hints && own.is_some_and(|own| own.setup.trust_hints) {
-        set_accepted(tx, tool, true).await?;
+    if !ask.connection.trust_hints {
+        return Ok(());
     }
-    Ok(())
+    match tx.read().tool(ask.person_id, run.tool_id).await? {
+        Some(tool) if tool.current.digest == run.digest => relabel(tx, tool, true).await,
+        _ => Ok(()),
+    }
 }
 
-async fn set_accepted(tx: &mut Tx, mut tool: Tool, is_accepted: bool) -> Result<(), StoreError> {
-    let Some(served) = tool.current.served.as_mut().filter(|served| served.is_accepted != is_accepted) else {
+/// Gives a tool the label that its own connection's trust leads to, after accepting its marks if `accepts` is set.
+pub(crate) async fn relabel(tx: &mut Tx, mut tool: Tool, accepts: bool) -> Result<(), StoreError> {
+    let before = tool.current.clone();
+    let Some(served) = &mut tool.current.served else { return Ok(()) };
+    served.is_accepted |= accepts;
+    let own = tx.read().connection(tool.person_id, tool.connection_id).await?;
+    let effect = served.effect(own.is_some_and(|own| own.setup.trust_hints));
+    if tool.current == before && effect == before.methods.effect() {
         return Ok(());
-    };
-    served.is_accepted = is_accepted;
-    let effect = served.effect(is_accepted);
+    }
     tx.relabel(&mut tool, effect).await
 }

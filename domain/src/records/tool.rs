@@ -40,10 +40,19 @@ impl Tool {
         setup.vendor == self.vendor && setup.mcp_url.is_some() == self.current.served.is_some()
     }
 
-    /// The least effect of a call on this connection, whose server's marks the owner may not trust.
+    /// The effect that a call on this connection counts as. The owner may trust an MCP server's marks on one account
+    /// and not on another, and the label is that of the tool's own connection.
     pub fn effect_on(&self, setup: &Setup) -> Effect {
-        let by_marks = self.current.served.as_ref().map(|served| served.effect(setup.trust_hints));
-        self.current.methods.effect().max(by_marks.unwrap_or(Effect::Read))
+        let served = self.current.served.as_ref();
+        served.map_or_else(|| self.current.methods.effect(), |served| served.effect(setup.trust_hints))
+    }
+
+    /// The tool as a call on this connection sees it.
+    pub fn labelled_for(mut self, setup: &Setup) -> Self {
+        if self.current.served.is_some() {
+            self.current.methods = self.current.methods.labelled(self.effect_on(setup));
+        }
+        self
     }
 
     /// A version's directory, relative to its owner's toolbox.

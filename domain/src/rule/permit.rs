@@ -82,6 +82,12 @@ impl Permit {
         &self.connection
     }
 
+    /// The effect of the one request that calls an MCP server's tool: what its card said, or more if the owner has
+    /// since stopped trusting the server's marks.
+    pub fn served_effect(&self) -> Effect {
+        self.tool.current.methods.effect().max(self.tool.effect_on(&self.connection.setup))
+    }
+
     pub fn is_dry_run(&self) -> bool {
         matches!(self.cover, Cover::DryRun)
     }

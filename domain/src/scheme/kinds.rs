@@ -163,7 +163,7 @@ pub(super) const AUTHORIZATION_CODE: SchemeKind = SchemeKind {
 };
 pub(super) const MCP_OAUTH: SchemeKind = SchemeKind {
     name: "mcp_oauth",
-    label: "The MCP server's own sign-in, if it has one",
+    label: "The server's own sign-in",
     form_position: 11,
     aliases: &["mcp"],
     config: &[],

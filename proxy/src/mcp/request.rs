@@ -98,8 +98,7 @@ impl Session {
         if self.is_stateless() {
             message.headers.extend(param_headers.for_call(name, arguments));
         }
-        let effect = permit.tool().effect_on(&permit.connection().setup);
-        let request = self.checked(permit.connection(), message, effect, awaited)?;
+        let request = self.checked(permit.connection(), message, permit.served_effect(), awaited)?;
         Ok(match request.is_write() {
             true => CheckedRequest::Write(CheckedWrite(request)),
             false => CheckedRequest::Read(CheckedRead(request)),
