@@ -107,9 +107,10 @@ pub(crate) async fn execute(
     let connection = Connection::clone(connection);
     let length = returned.as_ref().map_or(0, String::len);
     let (mut result, log) = off_runtime(length, move || (log.judge(returned, &connection), log)).await;
-    // An MCP server reports a failed call under the status 200, which does not make it a write that was done.
+    // An MCP server reports a failed call under the status 200, which does not make it a write that was done. Nor has
+    // its tool any code that the hint could have repaired.
     if let (Err(failure), Some(_)) = (&mut result, &permit.tool().current.served) {
-        failure.help.remove("writesDone");
+        failure.help.retain(|field, _| field != "writesDone" && field != "hint");
     }
     let RunLog { mut row, planned, stopped, retry_at, sent, .. } = log;
     row.duration_ms = u64::try_from(system.now().since(row.at).as_millis()).ok();

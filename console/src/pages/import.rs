@@ -123,6 +123,6 @@ async fn act(viewer: &Viewer, form: &Fields) -> Result<ImportFormResult, PageErr
 async fn page(viewer: &Viewer, form: &Fields, outcome: ImportFormResult) -> Result<Response, PageError> {
     let mut names = Names::of(viewer).await?;
     names.agents.retain(|agent| agent.revoked_at.is_none());
-    names.connections.retain(|connection| connection.health != Health::Revoked);
+    names.connections.retain(|connection| connection.health != Health::Revoked && connection.setup.mcp_url.is_none());
     viewer.page(Section::Tools, "Import from OpenAPI", &ImportPage { form, outcome, names }).await
 }
