@@ -50,3 +50,18 @@ async fn errors_pass_as_errors_and_the_credential_is_masked_everywhere() {
     desk.refresh(&connection.id).await;
     assert_eq!(desk.server.get("/tools/up__post").await.ok()["description"], "Posts as [redacted].");
 }
+
+#[tokio::test]
+async fn fields_caps_and_scripts_work_on_a_servers_results() {
+    let (desk, _) = Desk::trusting().await;
+    let notes = Value::from_iter((0..2000).map(|id| json!({ "id": id, "text": "a long note ".repeat(5) })));
+    desk.upstream.returns(said(&format!("{notes:#}")));
+    let whole = desk.mcp.start("up__look", json!({})).response().await.to_string();
+    assert!(whole.contains("resultId") && whole.len() < notes.to_string().len() / 2, "{whole:.500}");
+    let code = r#"return [(await call("up__look", {})).length, (await call("up__post", {})).status]"#;
+    assert_eq!(desk.mcp.call("run_script", json!({ "code": code })).await.value(), json!([2000, "awaiting_approval"]));
+
+    desk.upstream.returns(json!({ "content": [], "structuredContent": notes[7] }));
+    let narrowed = desk.mcp.call("run_tool", json!({ "tool": "up__look", "fields": ["id"] })).await;
+    assert_eq!(narrowed.value(), json!({ "id": 7 }));
+}
