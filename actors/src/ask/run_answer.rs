@@ -67,7 +67,7 @@ async fn answer_tool(
 
     // Only the owner's own card shows what the server has changed, and only an answer without limits is for good.
     if *allow && prepared.is_owners_own && !once && prepared.limits.is_unlimited() {
-        accept_shown(tx, first, run).await?;
+        accept_shown(tx, &asks[0], run).await?;
     }
 
     let mut yeses = HashMap::new();
