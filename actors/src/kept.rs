@@ -6,8 +6,8 @@ use graft_proxy::off_runtime;
 use crate::handles::agent::AgentHandle;
 
 impl AgentHandle {
+    /// It takes no room in the budget, because a large result comes with its own.
     pub async fn keep_result(&self, id: ResultId, json: String) -> Result<(), Failure> {
-        let _room = self.system.budget.result(Some(self.agent.id), json.len()).await;
         let store = self.system.store.clone();
         let person = self.agent.person_id;
         let sealed = off_runtime(json.len(), move || store.seal_result(person, id, &json)).await?;

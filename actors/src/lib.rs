@@ -51,7 +51,7 @@ pub use handles::owner::OwnerHandle;
 pub use health::WriteHealth;
 pub use job::request::{Acquired, JobNews};
 pub use metrics::Metrics;
-pub use run::outcome::{Call, DryRun, Ran};
+pub use run::outcome::{Call, DryRun, Ran, ResultRoom};
 pub use script::{CallLine, LineState, OwedReplies, ReadCall, ScriptProgress, ScriptRun};
 pub use search::Found;
 pub use services::accounts;

@@ -53,6 +53,23 @@ async fn large_results_take_turns() {
 }
 
 #[tokio::test]
+async fn scripts_with_large_inputs_and_results_take_turns_with_their_own_calls() {
+    let shop = small_shop().await;
+    shop.tool("long", "return 'x'.repeat(1 << 20);").await;
+    let script = |n| {
+        let code = format!(
+            "const input = {{ text: '{n}'.repeat(1 << 18) }};
+            const all = await Promise.all(Array.from({{ length: 10 }}, () => call('acme__long', input)));
+            return all[0] + all.length;"
+        );
+        shop.mcp.call("run_script", json!({ "code": code }))
+    };
+    for outcome in join_all((0..3).map(script)).await {
+        assert!(text(&outcome.value()["note"]).contains("1048580 characters"));
+    }
+}
+
+#[tokio::test]
 async fn large_inputs_past_the_budget_are_refused_while_ordinary_ones_go_on() {
     let shop = small_shop().await;
     let release = shop.holding_tool().await;

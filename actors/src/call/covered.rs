@@ -15,7 +15,7 @@ use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled};
 use crate::run::execute::{Execution, execute};
 use crate::run::log::Stopped;
-use crate::run::outcome::{Ran, StoppedRun};
+use crate::run::outcome::{Ran, ResultRoom, StoppedRun};
 use crate::run::outlet::{RESEND_WINDOW, RunOrigin};
 
 impl AgentHandle {
@@ -31,7 +31,7 @@ impl AgentHandle {
     ) -> Result<Option<Ran>, Stop> {
         let system = &self.system;
         let origin = RunOrigin::Client { admission: &self.admission, call_key: key };
-        let Execution { result, row, stopped, sent, .. } =
+        let Execution { result, row, stopped, sent, result_room, .. } =
             execute(system, origin, permit, loaded, input, system.settings.run_timeout).await;
         let run = row.id;
         // A reply is owed from before a write leaves, so also if the vendor could not be reached.
@@ -68,7 +68,7 @@ impl AgentHandle {
             (_, Err(failure)) if failure.reason == Reason::CodeChanged && permit.tool().current.served.is_some() => {
                 Ok(None)
             }
-            (_, result) => Ok(Some(result?.into())),
+            (_, result) => Ok(Some(Ran { room: ResultRoom::of(result_room), ..result?.into() })),
         }
     }
 

@@ -15,7 +15,7 @@ use super::rows::advance;
 use crate::budget::Reservation;
 use crate::error::Stop;
 use crate::handles::agent::{AgentHandle, cancelled, unsettled};
-use crate::run::outcome::Ran;
+use crate::run::outcome::{Ran, ResultRoom};
 use crate::system::System;
 
 /// How a client came to a call's record.
@@ -82,7 +82,7 @@ impl AgentHandle {
                 ask = self.ask(next).await?.ok_or_else(no_such_ask)?;
                 continue;
             }
-            let (outcome, _room) = self.outcome_with_room(&ask, call).await?;
+            let (outcome, room) = self.outcome_with_room(&ask, call).await?;
             self.mark_collected(&[ask.id]).await?;
             let facts_changed = ask.state == AskState::Closed
                 && call.state == CallState::Cancelled
@@ -95,7 +95,7 @@ impl AgentHandle {
                 Watcher::Original if call.run.is_some() && call.shared => with_note(outcome?, SHARED),
                 _ => outcome?,
             };
-            return Ok(Some(result?.into()));
+            return Ok(Some(Ran { room: ResultRoom::of(room), ..result?.into() }));
         }
     }
 

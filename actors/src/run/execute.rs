@@ -32,7 +32,7 @@ pub(crate) struct Execution {
     pub(crate) retry_at: Option<Timestamp>,
     pub(crate) sent: SentWrites,
     planned: Vec<PlannedWrite>,
-    _result_room: Option<Reservation>,
+    pub(crate) result_room: Option<Reservation>,
 }
 
 pub(crate) async fn execute(
@@ -116,7 +116,7 @@ pub(crate) async fn execute(
     row.duration_ms = u64::try_from(system.now().since(row.at).as_millis()).ok();
     system.metrics.count_run(stopwatch.elapsed());
     tracing::debug!(activity = %row.id, outcome = row.outcome, ms = row.duration_ms, "ran a tool");
-    Execution { result, row, stopped, retry_at, sent, planned, _result_room: budget.take_result_room() }
+    Execution { result, row, stopped, retry_at, sent, planned, result_room: budget.take_result_room() }
 }
 
 fn no_worker() -> Failure {
@@ -137,7 +137,7 @@ impl Execution {
             retry_at: None,
             sent: SentWrites::default(),
             planned: Vec::new(),
-            _result_room: None,
+            result_room: None,
         }
     }
 

@@ -1,7 +1,12 @@
 //! What a call asks for, and what its run gives back.
 
+use std::fmt;
+use std::sync::Arc;
+
 use graft_domain::{ConnectionId, Effect, Failure, PlannedWrite, Reason, RequestLine, RunValue, SentWrite};
 use serde_json::{Value, json};
+
+use crate::budget::Reservation;
 
 /// A call of a tool.
 #[derive(Clone, Debug)]
@@ -39,11 +44,28 @@ pub struct Ran {
     pub note: Option<String>,
     /// For a dry run, the writes that it stopped.
     pub planned: Option<Vec<PlannedWrite>>,
+    pub room: ResultRoom,
+}
+
+/// What a large result takes of the memory budget. It is held until the result has been cut, kept or passed on.
+#[derive(Clone, Default)]
+pub struct ResultRoom(Option<Arc<Reservation>>);
+
+impl ResultRoom {
+    pub(crate) fn of(room: Option<Reservation>) -> Self {
+        Self(room.map(Arc::new))
+    }
+}
+
+impl fmt::Debug for ResultRoom {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("ResultRoom").field(&self.0.is_some()).finish()
+    }
 }
 
 impl From<RunValue> for Ran {
     fn from(RunValue { json, note }: RunValue) -> Self {
-        Self { json, note, planned: None }
+        Self { json, note, planned: None, room: ResultRoom::default() }
     }
 }
 
@@ -74,6 +96,6 @@ impl DryRun {
                 ("null".to_owned(), Some(format!("After a write's stand-in reply, the module threw: {threw}")))
             }
         };
-        Ok(Ran { json, note, planned: Some(self.writes) })
+        Ok(Ran { json, note, planned: Some(self.writes), room: ResultRoom::default() })
     }
 }

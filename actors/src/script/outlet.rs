@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::FutureExt as _;
 use futures_util::future::{BoxFuture, ready};
 use graft_domain::{AskId, Failure, Reason, RequestLine};
@@ -20,7 +21,7 @@ use super::held::{Held, ScriptCall};
 use super::line::{CallLine, LineState};
 use crate::error::Stop;
 use crate::handles::agent::AgentHandle;
-use crate::run::outcome::{Call, Ran};
+use crate::run::outcome::{Call, Ran, ResultRoom};
 use crate::supervisor::lock;
 
 /// Reads the `{tool, input, options}` that a script passed to `call`, as the door reads any call's arguments.
@@ -32,6 +33,7 @@ pub(super) struct ScriptOutlet {
     pub(super) held: Arc<Held>,
     lines: Arc<Mutex<Vec<CallLine>>>,
     pub(super) notes: Mutex<Vec<String>>,
+    pub(super) result_room: Mutex<ResultRoom>,
     /// The start of the latest result, which is what a script that throws has most often misread.
     last_result: Arc<Mutex<Vec<u8>>>,
     turns: Arc<Semaphore>,
@@ -39,6 +41,18 @@ pub(super) struct ScriptOutlet {
     calls: TaskTracker,
     /// This is cancelled when the script has made too many calls.
     pub(super) over_limit: CancellationToken,
+}
+
+/// What a call gives to the script. It keeps its room in the budget until the worker has read it.
+struct Reply {
+    json: String,
+    _room: ResultRoom,
+}
+
+impl AsRef<[u8]> for Reply {
+    fn as_ref(&self) -> &[u8] {
+        self.json.as_bytes()
+    }
 }
 
 impl ScriptOutlet {
@@ -50,6 +64,7 @@ impl ScriptOutlet {
             held: Arc::default(),
             lines: Arc::default(),
             notes: Mutex::default(),
+            result_room: Mutex::default(),
             last_result: Arc::default(),
             turns: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
             calls: TaskTracker::new(),
@@ -81,7 +96,7 @@ impl ScriptOutlet {
         Some(lines.len() - 1)
     }
 
-    async fn call(&self, body: &[u8]) -> String {
+    async fn call(&self, body: &[u8]) -> Bytes {
         let request = embedded(&String::from_utf8_lossy(body)).map_err(|limit| Failure::new(Reason::TooLarge, limit));
         let request = request.map(Option::unwrap_or_default);
         let given = request.as_ref().unwrap_or(&Value::Null);
@@ -100,17 +115,18 @@ impl ScriptOutlet {
                 async { caller.run(read_call(caller.clone(), request?).await?).await }.await;
             let json = outcome.as_ref().map_or("", |ran| &ran.json);
             *lock(&last_result) = json.as_bytes()[..json.len().min(SHAPED_BYTES)].to_vec();
-            reply(outcome, &mut lock(&lines)[place])
+            let _room = outcome.as_ref().map(|ran| ran.room.clone()).unwrap_or_default();
+            Bytes::from_owner(Reply { json: reply(outcome, &mut lock(&lines)[place]), _room })
         };
         let task = self.calls.spawn(call.in_current_span());
-        task.await.unwrap_or_else(|panic| stopped(&Failure::internal(panic).into()))
+        task.await.unwrap_or_else(|panic| stopped(&Failure::internal(panic).into()).into())
     }
 }
 
 impl Outlet for ScriptOutlet {
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>> {
         Box::pin(async move {
-            let body = self.call(&fetch.body).await.into();
+            let body = self.call(&fetch.body).await;
             Ok(Fetched { status: 200, headers: Vec::new(), body, url: String::new(), redirected: false })
         })
     }
@@ -135,7 +151,7 @@ impl Outlet for ScriptOutlet {
     }
 }
 
-/// A script holds nothing that the runs of its calls wait for.
+/// While it runs, a script holds nothing that the runs of its calls wait for.
 impl Limits for ScriptOutlet {
     fn request_turn(&self) -> BoxFuture<'_, Room> {
         ready(Box::new(()) as Room).boxed()
@@ -147,7 +163,8 @@ impl Limits for ScriptOutlet {
     }
 
     fn room_for_result(&self, bytes: usize) -> BoxFuture<'_, ()> {
-        self.caller.system.budget.result(Some(self.caller.agent.id), bytes).map(drop).boxed()
+        let room = self.caller.system.budget.result(Some(self.caller.agent.id), bytes);
+        room.map(|room| *lock(&self.result_room) = ResultRoom::of(Some(room))).boxed()
     }
 
     fn time_queued(&self) -> Duration {

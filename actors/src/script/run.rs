@@ -17,6 +17,7 @@ use crate::ask::rows;
 use crate::budget::LONGEST_WAIT_TO_START;
 use crate::error::{Error, Stop};
 use crate::handles::agent::{AgentHandle, cancelled};
+use crate::run::outcome::ResultRoom;
 use crate::supervisor::lock;
 
 /// A script that has ended.
@@ -24,6 +25,7 @@ pub struct ScriptRun {
     pub id: ScriptId,
     /// Its value as JSON, or why it has none.
     pub result: Result<String, Failure>,
+    pub room: ResultRoom,
     /// The end of what it logged.
     pub logs: String,
     /// What the sandbox says of its value.
@@ -96,7 +98,8 @@ impl AgentHandle {
             Err(failure) => (Err(of_script(failure, outlet.last_shape())), String::new()),
         };
         let notes = lock(&outlet.notes).iter().map(|note| note.replace("he tool", "he script")).collect();
-        Ok((ScriptRun { id, result, logs, notes, calls, wait_until }, owed))
+        let room = lock(&outlet.result_room).clone();
+        Ok((ScriptRun { id, result, room, logs, notes, calls, wait_until }, owed))
     }
 
     /// Keeps a call's ask for the end of its script, and gives what the call returns meanwhile.

@@ -1,6 +1,6 @@
 //! The one place that turns an outcome into a tool's result.
 
-use graft_actors::{AgentHandle, Ran, Stop};
+use graft_actors::{AgentHandle, Ran, ResultRoom, Stop};
 use graft_domain::{ConnectionId, Failure, Harness, ResultId};
 use graft_proxy::off_runtime;
 use graft_toolbox::shape;
@@ -13,11 +13,12 @@ use super::cap::Cap;
 pub(super) struct Output {
     pub(super) json: String,
     pub(super) note: Option<String>,
+    pub(super) room: ResultRoom,
 }
 
 impl Output {
     pub(super) fn of_json(json: String) -> Self {
-        Self { json, note: None }
+        Self { json, note: None, room: ResultRoom::default() }
     }
 
     pub(super) fn with_note(self, note: impl Into<String>) -> Self {
@@ -46,7 +47,7 @@ impl From<Ran> for Output {
             )
         });
         let notes: Vec<_> = ran.note.into_iter().chain(planned).collect();
-        Output { json: ran.json, note: (!notes.is_empty()).then(|| notes.join(" ")) }
+        Output { json: ran.json, note: (!notes.is_empty()).then(|| notes.join(" ")), room: ran.room }
     }
 }
 
@@ -80,6 +81,7 @@ impl Results<'_> {
         };
         let named = account.map(|(id, name)| format!("Account: {} (connectionId {id}).", json!(name)));
         let mut note = named.into_iter().chain(output.note).collect::<Vec<_>>().join(" ");
+        let _room = output.room;
         let mut json = output.json;
         if self.cap.cost(&json) + self.cap.cost(&note) > self.cap.chars {
             note = Box::pin(self.fit_note(note)).await;

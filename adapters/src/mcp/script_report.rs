@@ -26,7 +26,7 @@ struct Tally(BTreeMap<String, BTreeMap<String, usize>>);
 impl Results<'_> {
     /// The result of `run_script`: the script's own value, unless it failed or left calls waiting.
     pub(super) async fn of_script(self, run: ScriptRun) -> Result<Output, Stop> {
-        let ScriptRun { id, result, logs, mut notes, mut calls, wait_until } = run;
+        let ScriptRun { id, result, room, logs, mut notes, mut calls, wait_until } = run;
         let value = match result {
             Ok(value) => value,
             Err(failure) => return Err(self.failed_script(id, failure, calls).await?.into()),
@@ -45,9 +45,10 @@ impl Results<'_> {
         let tally = Tally::default().with(&calls);
         if !has_waiting {
             notes.splice(..0, (!calls.is_empty()).then(|| format!("Calls: {}.", json!(tally))));
-            return Ok(Output { note: joined(&notes), ..Output::of_json(value) });
+            return Ok(Output { note: joined(&notes), room, ..Output::of_json(value) });
         }
         let result = Some(self.fit_value(value, self.cap.chars / 3).await);
+        drop(room);
         let report = Report { result, calls: tally, note: joined(&notes) };
         self.caller.keep_result(report_id(id)?, json!(report).to_string()).await.ok();
         Ok(self.summary(id, self.caller.follow_script(id, Some(wait_until)).await?, report).await)
