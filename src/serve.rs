@@ -82,8 +82,8 @@ impl Server {
         let program = worker_program()?;
         let toolbox = Toolbox::new(places.toolbox_root, program.clone()).about("GRAFT_TOOLBOX_ROOT")?;
         let sandbox = Sandbox::new(SandboxConfig { program, memory_bytes: limits.run_memory_bytes });
-        let Limits { approval_wait, ask_ttl, run_timeout, card_wait, .. } = limits;
-        let settings = Settings { public_url, approval_wait, ask_ttl, run_timeout };
+        let Limits { approval_wait, ask_ttl, run_timeout, card_wait, file_quota_bytes, .. } = limits;
+        let settings = Settings { public_url, approval_wait, ask_ttl, run_timeout, file_quota_bytes };
         let parts = Parts { store: store.clone(), proxy, toolbox, sandbox, clock, settings };
         let graft = Graft::start_within(parts, Budget::new(limits.budget_bytes, most_connections)).await?;
         graft.start_jobs(model).await?;

@@ -123,7 +123,7 @@ async fn a_module_of_too_many_bytes_or_files_is_refused() {
 #[tokio::test]
 async fn a_vendor_body_is_bounded_each_way() {
     let shop = Shop::open().await;
-    shop.vendor.on("GET", "/endless", |_| endless());
+    shop.vendor.on("GET", "/endless", |_| (axum::http::StatusCode::BAD_GATEWAY, endless()));
     shop.tool("download", "return ctx.fetch('/endless');").await;
     assert_names(&shop.mcp.call("acme__download", json!({})).await.failed("too_large"), "10 MiB");
 

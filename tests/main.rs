@@ -12,6 +12,7 @@ mod cli;
 mod connections;
 mod console;
 mod effects;
+mod files;
 mod forms;
 mod limits;
 mod load;

@@ -36,6 +36,7 @@ fn run_of(modules: Vec<CodeModule>) -> Run {
         primary_host: "https://api.vendor.example/v1".into(),
         proxy_key: "key-of-this-run".into(),
         input: json!({}),
+        files: Default::default(),
         may_write: false,
         is_dry_run: false,
         timeout: Duration::from_secs(60),
@@ -92,6 +93,7 @@ fn reply(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Answer {
         status,
         headers,
         body: body.into().into(),
+        file: None,
         url: "https://api.vendor.example/v1/".into(),
         redirected: false,
     })

@@ -29,6 +29,8 @@ pub struct Settings {
     /// How long an ask stays answerable.
     pub ask_ttl: Duration,
     pub run_timeout: Duration,
+    /// How much each agent's files may take.
+    pub file_quota_bytes: u64,
 }
 
 impl Settings {

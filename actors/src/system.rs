@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use graft_domain::{AgentId, AskId, ConnectionId, JobId, PersonId, Timestamp};
 use graft_proxy::Proxy;
-use graft_storage::{CallQueue, Clock, Store};
+use graft_storage::{CallQueue, Clock, FileStore, Store};
 use graft_toolbox::Toolbox;
 use graft_toolbox::author::Model;
 use graft_toolbox::sandbox::Sandbox;
@@ -36,6 +36,7 @@ pub(crate) struct System(Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) store: Store,
+    pub(crate) files: FileStore,
     pub(crate) proxy: Proxy,
     pub(crate) toolbox: Toolbox,
     pub(crate) sandbox: Sandbox,
@@ -76,6 +77,7 @@ impl System {
         root: ActorRef<()>,
     ) -> Self {
         Self(Arc::new(Shared {
+            files: FileStore::new(store.clone(), clock, toolbox.files_folder(), settings.file_quota_bytes),
             store,
             proxy,
             toolbox,

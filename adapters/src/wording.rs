@@ -48,6 +48,11 @@ fn run_lines(run: &RunFacts, lines: &mut Vec<String>) {
     } else if let Some(approved) = run.last_approved_version.filter(|&approved| approved != run.version) {
         lines.push(format!("This is version {}; you last allowed {approved}.", run.version));
     }
+    if let [first, more @ ..] = &run.preview.files[..] {
+        let more = if more.is_empty() { String::new() } else { format!(" and {} more", more.len()) };
+        let line = format!("File of {}{more}: {}", first.shown_size(), Value::from(first.shown_name()));
+        lines.push(one_line(&line, (room(lines) / 3).min(90)));
+    }
     let label = format!("Description, {}", run.author.mark());
     let for_description = (room(lines) / 2).min(width(&label) + 5 + run.description.len());
     lines.push(one_line(&format!("Input: {}", fields(&run.input)), room(lines) - for_description));

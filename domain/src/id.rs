@@ -88,4 +88,13 @@ ids! {
     JobId;
     /// Names a webhook or a remote adapter.
     ChannelId;
+    /// Names a file that is stored for an agent.
+    FileId;
+}
+
+impl FileId {
+    /// Reads text only if it is spelled as Graft's own ids are, which few vendors' ids are.
+    pub fn recognise(text: &str) -> Option<Self> {
+        text.parse().ok().filter(|id: &Self| text.trim().len() == 32 && id.0.get_version_num() == 7)
+    }
 }

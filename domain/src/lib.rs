@@ -7,6 +7,7 @@ mod digest;
 mod effect;
 mod failing;
 mod failure;
+pub mod file_input;
 mod id;
 mod next_call;
 mod records;

@@ -26,22 +26,24 @@ mod secrets;
 mod send;
 #[cfg(test)]
 mod testing;
+mod transfer;
 
 pub use effect::{put_rule, recipe_effects, route_effect, ruled_effect};
 pub use hosts::{HostRole, HostRules, ShownHost, is_loopback, shown_hosts};
 pub use invalid::Invalid;
-pub use mask::Mask;
+pub use mask::{Mask, MaskedStream};
 pub use oauth::{RenewError, consent_url};
 pub use pipedream::{PipedreamConfig, PipedreamLink};
 pub use proposal::{MAX_HOSTS, Proposal};
 pub use proxy::{Proxy, ProxyConfig};
 pub use recipe::{Recipe, StarterTool, TestRequest, Verdict, recipe_hint, recipe_notes};
 pub use reply::Reply;
-pub use reply_body::{HeldRoom, MEDIUM_REPLY_BYTES, ReplyRoom, off_runtime};
-pub use request::{CheckedRead, CheckedRequest, CheckedWrite, Reach, Request};
+pub use reply_body::{HeldRoom, MEDIUM_REPLY_BYTES, ReplyRoom, holding, off_runtime};
+pub use request::{CheckedRead, CheckedRequest, CheckedWrite, FileBody, Reach, Request};
 pub use request_log::{RequestEnd, RequestLog};
 pub use secrets::{check_secrets, refuse_secret_in_setup};
 pub use send::{Certificate, Proposer};
+pub use transfer::{BodyPart, ByteStream, FileSource, Transfers};
 
-/// The largest body that goes to a vendor or comes back from one.
+/// The largest body that is held in memory, on its way to a vendor or back.
 pub const MAX_BODY_BYTES: usize = 10 << 20;

@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use graft_domain::Timestamp;
+use graft_domain::{FileFacts, Timestamp};
 use jiff::fmt::rfc2822::DateTimeParser;
 
 /// What came back, decoded, with the credential masked in every part.
@@ -11,6 +11,8 @@ pub struct Reply {
     /// Names are in lower case.
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
+    /// If the body was stored as this file, `body` is empty.
+    pub file: Option<FileFacts>,
     /// Where the request ended, after redirects.
     pub url: String,
     /// Whether a redirect was followed to get it.

@@ -21,7 +21,15 @@ pub trait HeldRoom: Send + Sync {
     fn shrink_to(&mut self, bytes: usize);
 }
 
-/// Reads the whole body, or gives `None` if it is longer than `limit`. Its room is held until its last clone is dropped.
+/// How much of a body was read.
+pub(crate) enum Read {
+    Whole(Bytes),
+    /// The body is longer than the limit, or is a file. The rest can still be read.
+    Start(Bytes),
+}
+
+/// Reads the body up to `limit`. With `stops_at_bytes` it stops early in one that is neither small nor text.
+/// Its room is held until its last clone is dropped.
 ///
 /// `is_complete` can end the reading of a stream early.
 ///
@@ -30,12 +38,13 @@ pub trait HeldRoom: Send + Sync {
 pub(crate) async fn read(
     response: &mut reqwest::Response,
     limit: usize,
+    stops_at_bytes: bool,
     room: Option<&dyn ReplyRoom>,
     mut is_complete: impl FnMut(&[u8]) -> bool,
-) -> reqwest::Result<Option<Bytes>> {
+) -> reqwest::Result<Read> {
     let declared = response.content_length().and_then(|length| usize::try_from(length).ok());
     if declared.is_some_and(|length| length > limit) {
-        return Ok(None);
+        return Ok(Read::Start(Bytes::new()));
     }
     let mut body = Vec::new();
     let mut allowed = FREE_BYTES;
@@ -56,8 +65,11 @@ pub(crate) async fn read(
         };
         let Some(chunk) = chunk? else { break };
         let length = body.len() + chunk.len();
-        if length > limit {
-            return Ok(None);
+        let outgrows_free = stops_at_bytes && body.len() <= FREE_BYTES && length > FREE_BYTES;
+        if length > limit || (outgrows_free && !may_be_text(&[&body[..], &chunk[..FREE_BYTES - body.len()]].concat())) {
+            body.reserve_exact(chunk.len());
+            body.extend_from_slice(&chunk);
+            return Ok(Read::Start(holding(body.into(), reserved)));
         }
         if let Some(room) = room.filter(|_| length > allowed) {
             let step = if length <= MEDIUM_REPLY_BYTES { MEDIUM_REPLY_BYTES } else { limit };
@@ -73,14 +85,19 @@ pub(crate) async fn read(
             tokio::task::yield_now().await;
         }
     }
-    Ok(Some(match reserved {
+    Ok(Read::Whole(match reserved {
         Some(reserved) => holding(body.into(), reserved),
         None => body.into(),
     }))
 }
 
+/// Whether the start of a body is UTF-8 with no NUL. It may end in the middle of a character.
+fn may_be_text(start: &[u8]) -> bool {
+    !start.contains(&0) && str::from_utf8(start).err().is_none_or(|error| error.error_len().is_none())
+}
+
 /// The same bytes, which keep `held` alive.
-pub(crate) fn holding(bytes: Bytes, held: impl Send + 'static) -> Bytes {
+pub fn holding(bytes: Bytes, held: impl Send + 'static) -> Bytes {
     struct Holding<T> {
         bytes: Bytes,
         _held: T,

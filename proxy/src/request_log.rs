@@ -6,6 +6,7 @@ use graft_domain::{Failure, RequestLine};
 
 use crate::mask::Mask;
 use crate::reply_body::ReplyRoom;
+use crate::transfer::Transfers;
 
 /// Is told of each request that one send makes: the first, each hop of a redirect, and a read's second try.
 ///
@@ -22,6 +23,11 @@ pub trait RequestLog: Send {
 
     /// Where the memory for the replies comes from, if it is counted.
     fn reply_room(&self) -> Option<Arc<dyn ReplyRoom>> {
+        None
+    }
+
+    /// Where a reply that is a file goes. Without that, every reply is read into memory.
+    fn transfers(&self) -> Option<Arc<dyn Transfers>> {
         None
     }
 }

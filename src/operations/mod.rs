@@ -26,7 +26,7 @@ pub struct Operations {
 }
 
 impl Operations {
-    /// Starts the pruning, which ends with the server.
+    /// Starts the pruning of rows and files, which ends with the server.
     pub fn start(graft: &OwnerHandle, store: &Store, clock: Clock, settings: OperationSettings) -> Self {
         let OperationSettings { metrics_token, retention, stop_delay } = settings;
         if let Some(retention) = retention {
@@ -35,6 +35,7 @@ impl Operations {
         }
         let expiring = retention::delete_expired_results(store.clone(), clock);
         tokio::spawn(graft.closing().clone().run_until_cancelled_owned(expiring));
+        tokio::spawn(graft.closing().clone().run_until_cancelled_owned(graft.clone().sweep_files()));
         Self { graft: graft.clone(), metrics_token, stop_delay, stopping: CancellationToken::new() }
     }
 

@@ -20,9 +20,11 @@ const RUN_MEMORY: Setting =
     Setting::new("GRAFT_RUN_MEMORY_MIB", "MIB", "How much memory a tool may use [default: 128]");
 const MEMORY_BUDGET: Setting =
     Setting::new("GRAFT_MEMORY_BUDGET_MIB", "MIB", "How much memory all calls in flight may use [default: 256]");
+const FILE_QUOTA: Setting =
+    Setting::new("GRAFT_FILE_QUOTA_MIB", "MIB", "How much disk each agent's files may use [default: 2048]");
 
 pub(super) const SETTINGS: &[Setting] =
-    &[APPROVAL_WAIT, CARD_WAIT, ASK_TTL, OAUTH_TOKEN_TTL, RUN_TIMEOUT, RUN_MEMORY, MEMORY_BUDGET];
+    &[APPROVAL_WAIT, CARD_WAIT, ASK_TTL, OAUTH_TOKEN_TTL, RUN_TIMEOUT, RUN_MEMORY, MEMORY_BUDGET, FILE_QUOTA];
 
 pub struct Limits {
     pub approval_wait: Duration,
@@ -32,6 +34,7 @@ pub struct Limits {
     pub run_timeout: Duration,
     pub run_memory_bytes: usize,
     pub budget_bytes: usize,
+    pub file_quota_bytes: u64,
 }
 
 impl Limits {
@@ -49,6 +52,7 @@ impl Limits {
             run_timeout: Duration::from_secs_f64(number(RUN_TIMEOUT, 30.0, 0.001..=DAY)?),
             run_memory_bytes: (number(RUN_MEMORY, 128.0, 4.0..=65_536.0)? * 1024.0 * 1024.0) as usize,
             budget_bytes: (number(MEMORY_BUDGET, 256.0, 32.0..=1_048_576.0)? * 1024.0 * 1024.0) as usize,
+            file_quota_bytes: (number(FILE_QUOTA, 2048.0, 0.0..=16_777_216.0)? * 1024.0 * 1024.0) as u64,
         })
     }
 }

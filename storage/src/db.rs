@@ -108,7 +108,7 @@ macro_rules! id_params {
 }
 
 id_params!(ActivityId, AgentId, AskId, ChannelId, ConnectionId, ConsentId, GrantId, JobId, PersonId, TokenId, ToolId);
-id_params!(ResultId, ScriptId);
+id_params!(FileId, ResultId, ScriptId);
 
 macro_rules! integer_params {
     ($($type:ty => $convert:expr),* $(,)?) => {$(
@@ -125,6 +125,7 @@ macro_rules! integer_params {
 integer_params! {
     i64 => i64::from,
     u32 => i64::from,
+    u64 => |count| i64::try_from(count).unwrap_or(i64::MAX),
     usize => |count| i64::try_from(count).unwrap_or(i64::MAX),
     Timestamp => Timestamp::millis,
 }

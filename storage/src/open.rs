@@ -29,6 +29,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (10, include_str!("../migrations/0010_adapter_states.sql")),
     (11, include_str!("../migrations/0011_client_grants.sql")),
     (12, include_str!("../migrations/0012_scripts.sql")),
+    (13, include_str!("../migrations/0013_files.sql")),
 ];
 
 /// Where the rows are.

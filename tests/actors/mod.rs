@@ -225,7 +225,13 @@ async fn start(home: &TempDir, store: &Store, clock: Clock, approval_wait: Durat
         toolbox: Toolbox::new(home.path().join("toolboxes"), program.into()).unwrap(),
         sandbox: Sandbox::new(SandboxConfig { program: program.into(), memory_bytes: 64 << 20 }),
         clock,
-        settings: Settings { public_url, approval_wait, ask_ttl: DAY, run_timeout: Duration::from_secs(30) },
+        settings: Settings {
+            public_url,
+            approval_wait,
+            ask_ttl: DAY,
+            run_timeout: Duration::from_secs(30),
+            file_quota_bytes: 0,
+        },
     };
     Graft::start(parts).await.unwrap()
 }

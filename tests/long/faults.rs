@@ -2,7 +2,7 @@
 
 mod audit;
 mod ledger;
-mod machine;
+pub(super) mod machine;
 mod nodes;
 mod traffic;
 

@@ -92,7 +92,7 @@ async fn a_crowd_under_a_memory_cap() {
     }
 }
 
-fn peak_mib(server: &Server) -> usize {
+pub(super) fn peak_mib(server: &Server) -> usize {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
     let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
     kib.unwrap().parse::<usize>().unwrap() >> 10

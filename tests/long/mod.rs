@@ -5,6 +5,8 @@ mod effects;
 mod evaluation;
 #[cfg(target_os = "linux")]
 mod faults;
+#[cfg(target_os = "linux")]
+mod files;
 mod gitea_operations;
 mod load;
 mod openapi;

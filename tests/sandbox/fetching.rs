@@ -26,6 +26,7 @@ async fn a_tool_gets_its_input_and_reaches_the_vendor() {
         path: "/items?q=x".into(),
         headers,
         body: "é".into(),
+        files: Vec::new(),
         manual_redirect: false,
         fresh_ids: Vec::new(),
         abandoned: Vec::new(),
@@ -168,7 +169,7 @@ async fn a_returned_response_is_read() {
         (reply(200, "application/json", "{oops"), json!("{oops")),
         (reply(200, "application/json", ""), json!(null)),
         (reply(204, "", ""), json!(null)),
-        (reply(200, "image/png", *b"\x89PNG"), json!({ "contentType": "image/png", "base64": "iVBORw==" })),
+        (reply(200, "image/png", *b"\x89PNG"), json!({ "contentType": "image/png", "size": 4, "base64": "iVBORw==" })),
     ] {
         assert_eq!(Vendor::always(answer).run(tool(r#"return ctx.fetch("/");"#)).await, Ok(result));
     }

@@ -7,7 +7,7 @@ mod keys;
 mod oauth;
 mod private_hosts;
 mod redirects;
-mod s3;
+pub mod s3;
 
 use std::path::Path;
 use std::process::Command;

@@ -3,7 +3,7 @@
 use super::*;
 
 /// Starts moto with a user who may do anything in S3, and gives its URL and that user's secrets.
-async fn moto() -> (Process, String, Value) {
+pub async fn moto() -> (Process, String, Value) {
     let port = free_port().to_string();
     let mut command = Command::new(peer("python/bin/moto_server"));
     // The three requests that make the user are the only ones that it does not check.

@@ -42,6 +42,11 @@ impl Toolbox {
         Ok(Self(Arc::new(Shared { root, program, staging, packages, cache, checks })))
     }
 
+    /// The folder for agents' files. It is under the root, which all nodes share.
+    pub fn files_folder(&self) -> PathBuf {
+        self.0.root.join(".files")
+    }
+
     /// Checks a module without installing or writing anything.
     pub async fn check(&self, files: Vec<SourceFile>, schema: Option<&Value>) -> Result<Report, Failure> {
         Ok(self.analyse(&files, schema.filter(|schema| !schema.is_null())).await?.report)

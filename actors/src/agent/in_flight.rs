@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
 use graft_domain::{AgentAccess, AskId, Digest, Failure, Reason};
 use tokio::sync::{OwnedMutexGuard, OwnedSemaphorePermit, Semaphore};
@@ -20,6 +21,8 @@ pub(crate) struct CallsInFlight {
     watched: Mutex<HashMap<AskId, Weak<()>>>,
     /// Identical calls share one of these locks, so that they run one after another.
     turns: Mutex<HashMap<Digest, Weak<tokio::sync::Mutex<()>>>>,
+    /// All the time that the agent's runs have gained by moving files. A script gains what its calls do.
+    pub(crate) time_transferring: Arc<Mutex<Duration>>,
 }
 
 impl CallsInFlight {
@@ -32,6 +35,7 @@ impl CallsInFlight {
             runs: room(RUNS_AT_ONCE),
             watched: Mutex::default(),
             turns: Mutex::default(),
+            time_transferring: Arc::default(),
         }
     }
 

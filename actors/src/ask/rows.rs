@@ -80,6 +80,7 @@ pub(crate) fn check_count(open: usize) -> Result<(), Error> {
 
 pub(crate) async fn open(tx: &mut Tx, ask: &Ask) -> Result<(), Error> {
     tx.insert_ask(ask).await?;
+    tx.hold_files(ask).await?;
     Ok(tx.put_activity(&activity(ask, ActivityKind::Ask, ask.question.kind(), ask.asked_at)).await?)
 }
 

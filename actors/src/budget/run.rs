@@ -32,6 +32,8 @@ struct RunClock {
     stopped: Duration,
     /// When the present stop began, and how many waits keep it up.
     stop: Option<(Instant, usize)>,
+    /// The time that moving files has earned.
+    transferring: Duration,
 }
 
 impl RunBudget {
@@ -60,7 +62,19 @@ impl RunBudget {
 
     pub(crate) fn is_out_of_time(&self) -> bool {
         let started = lock(&self.clock).started;
-        started.is_some_and(|started| started.elapsed() >= self.timeout + self.time_queued())
+        started.is_some_and(|started| started.elapsed() >= self.timeout + self.time_queued() + self.time_transferring())
+    }
+
+    /// Each byte that moves earns time, but never more than has passed. So a transfer that stalls or trickles ends the
+    /// run within its time limit. Returns the time that these bytes earned.
+    pub(crate) fn earn_time(&self, bytes: usize, most: Duration) -> Duration {
+        let queued = self.time_queued();
+        let mut clock = lock(&self.clock);
+        let passed = clock.started.map(|started| started.elapsed().saturating_sub(queued)).unwrap_or_default();
+        let room = passed.min(most).saturating_sub(clock.transferring);
+        let earned = Duration::from_secs_f64(bytes as f64 / SLOWEST_BYTES_A_SECOND).min(room);
+        clock.transferring += earned;
+        earned
     }
 
     /// Hands over the room that the run's result takes.
@@ -102,6 +116,10 @@ impl Limits for RunBudget {
         (clock.stopped + present).min(longest_extension(self.timeout))
     }
 
+    fn time_transferring(&self) -> Duration {
+        lock(&self.clock).transferring
+    }
+
     fn check_result(&self, bytes: usize, check: ResultCheck) -> BoxFuture<'_, Result<String, Failure>> {
         self.queue(off_runtime(bytes, check)).boxed()
     }
@@ -133,6 +151,7 @@ pub(crate) fn longest_extension(timeout: Duration) -> Duration {
     write_grace(timeout)
 }
 
+const SLOWEST_BYTES_A_SECOND: f64 = 8192.0;
 /// A run that has no worker after this long is refused.
 pub(crate) const LONGEST_WAIT_TO_START: Duration = Duration::from_secs(25);
 

@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use crate::agent::in_flight::CallsInFlight;
 use crate::ask::rows::{About, NewAsk};
+use crate::files::input::NamedFiles;
 use crate::run::execute::execute;
 use crate::run::outlet::RunOrigin;
 use crate::system::System;
@@ -26,16 +27,18 @@ pub(crate) async fn preview(
 ) -> Preview {
     // A read-only tool gets no dry run, because that would send the very reads that must wait for the owner's yes.
     if inputs.tool.current.methods.label() == Label::ReadOnly {
-        return Preview::new(Vec::new(), true, None);
+        let files = NamedFiles::facts_of(system, &inputs.agent, loaded, input).await;
+        return Preview { files, ..Preview::new(Vec::new(), true, None) };
     }
     let Ok(permit) = dry_run_permit(inputs, system.now()) else { return Preview { sent_before, ..Preview::default() } };
     let timeout = PREVIEW_TIME.min(system.settings.run_timeout);
     let origin = RunOrigin::Preview { in_flight, sent_before: &sent_before };
     let execution = execute(system, origin, &permit, loaded, input, timeout).await;
     let replayed = execution.sent.replayed;
+    let files = execution.files.clone();
     let run = execution.into_dry_run(system);
     let failure = run.fault().map(|failure| failure.message.clone());
-    Preview { sent_before, replayed, ..Preview::new(run.writes, run.result.is_ok(), failure) }
+    Preview { sent_before, replayed, files, ..Preview::new(run.writes, run.result.is_ok(), failure) }
 }
 
 pub(crate) fn dry_run_permit(inputs: &DecisionInputs, now: Timestamp) -> Result<Permit, StandingNo> {

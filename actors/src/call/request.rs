@@ -12,6 +12,7 @@ use super::result::declined;
 use super::watch::Watcher;
 use crate::agent::message::{AgentMessage, Decided, Decision, Resolved, Target};
 use crate::error::Stop;
+use crate::files::input::NamedFiles;
 use crate::handles::agent::{AgentHandle, ROUNDS, cancelled, unsettled};
 use crate::run::execute::execute;
 use crate::run::outcome::{Call, Ran, StoppedRun};
@@ -164,7 +165,11 @@ impl AgentHandle {
             self.reply.name_account(resolved.inputs.connection.id, &resolved.inputs.connection.setup.display_name);
         }
         let loaded = self.system.toolbox.load(&resolved.inputs.tool).await?;
-        let read = loaded.read(input)?.value;
+        let read = loaded.read(input)?;
+        if !read.file_places.is_empty() {
+            Box::pin(NamedFiles::find(&self.system, Some(self.file_owner()), &loaded, &read)).await?;
+        }
+        let read = read.value;
         let input_as_read = if read == **input { Arc::clone(input) } else { Arc::new(read) };
         Ok(ValidCall { resolved, loaded, input_as_read })
     }

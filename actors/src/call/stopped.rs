@@ -33,12 +33,15 @@ pub(crate) async fn facts_to_ask_again(
     let dry_run = || preview(system, in_flight, inputs, loaded, &shown.input, execution.sent.all());
     let mut new = dry_run().await;
     // If the new preview allows the same writes as the old one, the writes depend on replies that no dry run gets. If
-    // two dry runs name other deletes, those hold a time or a random value. In both cases the preview is marked
+    // two dry runs name other deletes or files, those hold a time or a random value. In both cases the preview is marked
     // incomplete, so that it does not stop the next run too.
-    let reach = |preview: &Preview| (preview.replayed + preview.write_count, preview.deletes.clone());
+    let reach = |preview: &Preview| {
+        (preview.replayed + preview.write_count, preview.deletes.clone(), preview.sent_files.clone())
+    };
     new.complete &= reach(&new) != reach(&shown.preview);
-    if new.complete && !new.deletes.is_empty() {
-        new.complete = dry_run().await.deletes == new.deletes;
+    if new.complete && !(new.deletes.is_empty() && new.sent_files.is_empty()) {
+        let again = dry_run().await;
+        new.complete = again.deletes == new.deletes && again.sent_files == new.sent_files;
     }
     let mut facts = RunFacts { needs_own_answer: true, ..run_facts(inputs, &shown.input, new) };
     let stopped = "You approved this call, but it was stopped at a write that its card had not shown.";

@@ -1,14 +1,20 @@
 //! Runs a module in the sandbox, with an outlet that holds it to its permit.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::OptionFuture;
+use graft_domain::call_life::CallEvent;
 use graft_domain::rule::Permit;
-use graft_domain::{Activity, Connection, Failure, Label, PlannedWrite, Reason, RunResult, Timestamp, random_token};
+use graft_domain::{
+    Activity, Connection, Failure, FileFacts, LONGEST_TRANSFER, Label, PlannedWrite, Reason, RunResult, Timestamp,
+    random_token,
+};
 use graft_proxy::off_runtime;
+use graft_storage::FileOwner;
 use graft_toolbox::Loaded;
-use graft_toolbox::sandbox::Run;
+use graft_toolbox::sandbox::{Limits as _, Run};
 use serde_json::Value;
 use tokio::time::Instant;
 
@@ -19,8 +25,12 @@ use super::sent_before::SentWrites;
 use super::served::ServedRun;
 use crate::agent::in_flight::{CallsInFlight, token_ended};
 use crate::budget::{LONGEST_WAIT_TO_START, Reservation, RunBudget};
+use crate::call::rows::advance;
 use crate::connection::message::ConnectionMessage;
 use crate::connection::unusable::revoked;
+use crate::error::Error;
+use crate::files::input::NamedFiles;
+use crate::files::run::RunFiles;
 use crate::system::System;
 
 /// A run that has ended. Whoever asked for it stores its row.
@@ -31,6 +41,8 @@ pub(crate) struct Execution {
     /// Until when the vendor asked for a pause.
     pub(crate) retry_at: Option<Timestamp>,
     pub(crate) sent: SentWrites,
+    /// The stored files that its input names.
+    pub(crate) files: Vec<FileFacts>,
     planned: Vec<PlannedWrite>,
     pub(crate) result_room: Option<Reservation>,
 }
@@ -55,10 +67,18 @@ pub(crate) async fn execute(
         RunOrigin::Preview { in_flight, .. } => (Some(in_flight), None),
         RunOrigin::Build(in_flight) => (in_flight, None),
     };
-    let input = match loaded.read(input) {
-        Ok(input) => input,
+    let owner = permit.agent().map(|agent| FileOwner { person: connection.person_id, agent });
+    let read = async {
+        let mut input = loaded.read(input)?;
+        let named = NamedFiles::find(system, owner, loaded, &input).await?;
+        let input_files = named.fill_in(loaded, &mut input).await?;
+        Ok((input, named, input_files))
+    };
+    let (input, named, input_files) = match Box::pin(read).await {
+        Ok(read) => read,
         Err(failure) => return Execution::not_begun(row, failure),
     };
+    let files = input_files.facts.clone();
     let run = Run {
         code: loaded.code(),
         digest: permit.tool().current.digest.clone(),
@@ -68,12 +88,18 @@ pub(crate) async fn execute(
         primary_host: connection.setup.primary_host.clone(),
         proxy_key: random_token("graft_run_"),
         input: input.value,
+        files: input_files,
         may_write: permit.tool().current.methods.label() != Label::ReadOnly,
         is_dry_run: permit.is_dry_run(),
         timeout,
     };
     let budget = RunBudget::new(&system.budget, permit.agent(), timeout);
-    let outlet = RunOutlet::new(system, origin, permit, run.proxy_key.clone(), row, Arc::clone(&budget));
+    let longest_transfer =
+        if matches!(origin, RunOrigin::Preview { .. }) { PREVIEW_TRANSFER } else { LONGEST_TRANSFER };
+    let time_of_agent = in_flight.map(|in_flight| Arc::clone(&in_flight.time_transferring)).unwrap_or_default();
+    let run_files =
+        owner.map(|owner| RunFiles::new(system, owner, named, Arc::clone(&budget), longest_transfer, time_of_agent));
+    let outlet = RunOutlet::new(system, origin, permit, run.proxy_key.clone(), row, Arc::clone(&budget), run_files);
     let running = async {
         let until_revoked =
             system.connections.call((connection.person_id, connection.id), ConnectionMessage::Runs).await?;
@@ -100,6 +126,7 @@ pub(crate) async fn execute(
         biased;
         returned = running => returned,
         Some(failure) = token_ends => Err(failure),
+        Some(never) = Box::pin(extend_deadline(system, origin, permit, &budget)) => match never {},
     };
 
     let mut log = outlet.into_log();
@@ -116,8 +143,38 @@ pub(crate) async fn execute(
     row.duration_ms = u64::try_from(system.now().since(row.at).as_millis()).ok();
     system.metrics.count_run(stopwatch.elapsed());
     tracing::debug!(activity = %row.id, outcome = row.outcome, ms = row.duration_ms, "ran a tool");
-    Execution { result, row, stopped, retry_at, sent, planned, result_room: budget.take_result_room() }
+    Execution { result, row, stopped, retry_at, sent, files, planned, result_room: budget.take_result_room() }
 }
+
+/// Moves an approved call's stored deadline on with its run's, so that no other node takes the run for cut off.
+async fn extend_deadline(
+    system: &System,
+    origin: RunOrigin<'_>,
+    permit: &Permit,
+    budget: &RunBudget,
+) -> Option<Infallible> {
+    let RunOrigin::Approved { ask, activity_id, .. } = origin else { return None };
+    let person = permit.connection().person_id;
+    let mut stored = Duration::ZERO;
+    while system.store.is_shared_by_nodes() {
+        tokio::time::sleep(EXTEND_EVERY).await;
+        let gained = budget.time_transferring();
+        let extend = async {
+            let mut tx = system.store.begin(person).await?;
+            let ask = tx.read().ask(person, ask).await?.ok_or(Error::NotFound("ask"))?;
+            advance(&mut tx, &ask, CallEvent::Extend(activity_id, gained - stored), system.now()).await?;
+            Ok::<_, Error>(tx.commit().await?)
+        };
+        if gained > stored && extend.await.is_ok() {
+            stored = gained;
+        }
+    }
+    None
+}
+
+const EXTEND_EVERY: Duration = Duration::from_secs(5);
+/// An agent waits for its card's dry run, so that gains little time by moving files.
+const PREVIEW_TRANSFER: Duration = Duration::from_secs(20);
 
 fn no_worker() -> Failure {
     let seconds = LONGEST_WAIT_TO_START.as_secs();
@@ -136,6 +193,7 @@ impl Execution {
             stopped: None,
             retry_at: None,
             sent: SentWrites::default(),
+            files: Vec::new(),
             planned: Vec::new(),
             result_room: None,
         }

@@ -19,6 +19,16 @@ impl Masking {
         }
     }
 
+    /// One mask for all of them.
+    pub(super) fn joined(&self) -> Mask {
+        Mask::joined(&self.masks)
+    }
+
+    /// Counts a file that was masked on its way out of the run.
+    pub(super) fn add_file(&mut self, is_masked: bool) {
+        self.has_masked |= is_masked;
+    }
+
     pub(super) fn has_masked(&self) -> bool {
         self.has_masked
     }

@@ -4,13 +4,16 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::{Permit, WriteCheck, WritePermit, WriteRefusal};
 use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine, SentWrite, Timestamp};
-use graft_proxy::{CheckedRequest, CheckedWrite, Mask, Reach, Reply, ReplyRoom, Request, RequestEnd, RequestLog};
+use graft_proxy::{
+    CheckedRequest, CheckedWrite, FileBody, Mask, Reach, Reply, ReplyRoom, Request, RequestEnd, RequestLog, Transfers,
+};
 use graft_storage::Tx;
-use graft_toolbox::sandbox::{Fetch, Fetched, Limits, Outlet};
+use graft_toolbox::sandbox::{Fetch, Fetched, FileAction, Limits, Outlet};
 use tokio::sync::RwLock;
 
 use super::log::{Advice, RunLog, Stopped};
@@ -23,6 +26,7 @@ use crate::budget::RunBudget;
 use crate::call::rows::advance;
 use crate::connection::access::{credential_for, send_read, update_health};
 use crate::error::Error;
+use crate::files::run::RunFiles;
 use crate::supervisor::lock;
 use crate::system::System;
 
@@ -51,6 +55,8 @@ pub(super) struct RunOutlet<'a> {
     is_write_by_id: Mutex<HashMap<u32, bool>>,
     /// No write leaves once its time has run out, although those that have left are awaited.
     budget: Arc<RunBudget>,
+    /// The owner's own dry run has no files.
+    files: Option<Arc<RunFiles>>,
 }
 
 impl<'a> RunOutlet<'a> {
@@ -61,6 +67,7 @@ impl<'a> RunOutlet<'a> {
         proxy_key: String,
         row: Activity,
         budget: Arc<RunBudget>,
+        files: Option<Arc<RunFiles>>,
     ) -> Self {
         let sent = match origin {
             RunOrigin::Approved { sent_before, .. } | RunOrigin::Preview { sent_before, .. } => {
@@ -79,6 +86,7 @@ impl<'a> RunOutlet<'a> {
             repeats: Repeats::default(),
             is_write_by_id: Mutex::default(),
             budget,
+            files,
         }
     }
 
@@ -92,9 +100,15 @@ impl<'a> RunOutlet<'a> {
     }
 
     async fn send(&self, fetch: Fetch) -> Result<Reply, Failure> {
-        let Fetch { id, method, host, path, headers, body, manual_redirect, abandoned, fresh_ids } = fetch;
+        let Fetch { id, method, host, path, headers, body, files, manual_redirect, abandoned, fresh_ids } = fetch;
         let as_written = line_as_written(&method, host.as_deref(), &path);
-        let checked = self.reach.check(Request { method, host, path, headers, body, manual_redirect });
+        let mut request = Request { method, host, path, headers, body, files: FileBody::default(), manual_redirect };
+        let added = match self.files.as_ref().filter(|_| !files.is_empty()) {
+            Some(run_files) => Box::pin(run_files.add_to(&mut request, &files)).await,
+            None if files.is_empty() => Ok(()),
+            None => Err(no_files()),
+        };
+        let checked = added.and_then(|()| self.reach.check(request));
         let place = lock(&self.log).begin(checked.as_ref().map_or(as_written, CheckedRequest::line))?;
         let sent = async {
             let checked = checked?;
@@ -301,21 +315,53 @@ impl<'a> RunOutlet<'a> {
         }))
     }
 
+    async fn file_action(&self, action: FileAction, body: Bytes) -> Result<Bytes, Failure> {
+        let (files, mut name, mut content_type, is_inline) = match action {
+            FileAction::Read(part) => return self.files.as_ref().ok_or_else(no_files)?.read(&part).await,
+            FileAction::Keep { files, name, content_type, is_inline } => (files, name, content_type, is_inline),
+        };
+        let Some(run_files) = self.files.as_ref().filter(|_| !self.permit.is_dry_run()) else {
+            return Ok("null".into());
+        };
+        self.mask(&mut name);
+        self.mask(&mut content_type);
+        let mask = lock(&self.log).masking.joined();
+        match run_files.keep((&body, &files), &name, &content_type, &mask).await {
+            Ok(facts) => {
+                lock(&self.log).masking.add_file(facts.is_masked);
+                Ok(facts.described().to_string().into())
+            }
+            Err(failure) if is_inline && failure.reason == Reason::TooLarge => {
+                let note = format!("A file in the result has no fileId. {failure}");
+                let notes = &mut lock(&self.log).notes;
+                if !notes.contains(&note) {
+                    notes.push(note);
+                }
+                Ok("null".into())
+            }
+            Err(failure) => Err(failure),
+        }
+    }
+
     fn has_masked(&self) -> bool {
         lock(&self.log).masking.has_masked()
     }
 
     fn lines(&self, place: usize) -> FetchLines<'_> {
-        FetchLines { log: &self.log, budget: &self.budget, place, is_used: false }
+        FetchLines { log: &self.log, budget: &self.budget, files: self.files.as_ref(), place, is_used: false }
     }
 }
 
 impl Outlet for RunOutlet<'_> {
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>> {
         Box::pin(async move {
-            let Reply { status, headers, body, url, redirected, .. } = self.send(fetch).await?;
-            Ok(Fetched { status, headers, body, url, redirected })
+            let Reply { status, headers, body, file, url, redirected, .. } = self.send(fetch).await?;
+            Ok(Fetched { status, headers, body, file: file.map(|file| (file.id, file.size)), url, redirected })
         })
+    }
+
+    fn file(&self, action: FileAction, body: Bytes) -> BoxFuture<'_, Result<Bytes, Failure>> {
+        Box::pin(self.file_action(action, body))
     }
 
     fn is_write(&self, id: u32) -> Option<bool> {
@@ -347,6 +393,7 @@ impl Outlet for RunOutlet<'_> {
 struct FetchLines<'a> {
     log: &'a Mutex<RunLog>,
     budget: &'a Arc<RunBudget>,
+    files: Option<&'a Arc<RunFiles>>,
     place: usize,
     is_used: bool,
 }
@@ -378,6 +425,14 @@ impl RequestLog for FetchLines<'_> {
     fn reply_room(&self) -> Option<Arc<dyn ReplyRoom>> {
         Some(self.budget.clone())
     }
+
+    fn transfers(&self) -> Option<Arc<dyn Transfers>> {
+        Some(self.files?.clone())
+    }
+}
+
+fn no_files() -> Failure {
+    Failure::new(Reason::NotFound, "Only an agent's run has files.")
 }
 
 /// The line of a request that the checks refuse, in the module's own spelling.

@@ -43,11 +43,13 @@ impl SentWrites {
             return;
         }
         let kept: usize = self.passed.iter().flat_map(|write| &write.reply).map(|reply| reply.base64.len()).sum();
-        let reply = reply.filter(|reply| kept + reply.body.len() <= KEPT_BYTES).map(|reply| KeptReply {
-            status: reply.status,
-            headers: reply.headers.clone(),
-            base64: BASE64_STANDARD.encode(&reply.body),
-            url: reply.url.clone(),
+        let reply = reply.filter(|reply| reply.file.is_none() && kept + reply.body.len() <= KEPT_BYTES).map(|reply| {
+            KeptReply {
+                status: reply.status,
+                headers: reply.headers.clone(),
+                base64: BASE64_STANDARD.encode(&reply.body),
+                url: reply.url.clone(),
+            }
         });
         self.passed.push(SentWrite { identity, line: RequestLine { body: None, ..line.clone() }, reply });
     }

@@ -6,13 +6,14 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt as _;
 use futures_util::future::{BoxFuture, ready};
-use graft_domain::{AskId, Failure, Reason, RequestLine};
+use graft_domain::{AskId, Failure, LONGEST_TRANSFER, Reason, RequestLine};
 use graft_proxy::off_runtime;
 use graft_toolbox::json_text::embedded;
 use graft_toolbox::sandbox::{Fetch, Fetched, Limits, Outlet, ResultCheck, Room, split_note};
 use graft_toolbox::shape;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tracing::Instrument as _;
@@ -41,6 +42,9 @@ pub(super) struct ScriptOutlet {
     calls: TaskTracker,
     /// This is cancelled when the script has made too many calls.
     pub(super) over_limit: CancellationToken,
+    started: Instant,
+    /// The time that the agent's runs had gained by moving files when the script began.
+    transferred_before: Duration,
 }
 
 /// What a call gives to the script. It keeps its room in the budget until the worker has read it.
@@ -69,6 +73,8 @@ impl ScriptOutlet {
             turns: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
             calls: TaskTracker::new(),
             over_limit: CancellationToken::new(),
+            started: Instant::now(),
+            transferred_before: *lock(&script.admission.in_flight.time_transferring),
         }
     }
 
@@ -127,7 +133,7 @@ impl Outlet for ScriptOutlet {
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>> {
         Box::pin(async move {
             let body = self.call(&fetch.body).await;
-            Ok(Fetched { status: 200, headers: Vec::new(), body, url: String::new(), redirected: false })
+            Ok(Fetched { status: 200, body, ..Fetched::default() })
         })
     }
 
@@ -169,6 +175,11 @@ impl Limits for ScriptOutlet {
 
     fn time_queued(&self) -> Duration {
         Duration::ZERO
+    }
+
+    fn time_transferring(&self) -> Duration {
+        let total = *lock(&self.caller.admission.in_flight.time_transferring);
+        total.saturating_sub(self.transferred_before).min(self.started.elapsed()).min(LONGEST_TRANSFER)
     }
 
     fn check_result(&self, bytes: usize, check: ResultCheck) -> BoxFuture<'_, Result<String, Failure>> {

@@ -183,7 +183,7 @@ async fn start(
         toolbox: Toolbox::new(folder.join("toolboxes"), program.to_owned())?,
         sandbox: Sandbox::new(SandboxConfig { program: program.to_owned(), memory_bytes: 64 << 20 }),
         clock,
-        settings: Settings { public_url, approval_wait: TTL / 2, ask_ttl: TTL, run_timeout: TTL },
+        settings: Settings { public_url, approval_wait: TTL / 2, ask_ttl: TTL, run_timeout: TTL, file_quota_bytes: 0 },
     };
     Ok(Graft::start(parts).await?)
 }

@@ -25,7 +25,7 @@ use super::listen::{Baseline, ToolWatch};
 use super::results::Results;
 use super::sessions::declares_forms;
 use super::tools::ToolCall;
-use super::{cards, tools};
+use super::{cards, pictures, tools};
 
 pub(super) struct Handler;
 
@@ -103,7 +103,8 @@ impl ServerHandler for Handler {
         } else if let Some(card) = stream.take_shown().into_iter().find(is_awaited) {
             return Ok(input_required(client, &card, &call).map_err(internal)?.into());
         }
-        Ok(results.make(outcome, stream.account()).await.into())
+        let result = results.make(outcome, stream.account()).await;
+        Ok(Box::pin(pictures::attach(&client.handle, result)).await.into())
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {

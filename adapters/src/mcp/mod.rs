@@ -13,12 +13,14 @@ mod client;
 mod envelope;
 mod exchange;
 mod fields;
+mod file_links;
 mod handler;
 mod intake;
 mod json_parts;
 mod list_changes;
 mod listen;
 mod paging;
+mod pictures;
 mod refusal;
 mod results;
 mod script_report;
@@ -59,6 +61,7 @@ pub fn router(door: AgentDoor, allowed_hosts: AllowedHosts) -> Router {
         .disable_allowed_hosts()
         .with_max_request_body_bytes(2 * envelope::MOST_BYTES);
     let pages = middleware::from_fn_with_state(allowed_hosts.clone(), open_to_allowed_pages);
+    let file_links = file_links::router(door.clone(), allowed_hosts.clone());
     let signals = Signals::new(door.clone());
     let sessions = Sessions::new(door.clone(), signals.clone());
     let endpoint = Endpoint { sessions, signals, lists: ListChanges::start(door.clone()), door, allowed_hosts };
@@ -68,6 +71,7 @@ pub fn router(door: AgentDoor, allowed_hosts: AllowedHosts) -> Router {
         .route("/mcp/", any(serve))
         .route_layer(pages)
         .with_state((Arc::new(endpoint), rmcp))
+        .merge(file_links)
 }
 
 /// Lets a client in a web page read its replies, if the page's origin is allowed. [`serve`] refuses any other.

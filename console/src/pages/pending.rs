@@ -23,6 +23,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/pending", get(list))
         .route("/pending/{id}", get(show))
         .route("/pending/{id}/call", get(whole_call))
+        .route("/pending/{id}/files/{file}", get(cards::files::serve))
 }
 
 #[derive(Default, Template)]

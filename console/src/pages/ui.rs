@@ -233,6 +233,13 @@ pub fn count(number: impl ByValueOrRef<usize>, noun: &str) -> String {
 pub(super) fn unshown_body(write: &PlannedWrite) -> Option<Html> {
     let size = count(write.body_bytes, "byte");
     match (&write.body, &write.content_type) {
+        _ if !write.files.is_empty() => {
+            let files = write.files.iter().map(|file| match file.name.as_str() {
+                "" => format!("an unnamed file ({})", file.shown_size()),
+                name => format!("“{name}” ({})", file.shown_size()),
+            });
+            Some(text(format!("A body of {size}, with {}.", files.collect::<Vec<_>>().join(", "))))
+        }
         _ if write.body.as_ref().map_or(0, String::len) >= write.body_bytes => None,
         (Some(_), _) => Some(text(format!("The start of a body of {size}."))),
         (None, Some(kind)) => Some(text(format!("A body of {size} that is not text ({kind})."))),

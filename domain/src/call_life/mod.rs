@@ -20,6 +20,8 @@ pub enum CallEvent {
     Start(CallRun),
     /// The run with this id is about to send a write.
     Write(ActivityId),
+    /// The run with this id is moving a file, and may take this much longer.
+    Extend(ActivityId, Duration),
     Finish(RunEnd),
     /// The process that ran the call is gone. `others_queued` says whether approved calls wait behind it.
     CutOff {
@@ -66,6 +68,9 @@ pub fn step(ask: &Ask, event: CallEvent, now: Timestamp) -> Option<Ask> {
         }
         (CallState::Running, CallEvent::Write(id)) if is_its_run(id) && call.withdrawn.is_none() => {
             call.writes_sent += 1
+        }
+        (CallState::Running, CallEvent::Extend(id, by)) if is_its_run(id) => {
+            call.run = call.run.take().map(|run| CallRun { deadline: run.deadline + by, ..run });
         }
         // A slow run may have been wrongly marked as cut off. Its real outcome then replaces `Unknown`.
         (CallState::Running | CallState::Unknown, CallEvent::Finish(end)) if is_its_run(end.activity_id) => {

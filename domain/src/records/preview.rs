@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::file::FileFacts;
 use super::sent_write::SentWrite;
 use crate::digest::Digest;
 use crate::effect::{Effect, EffectRule};
@@ -23,6 +24,10 @@ pub struct Preview {
     pub sent_before: Vec<SentWrite>,
     /// How many of those the dry run came to. They are not among `writes`.
     pub replayed: usize,
+    /// The stored files that the call's input names.
+    pub files: Vec<FileFacts>,
+    /// The SHA-256 of each file in the dry run's writes. If it reached its end, the real run may send no other.
+    pub sent_files: Vec<String>,
 }
 
 impl Preview {
@@ -32,13 +37,15 @@ impl Preview {
         let rests_on_stand_in = all.iter().skip(1).any(|write| write.url.contains("undefined"));
         let deletes: Vec<_> = all.iter().filter(|write| write.is_delete()).map(PlannedWrite::identity).collect();
         let write_count = all.len();
+        let sent_files = all.iter().flat_map(|write| &write.files).map(|file| file.sha256.clone()).collect();
         let mut ranked: Vec<_> = all.into_iter().enumerate().collect();
         ranked.sort_by_key(|(_, write)| !write.is_delete());
         // The card shows every delete, because a yes lets the run send each of them.
         ranked.truncate(SHOWN_WRITES.max(deletes.len() + 1));
         ranked.sort_by_key(|(place, _)| *place);
         let writes = ranked.into_iter().map(|(_, write)| write).collect();
-        Self { writes, write_count, deletes, complete: reached_end && !rests_on_stand_in, failure, ..Self::default() }
+        let complete = reached_end && !rests_on_stand_in;
+        Self { writes, write_count, deletes, sent_files, complete, failure, ..Self::default() }
     }
 
     /// The gravest effect among the dry run's requests.
@@ -69,6 +76,9 @@ pub struct PlannedWrite {
     /// The rule that would make this request a read, if a card may offer one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_rule: Option<EffectRule>,
+    /// The files that the body holds, whole or in part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<FileFacts>,
 }
 
 impl PlannedWrite {

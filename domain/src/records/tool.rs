@@ -89,6 +89,13 @@ impl Version {
         self.methods.declared.filter(|_| self.imported).unwrap_or(Effect::Read)
     }
 
+    /// The input's schema as agents are shown it.
+    pub fn shown_schema(&self) -> Value {
+        let mut schema = self.input_schema.clone();
+        crate::file_input::add_file_ids(&mut schema);
+        schema
+    }
+
     /// Says who wrote the version's description.
     pub fn author(&self) -> Author {
         match (self.imported, self.published_by) {

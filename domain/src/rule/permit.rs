@@ -42,6 +42,7 @@ pub struct Allowance(Option<Unsent>);
 struct Unsent {
     writes: usize,
     deletes: Vec<Digest>,
+    files: Vec<String>,
 }
 
 /// A write that is about to leave, with the rows as they are at that moment.
@@ -57,7 +58,7 @@ pub struct WriteCheck<'a> {
 pub enum WriteRefusal {
     /// The yes no longer stands.
     Withdrawn,
-    /// The write is one more than the card counted, or is a delete that the card did not name.
+    /// The write is one more than the card counted, or is a delete or holds a file that the card did not name.
     BeyondCard,
     /// The write's effect, which this holds, is graver than the label or the yes that the run began under.
     Graver(Effect),
@@ -143,14 +144,20 @@ impl Permit {
 
 impl Allowance {
     pub(super) fn of(preview: &Preview) -> Self {
-        Self(preview.complete.then(|| Unsent { writes: preview.write_count, deletes: preview.deletes.clone() }))
+        let Preview { write_count, deletes, sent_files, .. } = preview;
+        Self(preview.complete.then(|| Unsent {
+            writes: *write_count,
+            deletes: deletes.clone(),
+            files: sent_files.clone(),
+        }))
     }
 
     fn take(&mut self, write: &PlannedWrite) -> Result<(), WriteRefusal> {
         let Some(unsent) = &mut self.0 else { return Ok(()) };
         let identity = write.identity();
         let named = unsent.deletes.iter().position(|delete| *delete == identity);
-        if unsent.writes == 0 || (write.is_delete() && named.is_none()) {
+        let has_other_file = write.files.iter().any(|file| !unsent.files.contains(&file.sha256));
+        if unsent.writes == 0 || (write.is_delete() && named.is_none()) || has_other_file {
             // All later writes are refused too, in case the module catches this refusal and goes on.
             unsent.writes = 0;
             return Err(WriteRefusal::BeyondCard);

@@ -50,7 +50,7 @@ pub(super) fn sign(
         .map_err(Failure::internal)?;
     let headers = request.headers.iter().map(|(name, value)| Some((name.as_str(), header_text(value)?)));
     let headers: Vec<_> = headers.collect::<Option<_>>().ok_or_else(unsignable)?;
-    let body = SignableBody::Bytes(&request.body);
+    let body = request.body_sha256.clone().map_or(SignableBody::Bytes(&request.body), SignableBody::Precomputed);
     let signable = SignableRequest::new(request.method.as_str(), request.url.as_str(), headers.into_iter(), body);
     let signed = aws_sigv4::http_request::sign(signable.map_err(|_| unsignable())?, &params.into());
     let (instructions, _) = signed.map_err(|_| unsignable())?.into_parts();

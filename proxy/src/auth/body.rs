@@ -25,6 +25,7 @@ pub(super) fn insert_key(request: &mut Outgoing, name: &str, key: &str) -> Resul
     let essence = content_type.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
     let body = match essence.as_str() {
         _ if request.headers.contains_key(CONTENT_ENCODING) => None,
+        essence if !request.rest.is_empty() && essence != "multipart/form-data" => None,
         "application/x-www-form-urlencoded" => {
             str::from_utf8(&request.body).ok().map(|form| with_pair(form, name, key).into())
         }

@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::{StreamExt as _, TryStreamExt as _, stream};
 use graft_domain::{Failure, Reason, Setup};
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, LOCATION};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
@@ -25,8 +26,9 @@ use url::Url;
 use self::tls::{Roots, Trust};
 use crate::event_stream::{Awaited, is_event_stream};
 use crate::hosts::{AddressPolicy, BlockReason, BlockedHost, HostRules, authority, origin};
-use crate::reply_body::{self, ReplyRoom};
+use crate::reply_body::{self, Read, ReplyRoom};
 use crate::request_log::{RequestEnd, SendError};
+use crate::transfer::{BodyPart, ByteStream, Transfers, reported};
 
 pub(crate) struct Dialer {
     rules: HostRules,
@@ -135,9 +137,18 @@ impl Dialer {
         if request.body.is_empty() && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
             request.headers.insert(CONTENT_LENGTH, HeaderValue::from(0));
         }
-        let sending = client.request(request.method, request.url).headers(request.headers).body(request.body);
+        let body = if request.rest.is_empty() {
+            reqwest::Body::from(request.body)
+        } else {
+            let parts = [vec![BodyPart::Bytes(request.body)], request.rest].concat();
+            // Many servers, S3 among them, refuse an upload of unknown length.
+            request.headers.insert(CONTENT_LENGTH, BodyPart::size(&parts).into());
+            reqwest::Body::wrap_stream(reported(BodyPart::stream(parts), request.transfers.clone()))
+        };
+        let sending = client.request(request.method, request.url).headers(request.headers).body(body);
         let response = sending.timeout(request.timeout).send().await.map_err(|error| DialError::of(&host, error))?;
-        read(response, request.max_bytes, request.room.as_deref(), request.awaited, &host).await
+        read(response, request.max_bytes, request.transfers.is_some(), request.room.as_deref(), request.awaited, &host)
+            .await
     }
 
     async fn client(&self, policy: AddressPolicy, tls: bool) -> Result<Client, String> {
@@ -206,6 +217,12 @@ pub(crate) struct Outgoing {
     pub url: Url,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// What follows `body`, from its first file on.
+    pub rest: Vec<BodyPart>,
+    /// The SHA-256 of all of a body with files, if its scheme signs that.
+    pub body_sha256: Option<String>,
+    /// If this is set, a successful reply that is a file is left unread.
+    pub transfers: Option<Arc<dyn Transfers>>,
     /// The time limit for the whole exchange.
     pub timeout: Duration,
     /// The size limit for the reply's body, once it is decoded.
@@ -225,6 +242,9 @@ impl Outgoing {
             url,
             headers: HeaderMap::new(),
             body: Bytes::new(),
+            rest: Vec::new(),
+            body_sha256: None,
+            transfers: None,
             timeout,
             max_bytes,
             room: None,
@@ -238,6 +258,24 @@ pub(crate) struct Incoming {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// The body of a reply that is a file. `body` is then empty.
+    pub file: Option<Unread>,
+}
+
+/// A body that is still arriving.
+pub(crate) struct Unread {
+    start: Bytes,
+    rest: reqwest::Response,
+    host: String,
+    pub declared_size: Option<u64>,
+}
+
+impl Unread {
+    pub fn chunks(self) -> ByteStream {
+        let Self { start, rest, host, .. } = self;
+        let rest = rest.bytes_stream().map_err(move |error| DialError::of(&host, error).into_failure(false));
+        stream::iter([Ok(start)]).chain(rest).boxed()
+    }
 }
 
 impl Incoming {
@@ -348,6 +386,7 @@ fn allowed(rules: &HostRules, policy: AddressPolicy, mut found: Vec<IpAddr>) -> 
 async fn read(
     mut response: reqwest::Response,
     limit: usize,
+    takes_files: bool,
     room: Option<&dyn ReplyRoom>,
     awaited: Option<Awaited>,
     host: &str,
@@ -355,25 +394,42 @@ async fn read(
     let status = response.status();
     let headers = std::mem::take(response.headers_mut());
     let is_stream = headers.get(CONTENT_TYPE).is_some_and(|kind| is_event_stream(kind.as_bytes()));
+    let takes_files = takes_files && status.is_success() && awaited.is_none();
+    let declared_size = response.content_length();
     let mut watcher = awaited.filter(|_| is_stream).map(|awaited| awaited.watcher());
     let is_complete = |body: &[u8]| watcher.as_mut().is_some_and(|has_response| has_response(body));
-    let body = reply_body::read(&mut response, limit, room, is_complete).await;
-    let body = body.map_err(|error| DialError::of(host, error))?;
-    if watcher.is_some() {
-        // The connection is used again only if the stream's end is read, which mostly follows at once.
-        tokio::spawn(async move { tokio::time::timeout(STREAM_END_TIMEOUT, response.chunk()).await.is_ok() });
-    }
-    let body = body.ok_or_else(|| DialError::TooLarge { host: host.to_owned(), status: status.as_u16(), limit })?;
+    let body = reply_body::read(&mut response, limit, takes_files && !declares_text(&headers), room, is_complete).await;
+    let (body, file) = match body.map_err(|error| DialError::of(host, error))? {
+        Read::Whole(body) if watcher.is_some() => {
+            // The connection is used again only if the stream's end is read, which mostly follows at once.
+            tokio::spawn(async move { tokio::time::timeout(STREAM_END_TIMEOUT, response.chunk()).await.is_ok() });
+            (body, None)
+        }
+        Read::Whole(body) => (body, None),
+        Read::Start(start) if takes_files => {
+            (Bytes::new(), Some(Unread { start, rest: response, host: host.to_owned(), declared_size }))
+        }
+        Read::Start(_) => return Err(DialError::TooLarge { host: host.to_owned(), status: status.as_u16(), limit }),
+    };
     // The client removes `Content-Encoding` from a reply that it decoded. If the header is still there, the body is
     // still compressed, and secrets in it could not be masked.
     let is_compressed = |coding: &HeaderValue| {
         let coding = String::from_utf8_lossy(coding.as_bytes()).to_ascii_lowercase();
         ["gzip", "deflate", "br", "zstd", "compress"].iter().any(|name| coding.contains(name))
     };
-    if !body.is_empty() && headers.get_all(CONTENT_ENCODING).iter().any(is_compressed) {
+    if (file.is_some() || !body.is_empty()) && headers.get_all(CONTENT_ENCODING).iter().any(is_compressed) {
         return Err(DialError::Unreadable { host: host.to_owned(), status: status.as_u16() });
     }
-    Ok(Incoming { status, headers, body })
+    Ok(Incoming { status, headers, body, file })
+}
+
+/// Such a body may be text in a charset other than UTF-8.
+fn declares_text(headers: &HeaderMap) -> bool {
+    let declared = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let essence = declared.split(';').next().unwrap_or_default().trim().to_ascii_lowercase();
+    let is_text =
+        |word: &str| ["text", "json", "ndjson", "jsonl", "xml", "yaml", "csv", "javascript", "sql"].contains(&word);
+    essence.split(['/', '+', '.', '-']).any(is_text) && !essence.contains("opendocument")
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
@@ -386,7 +442,7 @@ fn size(bytes: usize) -> String {
 
 pub(crate) const OUTCOME_UNKNOWN_ADVICE: &str =
     " The write may or may not have happened: check before sending it again.";
-const ALREADY_SENT_ADVICE: &str = " The write was sent: do not send it again.";
+pub(crate) const ALREADY_SENT_ADVICE: &str = " The write was sent: do not send it again.";
 const MAX_PINNED_CLIENTS: usize = 256;
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(2);
 const STREAM_END_TIMEOUT: Duration = Duration::from_secs(1);

@@ -2,9 +2,11 @@
 
 mod needle;
 mod spelling;
+mod stream;
 #[cfg(test)]
 mod tests;
 
+use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
@@ -13,6 +15,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 pub(crate) use self::needle::is_weak;
 use self::needle::{MARK, Needle};
 use self::spelling::{SPECIAL, escape_starts, match_length, unescape};
+pub use self::stream::{ByteStream, MaskedStream};
 
 /// Hides a set of secrets. It is built once for a credential, and its clones share it.
 #[derive(Clone, Default)]
@@ -40,6 +43,15 @@ impl Mask {
         let secrets = secrets.into_iter().filter(|secret| !secret.is_empty());
         let mut needles: Vec<_> = secrets.flat_map(|secret| needle::needles(secret, &labels)).collect();
         needles.extend(pair.into_iter().flat_map(needle::pair_needles));
+        Self::of_needles(needles)
+    }
+
+    /// One mask that hides what any of these does.
+    pub fn joined(masks: &[Self]) -> Self {
+        Self::of_needles(masks.iter().flat_map(|mask| mask.0.needles.clone()).collect())
+    }
+
+    fn of_needles(mut needles: Vec<Needle>) -> Self {
         needles.sort();
         needles.dedup();
         let mut starts = vec![0; 1 << 10];
@@ -104,18 +116,25 @@ impl Mask {
     }
 
     fn replace(&self, text: &[u8]) -> Option<Vec<u8>> {
+        self.replace_within(text, 0..text.len()).map(|(masked, _)| masked)
+    }
+
+    /// Masks the secrets that start within the range. Gives that stretch and where it ends, which is past the range if
+    /// a secret is, or `None` when there is nothing to mask.
+    fn replace_within(&self, text: &[u8], range: Range<usize>) -> Option<(Vec<u8>, usize)> {
         let Search { needles, starts } = &*self.0;
         if needles.is_empty() {
             return None;
         }
         let mut masked = Vec::new();
-        let mut copied = 0;
-        let mut at = 0;
+        let mut copied = range.start;
+        let mut at = range.start;
+        let pairs_end = text.len().min(range.end + 1);
         let may_start = |pair: &[u8]| {
             let (word, bit) = slot(pair[0], pair[1]);
             starts[word] & bit != 0
         };
-        while let Some(skipped) = text[at..].windows(2).position(may_start) {
+        while let Some(skipped) = text.get(at..pairs_end).and_then(|rest| rest.windows(2).position(may_start)) {
             at += skipped;
             if let Some((length, mark)) = self.longest_match(text, at) {
                 masked.extend_from_slice(&text[copied..at]);
@@ -126,7 +145,8 @@ impl Mask {
                 at += 1;
             }
         }
-        (copied > 0).then(|| [&masked, &text[copied..]].concat())
+        let end = copied.max(range.end);
+        (copied > range.start).then(|| ([&masked, &text[copied..end]].concat(), end))
     }
 
     /// The length of the secret that starts at `at`, and what takes its place.

@@ -9,13 +9,13 @@ use super::spelling::line_break;
 /// What stands where a secret was.
 pub(super) const MARK: &str = "[redacted]";
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Needle {
     pub text: String,
     kind: Kind,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
     /// It is replaced wherever it is.
     Anywhere(String),
@@ -153,4 +153,5 @@ fn is_word_byte(byte: &u8) -> bool {
 
 /// A shorter encoded form would match too much ordinary text.
 const SHORTEST_ENCODED: usize = 8;
-const LABEL_WINDOW: usize = 128;
+/// No match depends on more of the text before it than this.
+pub(super) const LABEL_WINDOW: usize = 128;

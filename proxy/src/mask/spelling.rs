@@ -128,3 +128,5 @@ fn number(digits: &[u8], radix: u32) -> Option<u32> {
 }
 
 const LONGEST_BREAK: usize = 128;
+/// The most bytes that spell one character: a line break that ends in an escape, and then the longest escape.
+pub(super) const LONGEST_CHARACTER: usize = LONGEST_BREAK + 40;

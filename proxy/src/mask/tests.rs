@@ -121,3 +121,38 @@ proptest! {
         }
     }
 }
+
+async fn streamed(
+    mask: &Mask,
+    body: &[u8],
+    piece: usize,
+    content_type: &str,
+) -> Result<Vec<u8>, graft_domain::Failure> {
+    let pieces: Vec<_> = body.chunks(piece).map(|piece| Ok(Bytes::copy_from_slice(piece))).collect();
+    let mut stream = MaskedStream::new(Box::pin(futures_util::stream::iter(pieces)), mask, content_type);
+    let mut masked = Vec::new();
+    while let Some(chunk) = stream.next_chunk().await? {
+        masked.extend(chunk);
+    }
+    Ok(masked)
+}
+
+#[tokio::test]
+async fn a_stream_is_masked_as_the_whole_body_is_wherever_it_is_cut() {
+    let mask = Mask::new(["k3y/secret", "1234"]);
+    let spellings = b"k3y/secret k3y%252Fs\r\n  ecret \"token\": \"1234\" 1234 azN5L3NlY3JldA\xff";
+    let body = spellings.repeat(2200);
+    let whole = mask.replace(&body).unwrap();
+    // The first cut falls a fixed distance before the end of the first piece, so it visits each place of the pattern.
+    for piece in (140_000..).take(spellings.len()) {
+        assert!(streamed(&mask, &body, piece, "").await.unwrap() == whole, "{piece}");
+    }
+}
+
+#[tokio::test]
+async fn a_stream_whose_secret_shows_only_in_its_charset_is_refused() {
+    let mask = Mask::new(["clé-secrète-9"]);
+    let latin = "text/plain; charset=iso-8859-1";
+    assert_eq!(streamed(&mask, b"cl\xe9", 2, latin).await.unwrap(), b"cl\xe9");
+    assert!(streamed(&mask, b"cl\xe9-secr\xe8te-9", 2, latin).await.unwrap_err().message.contains("windows-1252"));
+}

@@ -10,7 +10,7 @@ use url::Url;
 use super::headers::ParamHeaders;
 use crate::event_stream::{Awaited, ServerRequest};
 use crate::request::{VendorRequest, headers, reaches};
-use crate::{CheckedRead, CheckedRequest, CheckedWrite, MAX_BODY_BYTES, Reach, Reply};
+use crate::{CheckedRead, CheckedRequest, CheckedWrite, FileBody, MAX_BODY_BYTES, Reach, Reply};
 
 /// What Graft has agreed with one server.
 #[derive(Clone, Debug)]
@@ -175,6 +175,7 @@ impl Session {
             url: self.url.clone(),
             headers: headers::forwarded(&headers, &connection.setup.scheme, "")?,
             body,
+            files: FileBody::default(),
             manual_redirect: true,
             effect,
             awaited: Some(awaited.clone()),

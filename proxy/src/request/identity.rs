@@ -46,7 +46,7 @@ fn json(text: &[u8], levels: u8) -> Option<Digest> {
     Some(Digest::of_parts(fields.into_iter().flat_map(|(name, value)| [name, part(value)])))
 }
 
-fn boundary(headers: &HeaderMap) -> Option<&str> {
+pub(super) fn boundary(headers: &HeaderMap) -> Option<&str> {
     let mut parameters = headers.get(CONTENT_TYPE)?.to_str().ok()?.split(';').filter_map(|part| part.split_once('='));
     let (_, boundary) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("boundary"))?;
     Some(boundary.trim().trim_matches('"'))

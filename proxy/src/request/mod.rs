@@ -1,6 +1,7 @@
 //! The checks that a module's request passes before it can be given a credential.
 
 mod body_kind;
+mod file_body;
 pub(crate) mod headers;
 mod identity;
 mod overrides;
@@ -20,6 +21,7 @@ use http::{HeaderMap, Method, StatusCode};
 use url::Url;
 
 use self::body_kind::BodyKind;
+pub use self::file_body::FileBody;
 pub(crate) use self::headers::is_transport_header;
 pub(crate) use self::target::reaches;
 use crate::effect::{self, Subject};
@@ -52,6 +54,8 @@ pub struct Request {
     pub path: String,
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
+    /// A body that holds files, in place of `body`.
+    pub files: FileBody,
     /// A redirect is to be returned, not followed.
     pub manual_redirect: bool,
 }
@@ -94,15 +98,28 @@ impl Reach {
         if request.body.len() > MAX_BODY_BYTES {
             return Err(Failure::new(Reason::TooLarge, "A request's body is limited to 10 MiB."));
         }
-        if !takes_body(method.as_str()) && !request.body.is_empty() {
+        if !takes_body(method.as_str()) && (!request.body.is_empty() || request.files.is_streamed()) {
             return Err(Failure::new(Reason::MethodNotAllowed, format!("A {method} request cannot have a body.")));
         }
-        let headers = headers::forwarded(&request.headers, &self.setup.scheme, &self.proxy_key)?;
-        let body = proxy_key::remove_from_body(request.body, BodyKind::of(&headers), &self.proxy_key);
+        let mut headers = headers::forwarded(&request.headers, &self.setup.scheme, &self.proxy_key)?;
+        let mut files = request.files;
+        let body = match files.is_streamed() {
+            true => files.prepare(&mut headers, &self.proxy_key)?,
+            false => proxy_key::remove_from_body(request.body, BodyKind::of(&headers), &self.proxy_key),
+        };
         let manual_redirect = request.manual_redirect;
         let effect = Effect::Destructive;
-        let mut checked =
-            VendorRequest { reach: self.clone(), method, url, headers, body, manual_redirect, effect, awaited: None };
+        let mut checked = VendorRequest {
+            reach: self.clone(),
+            method,
+            url,
+            headers,
+            body,
+            files,
+            manual_redirect,
+            effect,
+            awaited: None,
+        };
         checked.effect = checked.judge(&self.setup, self.least_effect)?;
         Ok(checked)
     }
@@ -159,7 +176,8 @@ impl CheckedWrite {
             url: request.url.to_string(),
             content_type: request.content_type().map(str::to_owned),
             body: text_head(body, PREVIEW_BYTES),
-            body_bytes: body.len(),
+            body_bytes: if request.files.is_streamed() { request.files.size() } else { body.len() },
+            files: request.files.facts().to_vec(),
             read_rule: None,
         }
     }
@@ -203,7 +221,9 @@ pub(crate) struct VendorRequest {
     pub(crate) method: Method,
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
+    /// If `files` is streamed, this is that body with words in the place of each file.
     pub(crate) body: Bytes,
+    pub(crate) files: FileBody,
     pub(crate) manual_redirect: bool,
     pub(crate) effect: Effect,
     /// This is set for a request to an MCP server.
@@ -225,7 +245,7 @@ impl VendorRequest {
             path: mask.text(url.path()),
             query: url.query().map(|query| mask.text(query)),
             body: text_head(&mask.bytes(self.body.clone()), LOGGED_BYTES),
-            body_bytes: self.body.len(),
+            body_bytes: self.body_bytes(),
             ..RequestLine::default()
         }
     }
@@ -253,6 +273,7 @@ impl VendorRequest {
         if self.is_write() || becomes_get {
             self.method = Method::GET;
             self.body = Bytes::new();
+            self.files = FileBody::default();
             self.headers.remove(CONTENT_TYPE);
             self.headers.remove(CONTENT_ENCODING);
         }
@@ -271,6 +292,10 @@ impl VendorRequest {
         Ok(self)
     }
 
+    fn body_bytes(&self) -> usize {
+        if self.files.is_streamed() { self.files.size() } else { self.body.len() }
+    }
+
     fn content_type(&self) -> Option<&str> {
         self.headers.get(CONTENT_TYPE)?.to_str().ok()
     }
@@ -279,7 +304,8 @@ impl VendorRequest {
     fn judge(&self, setup: &Setup, least: Effect) -> Result<Effect, Failure> {
         let asked_for = overrides::asked_for(&self.url, &self.headers, &self.body);
         overrides::check(&asked_for, &self.method, &self.reach.methods)?;
-        Ok(effect::judge(setup, &self.subject(), &asked_for, least))
+        let unseen = self.files.least_effect(setup, &self.subject(), !asked_for.is_empty());
+        Ok(effect::judge(setup, &self.subject(), &asked_for, least).max(unseen))
     }
 
     fn subject(&self) -> Subject<'_> {

@@ -1,6 +1,7 @@
 //! Requests to vendors, docs pages and webhooks.
 
 mod addresses;
+mod download;
 #[cfg(test)]
 mod tests;
 
@@ -8,7 +9,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use graft_domain::rule::WritePermit;
-use graft_domain::{Credential, Failure, Reason, RequestLine, Scheme, Setup};
+use graft_domain::{Credential, Failure, LONGEST_TRANSFER, Reason, RequestLine, Scheme, Setup};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use url::Url;
@@ -20,7 +21,7 @@ use crate::mask::{Mask, holds_mark};
 use crate::reply_body::{holding, off_runtime};
 use crate::request::{VendorRequest, headers, is_transport_header, reaches};
 use crate::request_log::{RequestEnd, RequestLog, SendError};
-use crate::{CheckedRead, CheckedWrite, MAX_BODY_BYTES, Proxy, Reply, auth};
+use crate::{BodyPart, CheckedRead, CheckedWrite, MAX_BODY_BYTES, Proxy, Reply, auth};
 
 impl Proxy {
     /// Adds the credential to a read, and sends it.
@@ -60,7 +61,7 @@ impl Proxy {
         // Once a redirect has left the first origin, the credential stays behind, even if a later one leads back.
         let mut credential = Some(credential);
         for redirects in 0..=MAX_REDIRECTS {
-            let Answered { incoming, url, mask } = match self.send_logged(&request, credential, mask, log).await {
+            let Answered { mut incoming, url, mask } = match self.send_logged(&request, credential, mask, log).await {
                 Ok(answered) => answered,
                 // If a write came before this redirect, its reply is returned. A failure would make the agent send the
                 // write again.
@@ -68,10 +69,17 @@ impl Proxy {
             };
             let status = incoming.status;
             let next = incoming.redirect(&url);
+            let unread = incoming.file.take();
             let length = incoming.body.len();
             let masking = (request.url.clone(), mask.clone());
             let (mut reply, is_changed) = off_runtime(length, move || masked(incoming, &masking.0, &masking.1)).await;
             log.masked(&mask, is_changed);
+            if let Some(unread) = unread {
+                match Box::pin(download::store(unread, &reply, request.is_write(), &mask, log)).await {
+                    Ok(file) => reply.file = Some(file),
+                    Err(failure) => return after_write.ok_or(failure),
+                }
+            }
             reply.redirected = redirects > 0;
             reply.without_credential = credential.is_none();
             let setup = &request.reach.setup;
@@ -165,11 +173,15 @@ impl Proxy {
         mask: &Mask,
         log: &mut dyn RequestLog,
     ) -> Result<Answered, SendError> {
+        let (body, rest) = request.files.to_send().unwrap_or_else(|| (request.body.clone(), Vec::new()));
         let mut outgoing = Outgoing {
             method: request.method.clone(),
             url: request.url.clone(),
             headers: request.headers.clone(),
-            body: request.body.clone(),
+            body,
+            rest,
+            body_sha256: None,
+            transfers: log.transfers(),
             timeout: VENDOR_TIMEOUT,
             max_bytes: MAX_BODY_BYTES,
             room: log.reply_room(),
@@ -177,6 +189,9 @@ impl Proxy {
         };
         let setup = &request.reach.setup;
         log.leaving(if credential.is_some() { logged_line(request, mask) } else { request.line(&request.url, mask) });
+        if matches!(setup.scheme, Scheme::AwsSigv4 { .. }) && request.files.is_streamed() {
+            outgoing.body_sha256 = Some(BodyPart::sha256(request.files.parts()).await?);
+        }
         if let Some(credential) = credential {
             auth::apply(setup, credential, &mut outgoing, (self.0.clock)())?;
         }
@@ -215,11 +230,12 @@ impl CheckedWrite {
 
     /// Whether it would send the vendor the mark that stands for a masked secret.
     pub fn holds_mark(&self) -> bool {
-        let VendorRequest { reach, url, headers, body, .. } = &self.0;
+        let VendorRequest { reach, url, headers, body, files, .. } = &self.0;
         // The scheme's own parameter does not count, since the key takes its place.
         holds_mark(auth::logged_url(&reach.setup.scheme, url).as_str().as_bytes())
             || headers.values().any(|value| holds_mark(value.as_bytes()))
             || holds_mark(body)
+            || files.facts().iter().any(|file| file.is_masked)
     }
 }
 
@@ -304,4 +320,4 @@ fn too_many_redirects() -> Failure {
 const MAX_REDIRECTS: usize = 10;
 const PAGE_TIMEOUT: Duration = Duration::from_secs(60);
 /// The run's own deadline normally ends a request long before this.
-const VENDOR_TIMEOUT: Duration = Duration::from_secs(600);
+const VENDOR_TIMEOUT: Duration = LONGEST_TRANSFER.saturating_add(Duration::from_secs(600));

@@ -149,6 +149,7 @@ const SEALED_COLUMNS: &[SealedColumn] = &[
     SealedColumn { table: "consents", column: "credential", kind: "consent" },
     SealedColumn { table: "channels", column: "sealed", kind: "webhook" },
     SealedColumn { table: "adapter_states", column: "sealed", kind: "adapter" },
+    SealedColumn { table: "files", column: "sealed", kind: "file" },
     SealedColumn { table: "asks", column: "sealed", kind: "ask" },
     SealedColumn { table: "wakes", column: "sealed", kind: "wake" },
     SealedColumn { table: "activity", column: "sealed", kind: "activity" },

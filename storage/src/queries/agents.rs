@@ -62,6 +62,7 @@ impl Tx {
         self.changed(Change::Agent(agent.person_id, agent.id));
         self.execute(sql!("DELETE FROM approvals WHERE agent_id = $1", agent.id)).await?;
         self.execute(sql!("DELETE FROM working_sets WHERE agent_id = $1", agent.id)).await?;
+        self.execute(sql!("DELETE FROM files WHERE agent_id = $1", agent.id)).await?;
         self.execute(sql!("UPDATE agents SET deleted_at = $2 WHERE id = $1", agent.id, now)).await.map(drop)
     }
 

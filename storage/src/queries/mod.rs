@@ -15,6 +15,7 @@ mod connections;
 mod consents;
 mod convert;
 mod failing;
+pub(crate) mod files;
 mod jobs;
 mod kept_results;
 mod labels;

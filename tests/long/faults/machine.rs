@@ -12,10 +12,10 @@ use tempfile::TempDir;
 use crate::support::*;
 
 /// A small tmpfs, mounted on a temporary folder until it is dropped.
-pub(super) struct Disk(TempDir);
+pub struct Disk(TempDir);
 
 impl Disk {
-    pub(super) async fn mount() -> Self {
+    pub async fn mount() -> Self {
         let folder = TempDir::new().unwrap();
         let mut mount = Command::new("mount");
         mount.args(["-t", "tmpfs", "-o", "size=128m,mode=1777", "tmpfs"]).arg(folder.path());
@@ -23,7 +23,7 @@ impl Disk {
         Self(folder)
     }
 
-    pub(super) fn path(&self) -> &Path {
+    pub fn path(&self) -> &Path {
         self.0.path()
     }
 

@@ -8,7 +8,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::FutureExt as _;
 use futures_util::future::{BoxFuture, ready};
-use graft_domain::{AgentId, ConnectionId, Digest, Failure, RequestLine};
+use graft_domain::{AgentId, ConnectionId, Digest, Failure, FileFacts, FileId, Reason, RequestLine};
 use serde::{Deserialize, Serialize};
 
 /// How workers are started.
@@ -52,11 +52,47 @@ pub struct Run {
     pub primary_host: String,
     pub proxy_key: String,
     pub input: serde_json::Value,
+    pub files: InputFiles,
     /// Whether the version may send a write. If so, work that the module did not await gets time to reach its writes.
     pub may_write: bool,
     /// Few workers are kept after a dry run, since what follows it waits for a person or a model.
     pub is_dry_run: bool,
     pub timeout: Duration,
+}
+
+/// The stored files that a call's input names.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct InputFiles {
+    pub facts: Vec<FileFacts>,
+    /// The path to each object of the input that gets its file as a `Blob` in `text`.
+    pub blob_places: Vec<Vec<String>>,
+}
+
+/// A stretch of a stored file within a body. The module chose all of it, so the outlet must check it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct FilePart {
+    /// How many of the body's own bytes come before it.
+    pub at: usize,
+    pub file: FileId,
+    pub start: u64,
+    pub length: u64,
+}
+
+/// What a module wants done with a file.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum FileAction {
+    /// It is answered with the bytes.
+    Read(FilePart),
+    /// Stores a body for the agent. It is answered with the JSON that stands for the file, or `null` if none is kept.
+    Keep {
+        files: Vec<FilePart>,
+        name: String,
+        content_type: String,
+        /// The result will hold the bytes too, so it is of use without the file.
+        is_inline: bool,
+    },
 }
 
 /// How long past a run's time limit the reply to a write that has left is awaited.
@@ -78,6 +114,8 @@ pub struct Fetch {
     pub path: String,
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
+    /// What goes between the body's bytes, in order.
+    pub files: Vec<FilePart>,
     /// A redirect is to be returned, not followed.
     pub manual_redirect: bool,
     /// The earlier fetches that the module may have given up on: each was aborted, or a timeout fired while it was
@@ -88,11 +126,13 @@ pub struct Fetch {
 }
 
 /// The reply to a [`Fetch`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Fetched {
     pub status: u16,
     pub headers: Vec<(String, String)>,
     pub body: Bytes,
+    /// The id and the size of the file that holds the body, if `body` does not.
+    pub file: Option<(FileId, u64)>,
     pub url: String,
     /// Whether a redirect was followed to get it.
     pub redirected: bool,
@@ -102,6 +142,15 @@ pub struct Fetched {
 pub trait Outlet: Send + Sync {
     /// A failure rejects the module's fetch. If that error ends the run, the run fails with the same failure.
     fn fetch(&self, fetch: Fetch) -> BoxFuture<'_, Result<Fetched, Failure>>;
+
+    /// A failure counts as a fetch's does. The default has no files, and keeps none.
+    fn file(&self, action: FileAction, _body: Bytes) -> BoxFuture<'_, Result<Bytes, Failure>> {
+        let answer = match action {
+            FileAction::Read(_) => Err(Failure::new(Reason::NotFound, "This run has no files.")),
+            FileAction::Keep { .. } => Ok(Bytes::from_static(b"null")),
+        };
+        ready(answer).boxed()
+    }
 
     /// Whether the fetch with this id is a write, once the outlet has judged it. Until then its method decides.
     fn is_write(&self, _id: u32) -> Option<bool> {
@@ -135,6 +184,11 @@ pub trait Limits: Send + Sync {
 
     /// How much later the run's deadline is, because of such waits.
     fn time_queued(&self) -> Duration;
+
+    /// How much later the run's deadline is, because files were moving.
+    fn time_transferring(&self) -> Duration {
+        Duration::ZERO
+    }
 
     /// Runs the check of a result of this length where it delays no other run.
     fn check_result(&self, bytes: usize, check: ResultCheck) -> BoxFuture<'_, Result<String, Failure>>;

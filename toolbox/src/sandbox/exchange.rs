@@ -7,10 +7,10 @@ use std::time::Duration;
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, OptionFuture, ready};
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use graft_domain::{Failure, Reason};
 use serde_json::value::RawValue;
-use tokio::time::{Instant, sleep, timeout_at};
+use tokio::time::sleep;
 
 use super::process::{ReceiveError, Worker};
 use super::replies::{Replies, Sent};
@@ -67,6 +67,7 @@ impl<'a> Exchange<'a> {
             proxy_key: proxy_key.clone(),
             seconds,
             may_write: self.run.may_write,
+            files: self.run.files.clone(),
         };
         worker.send(&call, input);
         let limits = self.outlet.limits();
@@ -106,7 +107,12 @@ impl<'a> Exchange<'a> {
                     let message = "A request is too large: the body may have 10 MiB, the URL and headers 256 KiB.";
                     let refusal = Failure::new(Reason::TooLarge, message);
                     self.outlet.refused(route::oversized_line(&head), &refusal);
-                    self.start(Sent::oversized(id, write), Err(refusal));
+                    self.start(Sent::unrouted(id, write), Err(refusal));
+                }
+                Ok((FromWorker::File { id, action }, body)) if has_room => {
+                    let answer = self.outlet.file(action, body);
+                    let answer = answer.map_ok(|body| Fetched { status: 200, body, ..Fetched::default() });
+                    self.await_answer(Sent::unrouted(id, false), answer.boxed());
                 }
                 Ok((FromWorker::End(end), body)) => return self.end(end, body).await,
                 Err(ReceiveError::NeedsRoom { bytes, is_result: true }) => {
@@ -143,9 +149,15 @@ impl<'a> Exchange<'a> {
     }
 
     /// Lets the writes that the tool did not wait for come to an end: to cut one off would leave its outcome unknown.
-    pub async fn finish_writes(&mut self, deadline: Instant) -> Result<(), Failure> {
+    pub async fn finish_writes(&mut self, time_is_up: impl Future<Output = ()>) -> Result<(), Failure> {
+        let mut time_is_up = pin!(time_is_up);
         while self.unanswered.iter().any(|(id, by_method)| self.is_write(*id, *by_method)) {
-            let Ok(Some(mut answer)) = timeout_at(deadline, self.in_flight.next()).await else {
+            let answer = tokio::select! {
+                biased;
+                answer = self.in_flight.next() => answer,
+                () = &mut time_is_up => None,
+            };
+            let Some(mut answer) = answer else {
                 let message = "The tool's time ran out while a write was on its way, so the vendor may or may not \
                                have acted on it. Look before you repeat it.";
                 return Err(Failure::new(Reason::OutcomeUnknown, message));
@@ -165,17 +177,24 @@ impl<'a> Exchange<'a> {
     fn start(&mut self, mut sent: Sent, fetch: Result<Fetch, Failure>) {
         // Whatever their method, only reads leave a read-only run.
         sent.is_write &= self.run.may_write;
-        self.unanswered.insert(sent.id, sent.is_write);
         let outlet = self.outlet;
-        let room = self.request_room.take();
         let result: BoxFuture<'a, _> = match fetch {
             Ok(fetch) => Box::pin(async move {
-                let _held = (room, outlet.limits().request_turn().await);
+                let _turn = outlet.limits().request_turn().await;
                 outlet.fetch(fetch).await
             }),
             Err(refusal) => ready(Err(refusal)).boxed(),
         };
-        self.in_flight.push(result.map(move |result| FetchOutcome { sent, result }).boxed());
+        self.await_answer(sent, result);
+    }
+
+    fn await_answer(&mut self, sent: Sent, result: BoxFuture<'a, Result<Fetched, Failure>>) {
+        self.unanswered.insert(sent.id, sent.is_write);
+        let room = self.request_room.take();
+        self.in_flight.push(Box::pin(async move {
+            let _room = room;
+            FetchOutcome { sent, result: result.await }
+        }));
     }
 
     fn is_write(&self, id: u32, by_method: bool) -> bool {
@@ -197,9 +216,9 @@ impl<'a> Exchange<'a> {
         self.last_was_refused = result.is_err();
         self.replies.add(&sent, &result);
         match result {
-            Ok(Fetched { status, headers, body, url, redirected }) => {
+            Ok(Fetched { status, headers, body, file, url, redirected }) => {
                 self.statuses.insert(status);
-                worker.send(&ToWorker::Reply { id, status, headers, url, redirected }, body);
+                worker.send(&ToWorker::Reply { id, status, headers, url, redirected, file }, body);
             }
             Err(failure) => {
                 let refusal = ToWorker::FetchRefused { id, reason: failure.reason, message: failure.message.clone() };

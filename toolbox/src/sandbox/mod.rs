@@ -22,7 +22,8 @@ use tokio::sync::OnceCell;
 use tokio::time::{Instant, sleep_until};
 
 pub use contract::{
-    Code, CodeModule, Fetch, Fetched, Limits, Outlet, ResultCheck, Room, Run, SandboxConfig, write_grace,
+    Code, CodeModule, Fetch, Fetched, FileAction, FilePart, InputFiles, Limits, Outlet, ResultCheck, Room, Run,
+    SandboxConfig, write_grace,
 };
 use exchange::Exchange;
 use pool::{Pool, WorkerKey};
@@ -46,12 +47,8 @@ impl Sandbox {
     pub async fn run(&self, mut run: Run, outlet: &dyn Outlet) -> Result<String, Failure> {
         let _running = self.pool.count_running();
         let time_limit = Instant::now() + run.timeout;
-        let deadline = || time_limit + outlet.limits().time_queued();
-        let time_is_up = async {
-            while Instant::now() < deadline() {
-                sleep_until(deadline()).await;
-            }
-        };
+        let deadline = || time_limit + outlet.limits().time_queued() + outlet.limits().time_transferring();
+        let time_is_up = until(deadline);
         let input = wire::encode(&std::mem::take(&mut run.input));
         let key = WorkerKey { agent: run.agent, digest: run.digest.clone(), connection: run.connection };
         let mut worker = match self.pool.take(&key) {
@@ -70,7 +67,7 @@ impl Sandbox {
         } else {
             drop(worker);
         }
-        let finished = exchange.finish_writes(deadline() + write_grace(run.timeout)).await;
+        let finished = exchange.finish_writes(until(|| deadline() + write_grace(run.timeout))).await;
         exchange.conclude(finished.and(outcome))
     }
 
@@ -92,6 +89,13 @@ impl Sandbox {
             }
             _ => Err(()),
         }
+    }
+}
+
+/// Waits for a deadline that may move on.
+async fn until(deadline: impl Fn() -> Instant) {
+    while Instant::now() < deadline() {
+        sleep_until(deadline()).await;
     }
 }
 

@@ -26,12 +26,12 @@ impl Sent {
         let Request { id, answers_seen, .. } = *request;
         let method = request.method.to_ascii_uppercase();
         let mut hasher = DefaultHasher::new();
-        (&method, &request.target, body).hash(&mut hasher);
+        (&method, &request.target, body, &request.files).hash(&mut hasher);
         Self { id, is_write: is_write(&method), method, fingerprint: hasher.finish(), answers_seen }
     }
 
-    /// A request that was too large to be passed on.
-    pub fn oversized(id: u32, is_write: bool) -> Self {
+    /// A request that was too large to be passed on, or one about a file.
+    pub fn unrouted(id: u32, is_write: bool) -> Self {
         Self { id, is_write, method: String::new(), fingerprint: 0, answers_seen: 0 }
     }
 

@@ -9,7 +9,7 @@ use super::wire::{FromWorker, Request, Target};
 use super::{Fetch, Run};
 
 pub fn fetch(request: Request, body: Bytes, run: &Run) -> Result<Fetch, Failure> {
-    let Request { id, method, target, headers, manual_redirect, abandoned, fresh_ids, .. } = request;
+    let Request { id, method, target, headers, files, manual_redirect, abandoned, fresh_ids, .. } = request;
     let is_header =
         |(name, value): &(String, String)| HeaderName::try_from(name).is_ok() && HeaderValue::try_from(value).is_ok();
     if Method::from_bytes(method.as_bytes()).is_err() || !headers.iter().all(is_header) {
@@ -26,6 +26,7 @@ pub fn fetch(request: Request, body: Bytes, run: &Run) -> Result<Fetch, Failure>
         path,
         headers,
         body,
+        files,
         manual_redirect,
         abandoned,
         fresh_ids,

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use graft_domain::{AgentId, ConnectionId, Digest};
 
-use super::contract::{Code, CodeModule, Run};
+use super::contract::{Code, CodeModule, InputFiles, Run};
 use crate::text::without_bom;
 
 impl Run {
@@ -26,6 +26,7 @@ impl Run {
             primary_host: String::new(),
             proxy_key: String::new(),
             input: serde_json::Value::Null,
+            files: InputFiles::default(),
             may_write: true,
             // No later run can use its worker, so it must not take the place of one that is warm.
             is_dry_run: true,

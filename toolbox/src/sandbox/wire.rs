@@ -3,8 +3,10 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use graft_domain::{ConnectionId, Reason};
+use graft_domain::{ConnectionId, FileId, Reason};
 use serde::{Deserialize, Serialize};
+
+use super::contract::{FileAction, FilePart, InputFiles};
 
 /// From the parent to a worker.
 #[derive(Serialize, Deserialize)]
@@ -20,6 +22,7 @@ pub enum ToWorker {
         proxy_key: String,
         seconds: u32,
         may_write: bool,
+        files: InputFiles,
     },
     /// The body is that of the vendor's response.
     Reply {
@@ -28,6 +31,7 @@ pub enum ToWorker {
         headers: Vec<(String, String)>,
         url: String,
         redirected: bool,
+        file: Option<(FileId, u64)>,
     },
     FetchRefused {
         id: u32,
@@ -59,6 +63,11 @@ pub enum FromWorker {
         id: u32,
         write: bool,
     },
+    /// It is numbered and answered like a fetch.
+    File {
+        id: u32,
+        action: FileAction,
+    },
     End(End),
 }
 
@@ -70,6 +79,8 @@ pub struct Request {
     pub method: String,
     pub target: Target,
     pub headers: Vec<(String, String)>,
+    #[serde(default)]
+    pub files: Vec<FilePart>,
     pub manual_redirect: bool,
     /// How many answers the module had received when it made this request. A retry can only follow a failure.
     pub answers_seen: usize,

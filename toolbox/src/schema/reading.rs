@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::mem::discriminant;
 
-use graft_domain::{Failure, Reason};
+use graft_domain::file_input::{describes_file, has_added_file_id, needs_filename};
+use graft_domain::{Failure, FileId, Reason};
 use serde_json::{Map, Number, Value, json};
 
 use super::walk::referred;
@@ -17,6 +18,8 @@ pub struct Input {
     pub value: Value,
     /// Tells the agent which of its fields were left out.
     pub note: Option<String>,
+    /// The path to each `{fileId}` that stands where the tool expects a file's content.
+    pub file_places: Vec<Vec<String>>,
 }
 
 pub(super) struct Reader<'s> {
@@ -25,6 +28,8 @@ pub(super) struct Reader<'s> {
     is_valid: bool,
     changed: bool,
     path: Vec<String>,
+    /// Those of the latest round.
+    pub file_places: Vec<Vec<String>>,
     /// The first few fields that were left out, and the number of all.
     dropped: Vec<String>,
     dropped_count: usize,
@@ -39,6 +44,7 @@ impl<'s> Reader<'s> {
             is_valid: false,
             changed: false,
             path: Vec::new(),
+            file_places: Vec::new(),
             dropped: Vec::new(),
             dropped_count: 0,
             patterns: HashMap::new(),
@@ -48,6 +54,7 @@ impl<'s> Reader<'s> {
     /// Mends the input once, without looking inside the JSON that it finds in strings. Tells whether anything changed.
     pub fn mend(&mut self, input: &mut Value, is_valid: bool) -> Result<bool, Failure> {
         self.is_valid = is_valid;
+        self.file_places.clear();
         self.visit(&[self.root], input)?;
         Ok(std::mem::take(&mut self.changed))
     }
@@ -80,7 +87,11 @@ impl<'s> Reader<'s> {
                 }
             }
             Value::String(_) if !self.is_valid && !self.any_takes(schemas, value) => {
-                let spelled = spelled(value.as_str().unwrap_or_default()).map_err(|fault| self.invalid(&fault))?;
+                let text = value.as_str().unwrap_or_default();
+                let spelled = match FileId::recognise(text) {
+                    Some(id) if self.parts(schemas).into_iter().any(describes_file) => Some(json!({ "fileId": id })),
+                    _ => spelled(text).map_err(|fault| self.invalid(&fault))?,
+                };
                 if let Some(spelled) = spelled.filter(|spelled| self.any_takes(schemas, spelled)) {
                     *value = spelled;
                     self.changed = true;
@@ -93,9 +104,10 @@ impl<'s> Reader<'s> {
 
     fn visit_fields(&mut self, schemas: &[&'s Value], fields: &mut Map<String, Value>) -> Result<(), Failure> {
         let parts = self.parts(schemas);
-        let is_file = parts.iter().any(|part| describes_file(part));
-        if is_file {
-            self.check_file(fields)?;
+        let file_schema = parts.iter().find(|part| describes_file(part));
+        let is_file = file_schema.is_some();
+        if let Some(schema) = file_schema {
+            self.read_file(schema, fields)?;
         }
         let mut blank = Vec::new();
         for (name, field) in fields.iter_mut() {
@@ -126,14 +138,27 @@ impl<'s> Reader<'s> {
         Ok(())
     }
 
-    fn check_file(&self, file: &Map<String, Value>) -> Result<(), Failure> {
-        let text = file.get("text").and_then(Value::as_str).unwrap_or_default();
-        let base64 = file.get("base64").and_then(Value::as_str).unwrap_or_default();
-        match (text.is_empty(), base64.trim().is_empty()) {
-            (true, true) => Err(self.invalid("The file has no content. Give its `text` or its `base64`.")),
-            (false, _) if !base64.is_empty() => Err(self.invalid("The file has both `text` and `base64`. Give one.")),
-            _ => Ok(()),
+    fn read_file(&mut self, schema: &Value, file: &mut Map<String, Value>) -> Result<(), Failure> {
+        let has_id = file.get("fileId").is_some_and(|id| !id.is_null() && *id != "");
+        // A file may be passed on just as a result gave it.
+        if has_id && file.contains_key("size") && schema["properties"].get("size").is_none() {
+            file.retain(|name, _| name != "base64" && (name == "text" || schema["properties"].get(name).is_some()));
+            self.changed = true;
+        } else if has_id && schema["properties"].get("filename").is_none() {
+            self.changed |= file.shift_remove("filename").is_some();
         }
+        let field = |name: &str| file.get(name).and_then(Value::as_str).unwrap_or_default();
+        let fault = match (has_id, !field("text").is_empty(), !field("base64").trim().is_empty()) {
+            (false, false, false) => "The file has no content. Give a `fileId`, its `text` or its `base64`.",
+            (false, true, _) if !field("base64").is_empty() => "The file has both `text` and `base64`. Give one.",
+            (true, true, _) | (true, _, true) => "The file has both a `fileId` and content. Give one.",
+            (false, ..) if needs_filename(schema) && field("filename").is_empty() => "Its `filename` is required.",
+            _ => {
+                self.file_places.extend((has_id && has_added_file_id(schema)).then(|| self.path.clone()));
+                return Ok(());
+            }
+        };
+        Err(self.invalid(fault))
     }
 
     /// Whether the value is a null or an empty string that the field cannot hold.
@@ -234,12 +259,6 @@ fn is_of_type(value: &Value, kind: &Value) -> bool {
 /// An address or a link is not among these, because vendors take an empty one to clear it.
 fn has_nonempty_format(schema: &Value) -> bool {
     matches!(schema["format"].as_str(), Some("date" | "date-time" | "time" | "duration" | "uuid"))
-}
-
-/// Whether this is the schema that an OpenAPI import gives a file.
-fn describes_file(schema: &Value) -> bool {
-    schema["additionalProperties"] == false
-        && ["text", "base64", "contentType"].iter().all(|name| schema["properties"].get(name).is_some())
 }
 
 const MAX_NAMED: usize = 20;

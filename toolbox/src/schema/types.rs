@@ -95,6 +95,8 @@ const CONTEXT: &str = "
   interface Context {
     /** Fetches a path at the vendor, with the credential added. `host` picks another of the connection's hosts. */
     fetch(path: string, init?: RequestInit & { host?: string }): Promise<Response>;
+    /** A stored file whose id is in the input. It streams as a request's body, or as a part of one. */
+    file(fileId: string): File;
     /** The base URL for an SDK: it stands for the primary host with its base path, or for the root of `host`. */
     proxyBase(host?: string): string;
     /** The key for an SDK. It is worthless outside this run. */

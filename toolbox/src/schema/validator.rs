@@ -35,14 +35,18 @@ impl Validator {
         let mut reader = Reader::new(&self.schema);
         let mut verdict = self.validate(&value);
         // Each round opens one level of JSON in strings. Validation comes first, because it bounds the reader's work.
-        for _ in 0..MAX_ROUNDS {
+        for round in 1..=MAX_ROUNDS {
             let is_too_large = verdict.as_ref().is_err_and(|failure| failure.reason == Reason::TooLarge);
             if is_too_large || !value.is_object() || !reader.mend(&mut value, verdict.is_ok())? {
                 break;
             }
             verdict = self.validate(&value);
+            // What the last round opened has not been looked through for files.
+            if round == MAX_ROUNDS && verdict.is_ok() {
+                reader.mend(&mut value, true)?;
+            }
         }
-        verdict.map(|()| Input { value, note: reader.note() })
+        verdict.map(|()| Input { value, note: reader.note(), file_places: reader.file_places })
     }
 
     pub fn validate(&self, input: &Value) -> Result<(), Failure> {

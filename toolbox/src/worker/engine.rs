@@ -64,7 +64,8 @@ fn serve_one<'js>(ctx: &Ctx<'js>, call: &Object<'js>, pipe: &SharedPipe) -> Resu
     let mut has_failed_job = false;
 
     let (Frame { head, body }, seconds) = next_call(pipe)?;
-    set_alarm(seconds.saturating_add(ALARM_GRACE_SECONDS));
+    let alarm_seconds = seconds.saturating_add(ALARM_GRACE_SECONDS);
+    set_alarm(alarm_seconds);
     function("start")?.call::<_, ()>((text(ctx, &head)?, text(ctx, &body)?))?;
     drop(body);
     let ending: Object = loop {
@@ -74,7 +75,10 @@ fn serve_one<'js>(ctx: &Ctx<'js>, call: &Object<'js>, pipe: &SharedPipe) -> Resu
         }
         let next: rquickjs::Value = idle.call(())?;
         let Some(milliseconds) = next.as_number() else { break next.get()? };
+        // A file may take longer to move than the alarm allows. A worker that waits sees by its pipe if the parent dies.
+        set_alarm(0);
         let frame = pipe.borrow_mut().receive_within(milliseconds);
+        set_alarm(alarm_seconds);
         if let Some(Frame { head, body }) = frame {
             receive.call::<_, ()>((text(ctx, &head)?, TypedArray::<u8>::new_copy(ctx.clone(), body)?))?;
         }

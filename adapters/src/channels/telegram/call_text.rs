@@ -24,6 +24,8 @@ impl Excerpt {
         // Short fields come first, so that a long text cannot push an id or an amount out.
         fields.sort_by_key(|field| field.len() > SHORT_FIELD);
         entries.extend(fields);
+        let files = run.preview.files.iter();
+        entries.extend(files.map(|file| format!("File of {}: {}", file.shown_size(), Value::from(file.shown_name()))));
         let mut excerpt = Self::of_entries(&entries);
         excerpt.hides_something |= hides_writes || !secrets.is_empty();
         excerpt

@@ -106,7 +106,7 @@ impl ToolCall<'_> {
                     "tool": tool.wire_name(),
                     "version": tool.current.number,
                     "description": tool.current.description,
-                    "inputSchema": tool.current.input_schema,
+                    "inputSchema": tool.current.shown_schema(),
                     "annotations": tool.current.methods.label().annotations(),
                     "message": how_to_run(&tool, None),
                 });

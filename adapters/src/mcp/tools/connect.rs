@@ -82,7 +82,7 @@ fn account(connection: &Connection) -> Value {
 }
 
 fn described(tool: &Tool) -> Value {
-    json!({"tool": tool.wire_name(), "description": tool.current.description, "inputSchema": tool.current.input_schema})
+    json!({"tool": tool.wire_name(), "description": tool.current.description, "inputSchema": tool.current.shown_schema()})
 }
 
 const MOST_NAMED: usize = 100;

@@ -71,7 +71,7 @@ pub(super) fn found(tool: &Tool, promoted: bool) -> Value {
     json!({
         "tool": tool.wire_name(),
         "description": tool.current.description,
-        "inputSchema": tool.current.input_schema,
+        "inputSchema": tool.current.shown_schema(),
         "annotations": tool.current.methods.label().annotations(),
         "promoted": promoted,
     })

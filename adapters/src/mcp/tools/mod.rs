@@ -4,6 +4,7 @@ mod accounts;
 mod acquire;
 mod call;
 mod connect;
+mod file;
 mod find;
 mod kept;
 mod pending;
@@ -46,6 +47,7 @@ impl ToolCall<'_> {
             "read_result" => self.read_result(arguments).await,
             "list_pending" => self.list_pending(arguments).await,
             "cancel_pending" => self.cancel_pending(arguments).await,
+            "file_url" => self.file_url(arguments).await,
             "promote" => self.promote(arguments).await,
             "demote" => self.demote(arguments).await,
             "request_connection" => self.request_connection(arguments).await,
@@ -71,7 +73,7 @@ pub(super) async fn listed(agent: &AgentHandle) -> Result<Vec<model::Tool>, Fail
 
 fn listing(agent: &Agent, tool: &Tool, connections: &[Connection]) -> model::Tool {
     let hints = tool.current.methods.label().annotations();
-    let mut schema = tool.current.input_schema.as_object().cloned().unwrap_or_default();
+    let mut schema = tool.current.shown_schema().as_object().cloned().unwrap_or_default();
     let mut description = tool.current.description.clone();
     if let Some(accounts) = Accounts::of(agent, tool, connections) {
         accounts.add_to_listing(&mut description, &mut schema);

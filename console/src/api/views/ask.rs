@@ -134,6 +134,21 @@ view! {
         complete: bool,
         /// What went wrong in the dry run.
         failure: Option<String>,
+        /// The stored files that the call's input names.
+        files: Vec<StoredFile> = each,
+    }
+}
+
+view! {
+    /// A file that is stored for an agent. Its bytes never change.
+    struct StoredFile from graft_domain::FileFacts {
+        id: graft_domain::FileId,
+        /// Empty if nobody named it.
+        name: String,
+        content_type: String,
+        size: u64,
+        /// In hex.
+        sha256: String,
     }
 }
 

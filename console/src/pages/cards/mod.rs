@@ -4,6 +4,7 @@ mod body;
 pub(super) mod choices;
 mod compare;
 mod fields;
+pub(super) mod files;
 mod outcome;
 mod progress;
 mod run;

@@ -8,6 +8,7 @@ use super::body::{CardBody, CardCalls};
 use super::choices::ChoiceFields;
 use super::compare::Comparison;
 use super::fields::{Room, Truncator};
+use super::files;
 use super::progress::Progress;
 use super::table::Table;
 use super::writes::{self, WriteList};
@@ -39,6 +40,8 @@ struct Run<'a> {
     incomplete: usize,
     /// The writes of the only call, or the gravest write of all.
     writes: Html,
+    /// The files of the only call.
+    files: Html,
     /// The input of the only call, or what the calls share.
     fields: Option<Html>,
     table: Option<Html>,
@@ -180,6 +183,7 @@ async fn part<'a>(
         write_count: writes::count(previews.clone()),
         incomplete: previews.filter(|preview| !preview.complete).count(),
         writes,
+        files: if is_group { Html::default() } else { files::list(ask.id, &run.preview)? },
         fields: fields.transpose()?,
         table: table.transpose()?,
         description: truncator.text(&run.description),

@@ -7,6 +7,7 @@ use graft_storage::{Ask, AskId, Label, RunFacts};
 
 use super::compare::Comparison;
 use super::fields::{Room, Truncator};
+use super::files;
 use super::progress::{CallReport, Progress};
 use super::writes::{self, WriteList};
 use crate::pages::Fields;
@@ -33,6 +34,7 @@ struct Row<'a> {
     write_count: Option<String>,
     may_send_more: bool,
     writes: Html,
+    files: Html,
     is_cut: bool,
     report: Option<&'a CallReport>,
 }
@@ -72,6 +74,7 @@ impl<'a> Table<'a> {
                 write_count: (preview.write_count != 1).then(|| writes::count([preview].into_iter())),
                 may_send_more: !preview.complete,
                 writes: Html::of(&WriteList::of(preview, &card.connection, &mut truncator))?,
+                files: files::list(ask.id, preview)?,
                 is_cut: truncator.has_truncated,
                 report: progress.and_then(|progress| progress.calls.get(index)),
             });

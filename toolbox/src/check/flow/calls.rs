@@ -54,7 +54,7 @@ impl Solver<'_> {
     fn method(&mut self, object: &Value, key: Option<&str>, arguments: &Arguments) -> Values {
         let shape = if let Value::Object(object) = object { Some(&self.graph.shapes[object.0]) } else { None };
         let is_function = shape.is_some_and(|shape| shape.function.is_some())
-            || matches!(object, Value::Fetch | Value::ProxyBase)
+            || matches!(object, Value::Fetch | Value::File | Value::ProxyBase)
             || matches!(object, Value::Global(name) if &**name == "fetch");
         let is_own = shape.zip(key).is_some_and(|(shape, key)| shape.sure.contains(key));
         match (object, key) {
@@ -107,6 +107,7 @@ impl Solver<'_> {
         match callee {
             Value::Object(object) => self.enter(*object, arguments),
             Value::Fetch => self.fetch(arguments),
+            Value::File => [Value::Unknown].into(),
             Value::ProxyBase => [Value::Primitive].into(),
             Value::Global(name) => self.built_in(name, arguments),
             Value::Package(_) => {

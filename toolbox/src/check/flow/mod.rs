@@ -170,6 +170,8 @@ enum Value {
     Input,
     Context,
     Fetch,
+    /// `ctx.file`.
+    File,
     ProxyBase,
     ProxyKey,
     /// A `Request`, which carries a method of its own.

@@ -171,6 +171,7 @@ impl<'g> Solver<'g> {
             "proxyBase" => Value::ProxyBase,
             "proxyKey" => Value::ProxyKey,
             "connection" => Value::Primitive,
+            "file" => Value::File,
             _ => {
                 self.found.missing_members.entry(key.into()).or_insert(at);
                 Value::Unknown

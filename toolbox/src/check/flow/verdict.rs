@@ -122,7 +122,7 @@ impl Verdict<'_> {
         }
         for (name, at) in &found.missing_members {
             let hint =
-                "`ctx` has fetch, proxyBase, proxyKey and connection. Graft adds the credential to each request.";
+                "`ctx` has fetch, file, proxyBase, proxyKey and connection. Graft adds the credential to each request.";
             self.advise(Rule::NotAvailable, *at, format!("`ctx` has no `{name}`."), hint);
         }
     }

@@ -1,12 +1,13 @@
 // https://w3c.github.io/FileAPI/
 
-import { concat, group, native, utf8, viewOf, wellFormed } from "./host.js";
+import { group, native, utf8, viewOf, wellFormed } from "./host.js";
+import { join, Pieces } from "./pieces.js";
 
-/** A blob's own bytes, not a copy. @type {(blob: Blob) => import("./host.js").Bytes} */
+/** A blob's own bytes, not a copy. @type {(blob: Blob) => import("./pieces.js").Source} */
 export let bytesIn;
 
 export class Blob {
-  /** @type {import("./host.js").Bytes} */
+  /** @type {import("./pieces.js").Source} */
   #bytes;
   #type;
 
@@ -17,7 +18,8 @@ export class Blob {
   /** @param {Iterable<unknown>} [parts] @param {BlobPropertyBag} [options] */
   constructor(parts = [], options) {
     if (typeof parts !== "object" || !parts?.[Symbol.iterator]) throw new TypeError("A Blob is made from a list of parts");
-    this.#bytes = concat(Array.from(parts, (part) => (part instanceof Blob ? part.#bytes : (viewOf(part) ?? utf8(part)))));
+    const sourceOf = (/** @type {unknown} */ part) => (part instanceof Pieces ? part : (viewOf(part) ?? utf8(part)));
+    this.#bytes = join(Array.from(parts, (part) => (part instanceof Blob ? part.#bytes : sourceOf(part))));
     const type = `${options?.type ?? ""}`;
     this.#type = /^[ -~]*$/.test(type) ? type.toLowerCase() : "";
   }
@@ -36,19 +38,19 @@ export class Blob {
   }
 
   async bytes() {
-    return this.#bytes.slice();
+    return this.#bytes instanceof Pieces ? group("files").load(this.#bytes) : this.#bytes.slice();
   }
 
   async arrayBuffer() {
-    return this.#bytes.slice().buffer;
+    return (await this.bytes()).buffer;
   }
 
   async text() {
-    return native.decode(this.#bytes, "utf-8");
+    return native.decode(this.#bytes instanceof Pieces ? await this.bytes() : this.#bytes, "utf-8");
   }
 
   stream() {
-    return group("streams").streamOf(this.#bytes.slice());
+    return this.#bytes instanceof Pieces ? group("files").streamOf(this.#bytes) : group("streams").streamOf(this.#bytes.slice());
   }
 
   get [Symbol.toStringTag]() {

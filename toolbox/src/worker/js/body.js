@@ -1,9 +1,11 @@
 // What `Request` and `Response` share. https://fetch.spec.whatwg.org/#body-mixin
 
 import { bytesOf, concat, fromJson, group, loaded, native, utf8, viewOf } from "./host.js";
+import { Pieces } from "./pieces.js";
 
 /** @import { Bytes } from "./host.js" */
 /** @import { Headers } from "./headers.js" */
+/** @import { Source } from "./pieces.js" */
 /** @import { ReadableStream } from "./readable.js" */
 
 /** A body's bytes. They become a stream only if someone asks for one. */
@@ -11,7 +13,7 @@ export class Content {
   #source;
   #taken = false;
 
-  /** @param {Bytes | ReadableStream} source */
+  /** @param {Source | ReadableStream} source */
   constructor(source) {
     this.#source = source;
   }
@@ -29,12 +31,12 @@ export class Content {
   }
 
   get used() {
-    return this.#source instanceof Uint8Array ? this.#taken : group("streams").isDisturbed(this.#source);
+    return isWhole(this.#source) ? this.#taken : group("streams").isDisturbed(this.#source);
   }
 
   get stream() {
-    if (this.#source instanceof Uint8Array) {
-      this.#source = group("streams").streamOf(this.#source);
+    if (isWhole(this.#source)) {
+      this.#source = this.#source instanceof Pieces ? group("files").streamOf(this.#source) : group("streams").streamOf(this.#source);
       if (this.#taken) void this.#source.getReader().cancel();
     }
     return this.#source;
@@ -44,22 +46,35 @@ export class Content {
   take() {
     this.#checkUnused();
     this.#taken = true;
-    return this.#source instanceof Uint8Array ? this.#source : drain(this.#source);
+    return isWhole(this.#source) ? this.#source : (loaded.files?.takeStreamed(this.#source) ?? drain(this.#source));
+  }
+
+  /** Leaves this used, and gives its bytes to another. */
+  move() {
+    if (this.used) throw new TypeError("The body has already been read");
+    if (!(this.#source instanceof Pieces)) return new Content(this.stream.pipeThrough(new (group("streams").TransformStream)()));
+    this.#taken = true;
+    return new Content(this.#source);
   }
 
   clone() {
     this.#checkUnused();
-    if (this.#source instanceof Uint8Array) return new Content(this.#source.slice());
+    if (isWhole(this.#source)) return new Content(this.#source.slice());
     const [mine, other] = this.#source.tee();
     this.#source = mine;
     return new Content(other);
   }
 
   #checkUnused() {
-    if (this.used || (!(this.#source instanceof Uint8Array) && this.#source.locked)) {
+    if (this.used || (!isWhole(this.#source) && this.#source.locked)) {
       throw new TypeError("The body has already been read");
     }
   }
+}
+
+/** @param {unknown} source @returns {source is Source} */
+export function isWhole(source) {
+  return source instanceof Uint8Array || source instanceof Pieces;
 }
 
 /** Whether a body was read as text although some of its bytes are not valid in its charset. */
@@ -115,8 +130,8 @@ export class Body {
     return this.#read((bytes) => parse(this.#decode(bytes)));
   }
 
-  blob() {
-    return this.#read((bytes) => new (group("blob").Blob)([bytes], { type: this.#type }));
+  async blob() {
+    return new (group("blob").Blob)([(await this.#content?.take()) ?? ""], { type: this.#type });
   }
 
   formData() {
@@ -138,11 +153,11 @@ export class Body {
   /** @template T @param {(bytes: Bytes) => T} convert @returns {Promise<T>} */
   async #read(convert) {
     const bytes = this.#content?.take() ?? new Uint8Array(0);
-    return convert(bytes instanceof Uint8Array ? bytes : await bytes);
+    return convert(bytes instanceof Uint8Array ? bytes : await (bytes instanceof Pieces ? group("files").load(bytes) : bytes));
   }
 }
 
-/** @param {any} body @returns {[Bytes | ReadableStream, string?]} */
+/** @param {any} body @returns {[Source | ReadableStream, string?]} */
 function extract(body) {
   if (typeof body !== "object") return [utf8(body), "text/plain;charset=UTF-8"];
   const bytes = viewOf(body);

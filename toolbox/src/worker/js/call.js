@@ -1,6 +1,6 @@
 // Runs one call of a tool. The event loop in `engine.rs` calls these exports.
 
-import { replacedBytes } from "./body.js";
+import { contentOf, replacedBytes } from "./body.js";
 import { contextFetch, hasOpenReads, isWaiting, Response, writes } from "./fetch.js";
 import { defineGlobals } from "./globals.js";
 import { connect, fromJson, group, loaded, now, toJson, utf8 } from "./host.js";
@@ -34,15 +34,21 @@ export function install(functions) {
 export async function start(head, input) {
   try {
     const { call } = fromJson(head);
-    const { connection, proxyKey } = call;
+    const { connection, proxyKey, files } = call;
     mayWrite = call.mayWrite;
     graceEnds = now() + call.seconds * 1000 - 500;
-    const context = { fetch: contextFetch, proxyBase, proxyKey, connection };
+    const file = (/** @type {unknown} */ id) => group("files").inputFile(files.facts, id);
+    const context = { fetch: contextFetch, file, proxyBase, proxyKey, connection };
     const { default: tool } = await import(/** @type {string} */ ("tool"));
     if (typeof tool !== "function") throw new TypeError("The default export is not a function");
-    const result = await tool(fromJson(input), context);
+    const value = fromJson(input);
+    for (const path of /** @type {string[][]} */ (files.blobPlaces)) {
+      const place = path.reduce((object, key) => object[key], value);
+      place.text = file(place.fileId);
+    }
+    const result = await tool(value, context);
     if (result instanceof Response) await endWithResponse(result);
-    else keep(resultOfValue(result));
+    else await keep(await resultOfValue(result));
   } catch (error) {
     fail(error);
   }
@@ -80,8 +86,9 @@ function graceLeft({ at }) {
 }
 
 /** @param {unknown} result */
-function keep(result) {
-  const json = toJson(result);
+async function keep(result) {
+  let json = toJson(result);
+  if (loaded.blob && json.includes("{}")) json = await group("files").jsonWithFiles(result);
   returned = { json, at: now(), lostValue: json.includes("{}") && holdsOpaqueValue(result) };
 }
 
@@ -104,7 +111,8 @@ function proxyBase(host) {
 async function endWithResponse(response) {
   const type = response.headers.get("content-type") ?? "";
   if (response.ok) {
-    keep(resultOfBody(await response.bytes(), type));
+    const body = (await contentOf(response)?.take()) ?? new Uint8Array(0);
+    await keep(await resultOfBody(body, type, () => group("files").nameOf(response)));
   } else {
     const body = response.bodyUsed ? "" : quoteBody(await response.bytes(), type);
     end({ badStatus: { status: response.status, body } });

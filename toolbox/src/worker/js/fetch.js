@@ -1,11 +1,12 @@
 // `Response`, `ctx.fetch`, and the requests in flight. Where a request may go is the parent's to decide.
 
-import { Body, Content, contentOf, replacedBytes } from "./body.js";
+import { Body, Content, contentOf, isWhole, replacedBytes } from "./body.js";
 import { Headers, listOf, receivedHeaders, TOKEN } from "./headers.js";
 import { freshIds, native, now, timeouts, toJson, wellFormed } from "./host.js";
+import { Pieces, split } from "./pieces.js";
 
 /** @import { Bytes } from "./host.js" */
-/** @typedef {{id?: number, status: number, headers: [string, string][], url: string, redirected?: boolean}} Reply */
+/** @typedef {{id?: number, status: number, headers: [string, string][], url: string, redirected?: boolean, file?: [string, number]}} Reply */
 /** @typedef {{resolve: (response: Response) => void, reject: (error: unknown) => void}} Waiter */
 
 /**
@@ -33,8 +34,8 @@ export class Response extends Body {
   #id = 0;
 
   static {
-    received = ({ id = 0, status, headers, url, redirected = false }, body) => {
-      const content = hasNoBody(status) ? null : new Content(body);
+    received = ({ id = 0, status, headers, url, redirected = false, file }, body) => {
+      const content = hasNoBody(status) ? null : new Content(file ? Pieces.ofFile(...file) : body);
       const response = Response.#made(content, receivedHeaders(headers), status, url, "basic");
       response.#redirected = redirected;
       response.#id = id;
@@ -222,6 +223,19 @@ export async function send(method, prepare) {
 }
 
 /**
+ * Has the parent read or store a file. That takes its turn among the fetches, and counts as a read.
+ * @param {object} action @param {Bytes} [body] @returns {Promise<Response>}
+ */
+export function askParent(action, body = new Uint8Array(0)) {
+  const id = ++lastId;
+  const { promise, resolve, reject } = Promise.withResolvers();
+  openReads++;
+  queued.set(id, { leave: () => native.request(id, false, toJson({ file: { id, action } }), body), resolve, reject });
+  sendQueued();
+  return promise.finally(() => openReads--);
+}
+
+/**
  * An abort ends the wait, but a request that has left runs on, so that a write is never cut off.
  * @param {number} id @param {boolean} write @param {Outgoing} request @param {() => void} onLeave
  * @returns {Promise<Response>}
@@ -229,7 +243,7 @@ export async function send(method, prepare) {
 async function exchange(id, write, { target, method, headers, content, signal, redirect }, onLeave) {
   const manualRedirect = redirect !== "follow";
   const request = { id, method, target, headers: listOf(headers), manualRedirect, answersSeen };
-  const head = toJson({ request: { ...request, abandoned: abandonedFetches(), freshIds } });
+  const history = { abandoned: [...abandonedFetches()], freshIds: [...freshIds] };
   const { promise, resolve, reject } = Promise.withResolvers();
   const abort = () => {
     queued.delete(id);
@@ -241,7 +255,8 @@ async function exchange(id, write, { target, method, headers, content, signal, r
   awaited.set(id, timeouts.fired);
   try {
     const taken = content?.take() ?? new Uint8Array(0);
-    const body = taken instanceof Uint8Array ? taken : await Promise.race([taken, promise]);
+    const { bytes: body, files } = split(isWhole(taken) ? taken : await Promise.race([taken, promise]));
+    const head = toJson({ request: { ...request, ...history, files } });
     if (replacedBytes && hasReplacementCharacter(body)) {
       throw new TypeError("The body has U+FFFD in place of a reply's bytes that were not valid text. Use res.bytes()");
     }

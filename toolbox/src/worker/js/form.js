@@ -1,6 +1,7 @@
 // `FormData`, and its bodies in both directions (RFC 7578).
 
 import { concat, group, native, utf8, wellFormed } from "./host.js";
+import { join } from "./pieces.js";
 
 /** @import { Bytes } from "./host.js" */
 /** @typedef {[string, string | import("./blob.js").File]} Entry */
@@ -71,7 +72,7 @@ export class FormData {
   }
 }
 
-/** The body and its content type. @param {FormData} form @returns {[Bytes, string]} */
+/** The body and its content type. @param {FormData} form @returns {[import("./pieces.js").Source, string]} */
 export function encodeForm(form) {
   const boundary = `----GraftFormBoundary${native.random(12).toHex()}`;
   const withCrlf = (/** @type {string} */ text) => text.replace(/\r\n?|\n/g, "\r\n");
@@ -88,7 +89,7 @@ export function encodeForm(form) {
     }
   }
   chunks.push(utf8(`--${boundary}--\r\n`));
-  return [concat(chunks), `multipart/form-data; boundary=${boundary}`];
+  return [join(chunks), `multipart/form-data; boundary=${boundary}`];
 }
 
 /** @param {Bytes} bytes @param {string} type */

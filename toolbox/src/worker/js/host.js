@@ -32,6 +32,7 @@
  * @property {typeof import("./encoding.js")} encoding
  * @property {typeof import("./errors.js")} errors
  * @property {typeof import("./events.js")} events
+ * @property {typeof import("./files.js")} files
  * @property {typeof import("./form.js")} form
  * @property {typeof import("./intl.js")} intl
  * @property {typeof import("./request.js")} request
@@ -152,10 +153,13 @@ function keepSource(_key, value, { source }) {
   return typeof value === "number" ? rawJSON(source) : value;
 }
 
-/** JSON that any parser takes: half a surrogate pair, as `slice` leaves, becomes U+FFFD. @param {unknown} value */
-export function toJson(value) {
+/**
+ * JSON that any parser takes: half a surrogate pair, as `slice` leaves, becomes U+FFFD.
+ * @param {unknown} value @param {(key: string, item: any) => unknown} [replacer]
+ */
+export function toJson(value, replacer) {
   /** @type {string} */
-  const text = stringify(value) ?? "null";
+  const text = stringify(value, replacer) ?? "null";
   if (!text.includes("\\ud")) return text;
   return text.replace(/\\\\|\\ud[89a-f]../g, (escape) => (escape.length === 2 ? escape : "\ufffd"));
 }

@@ -1,6 +1,6 @@
 // `Request` and the global `fetch`, which only packages need.
 
-import { Body, Content, contentOf } from "./body.js";
+import { Body, contentOf } from "./body.js";
 import { checkMethod, checkOptions, parseUrl, received, send } from "./fetch.js";
 import { Headers } from "./headers.js";
 import { group } from "./host.js";
@@ -20,7 +20,7 @@ export class Request extends Body {
     const url = from ? from.#url : parseUrl(input);
     const method = checkMethod(init?.method ?? from?.method, init?.body ?? (from && contentOf(from)));
     const inherited = init?.body == null && from ? contentOf(from) : null;
-    super(inherited ? moved(inherited) : init?.body, new Headers(init?.headers ?? from?.headers));
+    super(inherited ? inherited.move() : init?.body, new Headers(init?.headers ?? from?.headers));
     this.#url = url;
     this.#method = method;
     this.#signal = init?.signal === undefined && from ? from.#signal : init?.signal;
@@ -69,10 +69,4 @@ function fetchData({ url, signal }) {
   if (signal.aborted) throw signal.reason;
   const { type, bytes } = group("data-url").parseDataUrl(url);
   return received({ status: 200, headers: [["content-type", type]], url }, bytes);
-}
-
-/** Leaves `content` used. @param {Content} content */
-function moved(content) {
-  if (content.used) throw new TypeError("The body has already been read");
-  return new Content(content.stream.pipeThrough(new (group("streams").TransformStream)()));
 }

@@ -1,19 +1,22 @@
 // Turns what a module returned into the call's result. Bytes become text only when nothing is lost by that.
 
 import { charsetOf } from "./body.js";
-import { fromJsonVerbatim, loaded, native, QUOTE_LENGTH, viewOf } from "./host.js";
+import { fromJsonVerbatim, group, loaded, native, QUOTE_LENGTH, viewOf } from "./host.js";
+import { Pieces } from "./pieces.js";
 
 /** @import { Bytes } from "./host.js" */
 
 const TEXT_TYPE = /^\s*text\/|^[^;]*[/+.-](?:(?:nd)?jsonl?|xml|yaml|csv|javascript|sql|graphql|urlencoded)\b/i;
-const OPAQUE = / (?:Response|Headers|Blob|File|Map|Set|Error|Promise|ArrayBuffer|FormData|URLSearchParams)]/;
+const OPAQUE = / (?:Response|Headers|Map|Set|Error|Promise|ArrayBuffer|FormData|URLSearchParams)]/;
 
 /** A returned value as it is, unless it is bytes, of which JSON would keep nothing. @param {unknown} value */
 export function resultOfValue(value) {
   const { blob } = loaded;
-  if (blob && value instanceof blob.Blob) return resultOfBody(blob.bytesIn(value), value.type);
+  if (blob && value instanceof blob.Blob) {
+    return resultOfBody(blob.bytesIn(value), value.type, () => (value instanceof blob.File ? value.name : ""));
+  }
   const bytes = value instanceof ArrayBuffer || value instanceof Uint8Array ? viewOf(value) : undefined;
-  return bytes ? { contentType: "application/octet-stream", base64: bytes.toBase64() } : value;
+  return bytes ? group("files").keep(bytes, "application/octet-stream") : value;
 }
 
 /** Whether a value holds one that JSON writes as `{}`, whatever is in it. It must have no cycle. @param {any} value @returns {boolean} */
@@ -24,10 +27,13 @@ export function holdsOpaqueValue(value) {
   return OPAQUE.test(Object.prototype.toString.call(value)) && value.size !== 0;
 }
 
-/** The body's JSON, else its text, else its bytes. @param {Bytes} bytes @param {string} contentType */
-export function resultOfBody(bytes, contentType) {
-  const text = textOf(bytes, contentType);
-  if (text === undefined) return { contentType, base64: bytes.toBase64() };
+/**
+ * The body's JSON, else its text, else the promise of a stored file.
+ * @param {import("./pieces.js").Source} bytes @param {string} contentType @param {() => string} name
+ */
+export function resultOfBody(bytes, contentType, name) {
+  const text = bytes instanceof Pieces ? undefined : textOf(bytes, contentType);
+  if (text === undefined) return group("files").keep(bytes, contentType, name());
   if (text === "") return null;
   try {
     // Plain text such as `1.10` is not a number, but many vendors label their JSON wrongly.
