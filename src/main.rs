@@ -18,7 +18,8 @@ use clap_complete::Shell;
 
 use crate::commands::archive::{backup, restore};
 use crate::commands::{
-    Group, activity, adapter, agent, ask, connection, login, reset_password, rotate_key, telegram, tool, webhook,
+    Group, activity, adapter, agent, ask, connection, login, mcp, reset_password, rotate_key, setup, telegram, tool,
+    webhook,
 };
 use crate::error::Result;
 use crate::settings::Source;
@@ -39,6 +40,10 @@ enum Command {
     Serve(Source),
     /// Try Graft on a throw-away server, with a sample shop and agent
     Demo(demo::Demo),
+    /// Make an agent, and add Graft to its harness on this machine
+    Setup(setup::Setup),
+    /// Serve MCP on stdio, by relaying to GRAFT_URL with GRAFT_AGENT_TOKEN
+    Mcp,
     /// Sign in to a server, for the commands below
     Login(login::Login),
     /// Revoke the token of the last login
@@ -77,6 +82,8 @@ impl Command {
         match self {
             Self::Serve(source) => serve::main(source).await,
             Self::Demo(demo) => demo::main(demo).await,
+            Self::Setup(wanted) => setup::run(wanted).await,
+            Self::Mcp => mcp::run().await,
             Self::Login(arguments) => login::login(arguments).await,
             Self::Logout => login::logout().await,
             Self::Agent(group) => group.run(agent::run).await,

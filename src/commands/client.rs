@@ -150,8 +150,7 @@ impl Client {
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> String {
-        let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-        let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+        let cause = root_cause(error);
         match error.is_connect() {
             true => format!("cannot reach {} ({cause}): is `graft serve` running there?", self.url),
             false => {
@@ -171,6 +170,12 @@ pub fn http_client(url: &Url) -> Result<reqwest::Client> {
         http = http.tls_certs_only([]);
     }
     http.connect_timeout(Duration::from_secs(15)).build().about("cannot make an HTTP client")
+}
+
+/// The system's own words for why a request failed.
+pub(super) fn root_cause(error: &reqwest::Error) -> String {
+    let causes = std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
+    causes.last().map(ToString::to_string).unwrap_or_default()
 }
 
 pub(super) fn is_loopback(url: &Url) -> bool {

@@ -19,7 +19,7 @@ use crate::settings::client::{CONFIG_DIR, TOKEN, URL};
 use crate::settings::web_url;
 use crate::text;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Login {
     /// The server [default: GRAFT_URL, the last one, or http://127.0.0.1:3000]
     #[arg(long)]
@@ -34,28 +34,50 @@ struct SavedLogin {
     token: String,
 }
 
-pub async fn login(login: Login) -> Result {
-    let url = match login.url {
-        Some(text) => server_url(&text).about("--url")?,
-        // A damaged login file is ignored here, because signing in replaces it.
-        None => chosen_url(SavedLogin::read().ok().flatten().as_ref())?,
-    };
-    if url.scheme() == "http" && !is_loopback(&url) {
-        remark(&format!("{url} is plain HTTP: the password and the token cross the network in clear."));
+impl Login {
+    /// The server that was asked for, and the token for it from `GRAFT_TOKEN` or the last login, if there is one.
+    pub(super) fn server_and_token(&self) -> Result<(Url, Option<String>)> {
+        let saved = SavedLogin::read()?;
+        let url = self.server(saved.as_ref())?;
+        // A saved token goes only to the server that gave it.
+        let token = TOKEN.in_environment()?.or(saved.filter(|saved| saved.url == url).map(|saved| saved.token));
+        Ok((url, token))
     }
-    let email = login.email.map_or_else(|| prompt::line("Email", "--email"), Ok)?;
-    let password = prompt::password("Password")?;
-    let body = json!({ "email": email, "password": password.expose_secret(), "name": "Command line" });
-    let issued = Client::new(url.clone(), None, false)?.post(&["tokens"], body).await?;
-    let path = SavedLogin { url: url.clone(), token: cell(&issued["token"]) }.write()?;
+
+    /// Asks for the password, and returns the email and a new operator token of this name.
+    pub(super) async fn new_token(&self, url: &Url, name: &str) -> Result<(String, String)> {
+        if url.scheme() == "http" && !is_loopback(url) {
+            remark(&format!("{url} is plain HTTP: the password and the token cross the network in clear."));
+        }
+        let email = self.email.clone().map_or_else(|| prompt::line("Email", "--email"), Ok)?;
+        let password = prompt::password("Password")?;
+        let body = json!({ "email": email, "password": password.expose_secret(), "name": name });
+        let issued = Client::new(url.clone(), None, false)?.post(&["tokens"], body).await?;
+        Ok((email, cell(&issued["token"])))
+    }
+
+    fn server(&self, saved: Option<&SavedLogin>) -> Result<Url> {
+        match (&self.url, URL.in_environment()?, saved) {
+            (Some(text), ..) => server_url(text).about("--url"),
+            (None, Some(text), _) => server_url(&text).about(URL.variable),
+            (None, None, Some(saved)) => Ok(saved.url.clone()),
+            (None, None, None) => Ok(Url::parse("http://127.0.0.1:3000")?),
+        }
+    }
+}
+
+pub async fn login(login: Login) -> Result {
+    // A damaged login file is ignored here, because signing in replaces it.
+    let url = login.server(SavedLogin::read().ok().flatten().as_ref())?;
+    let (email, token) = login.new_token(&url, "Command line").await?;
+    let path = SavedLogin { url: url.clone(), token }.write()?;
     say(&format!("Signed in to {url} as {}. The token is in {}.", email.trim(), path.display()));
     Ok(())
 }
 
 pub async fn logout() -> Result {
     let SavedLogin { url, token } = SavedLogin::read()?.ok_or("not signed in")?;
-    let client = Client::new(url.clone(), Some(token.into()), false)?;
-    let revoked = async { client.delete(&["tokens", &cell(&client.get(&["me"]).await?["tokenId"])]).await }.await;
+    let revoked = revoke(&Client::new(url.clone(), Some(token.into()), false)?).await;
     let path = folder()?.join(FILE);
     fs::remove_file(&path).about(path.display())?;
     revoked.about("the token is gone from here, but this could not revoke it")?;
@@ -63,21 +85,31 @@ pub async fn logout() -> Result {
     Ok(())
 }
 
+/// Revokes the client's own token.
+pub(super) async fn revoke(client: &Client) -> Result {
+    client.delete(&["tokens", &cell(&client.get(&["me"]).await?["tokenId"])]).await.map(drop)
+}
+
 /// The client for `GRAFT_URL` and `GRAFT_TOKEN`, or else for the last login.
 pub fn client(json: bool) -> Result<Client> {
-    let saved = SavedLogin::read()?;
-    let url = chosen_url(saved.as_ref())?;
-    // A saved token goes only to the server that gave it.
-    let token = TOKEN.in_environment()?.or(saved.filter(|saved| saved.url == url).map(|saved| saved.token));
+    let (url, token) = Login::default().server_and_token()?;
     let token = token.ok_or_else(|| format!("not signed in to {url}: run `graft login`, or set GRAFT_TOKEN"))?;
     Client::new(url, Some(token.into()), json)
 }
 
+/// The server of `GRAFT_URL`, or the usual one, whatever the last login was.
+pub(super) fn server_in_environment() -> Result<Url> {
+    Login::default().server(None)
+}
+
+/// The file of the last login, if there is one.
+pub(super) fn saved_file() -> Option<PathBuf> {
+    folder().ok().map(|folder| folder.join(FILE)).filter(|path| path.exists())
+}
+
 impl SavedLogin {
     fn read() -> Result<Option<Self>> {
-        let Some(path) = folder().ok().map(|folder| folder.join(FILE)).filter(|path| path.exists()) else {
-            return Ok(None);
-        };
+        let Some(path) = saved_file() else { return Ok(None) };
         let saved = serde_json::from_str(&text::read(&path)?);
         saved.map_err(|_| format!("{} is damaged: run `graft login`", path.display()).into())
     }
@@ -93,14 +125,6 @@ impl SavedLogin {
             Ok(file.persist(folder.join(FILE))?)
         };
         write().about(folder.display()).map(|_| folder.join(FILE))
-    }
-}
-
-fn chosen_url(saved: Option<&SavedLogin>) -> Result<Url> {
-    match (URL.in_environment()?, saved) {
-        (Some(text), _) => server_url(&text).about(URL.variable),
-        (None, Some(saved)) => Ok(saved.url.clone()),
-        (None, None) => Ok(Url::parse("http://127.0.0.1:3000")?),
     }
 }
 

@@ -3,7 +3,8 @@
 use axum::Json;
 use axum::response::NoContent;
 use graft_actors::{AgentChange, checked_result_cap};
-use graft_storage::{AgentId, Cards, Harness, Scope};
+use graft_storage::{AgentId, Cards, Digest, Harness, Scope};
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
@@ -17,6 +18,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(list_agents, create_agent))
         .routes(routes!(get_agent, change_agent, delete_agent))
         .routes(routes!(rotate_agent_token))
+        .routes(routes!(identify_agent))
         .routes(routes!(revoke_agent))
 }
 
@@ -133,6 +135,27 @@ async fn rotate_agent_token(me: Operator, PathParams(id): PathParams<AgentId>) -
     let agent = me.agent(id).await?;
     let token = me.app.graft.rotate_token(me.person(), id).await?;
     Ok(Json(AgentWithToken { agent: agent.into(), token, mcp_url: me.app.graft.url("/mcp") }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct AgentToken {
+    #[schema(value_type = String, format = Password)]
+    token: SecretString,
+}
+
+#[derive(Serialize, ToSchema)]
+struct IdentifiedAgent {
+    /// Null if none of your agents has the token.
+    agent: Option<Agent>,
+}
+
+/// Find which of your agents has a token
+#[utoipa::path(post, path = "/agents/identify", tag = "agents", request_body = AgentToken,
+    responses((status = 200, body = IdentifiedAgent)))]
+async fn identify_agent(me: Operator, JsonBody(given): JsonBody<AgentToken>) -> Reply<IdentifiedAgent> {
+    let agent = me.read().agent_by_token(&Digest::of_token(given.token.expose_secret().trim())).await?;
+    Ok(Json(IdentifiedAgent { agent: agent.filter(|agent| agent.person_id == me.person()).map(Agent::from) }))
 }
 
 /// Revoke an agent

@@ -99,6 +99,7 @@ def parser(description: str) -> argparse.ArgumentParser:
     p.add_argument("--server-name", default="gate", help="the server's name in the harness's config")
     p.add_argument("--config", type=json.loads, default={}, metavar="JSON", help="merged over the harness's config")
     p.add_argument("--wake", nargs=2, metavar=("PORT", "SECRET"), help="have the gateway take Graft's wakes there")
+    p.add_argument("--setup", metavar="COMMAND", help="a shell command that adds the server, in the empty home")
     p.add_argument("--deadline", type=float, default=240, help="seconds allowed for each turn")
     p.add_argument("--keep", type=Path, metavar="DIR", help="keep the home, logs and model requests in this new DIR")
     return p
@@ -155,6 +156,17 @@ def clean_env(home: Path, bin_dir: Path, proxy: str) -> dict[str, str]:
     for name, value in (("http_proxy", proxy), ("https_proxy", proxy), ("no_proxy", "127.0.0.1,localhost")):
         env[name] = env[name.upper()] = value
     return env
+
+
+def run_setup(args: argparse.Namespace, home: Path, bin_dirs: list[Path], proxy: str) -> None:
+    """Runs --setup, if it was given, with the harness's programs on the PATH."""
+    if args.setup:
+        env = clean_env(home, bin_dirs[0], proxy)
+        env["PATH"] = os.pathsep.join([*map(str, bin_dirs), os.defpath])
+        with running(["sh", "-c", args.setup], home, env) as child:
+            wait_until(lambda: child.poll() is not None, child, args.deadline, "the set-up ended")
+        if child.returncode:
+            raise DriverError("the set-up failed")
 
 
 @contextlib.contextmanager

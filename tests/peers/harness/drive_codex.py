@@ -63,8 +63,15 @@ def prepare(args: Namespace, home: Path, model: ScriptedModel, relay: McpRelay) 
         "analytics": {"enabled": False},
         "features": {"apps": False, "plugins": False, "shell_snapshot": False},
     }
-    (home / ".codex").mkdir()
-    (home / ".codex" / "config.toml").write_text("\n".join(dotted(common.merged(config, args.config))))
+    file = home / ".codex" / "config.toml"
+    programs = [args.harness_dir.resolve() / "node_modules" / ".bin", Path(shutil.which("node")).parent]
+    common.run_setup(args, home, programs, model.url)
+    written = ""
+    if args.setup:  # only a model is added to its file, and the first turn still waits for the tools
+        del config["mcp_servers"]
+        written = file.read_text().replace("\nurl =", "\nrequired = true\nurl =")
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("\n".join([*dotted(common.merged(config, args.config)), written]))
     return {**common.clean_env(home, Path(shutil.which("node")).parent, model.url), "MCP_TOKEN": args.token}
 
 

@@ -18,6 +18,7 @@ import os
 import pty
 import re
 import struct
+import subprocess
 import sys
 import termios
 import threading
@@ -48,7 +49,8 @@ def address(server: str) -> Address:
 def prepare(args: Namespace, home: Path, model: ScriptedModel, telegram: FakeTelegram | None) -> dict[str, str]:
     """Writes Hermes's home; returns its environment."""
     state = home / ".hermes"
-    (state / "cache").mkdir(parents=True)
+    common.run_setup(args, home, [args.harness_dir.resolve() / "hermes" / "bin"], model.url)
+    (state / "cache").mkdir(parents=True, exist_ok=True)
     config = {
         "model": {
             "provider": "custom",
@@ -87,6 +89,11 @@ def prepare(args: Namespace, home: Path, model: ScriptedModel, telegram: FakeTel
         route = {"secret": secret, "prompt": "{data.text}", "deliver": "telegram"}
         extra = {"host": "127.0.0.1", "port": int(port), "routes": {"graft": route}}
         config = common.merged(config, {"platforms": {"webhook": {"enabled": True, "extra": extra}}})
+    if args.setup:  # its file is read as Hermes reads it, and only a model and a chat are added
+        as_json = "import json, sys, yaml; print(json.dumps(yaml.safe_load(open(sys.argv[1]))))"
+        written = subprocess.check_output(["python", "-c", as_json, state / "config.yaml"], env=env)
+        config = common.merged(config, {"mcp_servers": None, "platform_toolsets": None})
+        config = common.merged(config, json.loads(written))
     (state / "config.yaml").write_text(json.dumps(common.merged(config, args.config), indent=1))  # JSON is YAML
     # The update check and two catalogue fetches have no switch; fresh caches make Hermes skip them.
     version = next(args.harness_dir.glob("hermes/lib/*/site-packages/hermes_agent-*.dist-info")).stem.split("-")[1]

@@ -49,7 +49,9 @@ def prepare(
 ) -> tuple[list[str], dict[str, str]]:
     """Writes OpenClaw's home; returns its command and its environment."""
     state = home / ".openclaw"
-    state.mkdir()
+    root = args.harness_dir.resolve()
+    common.run_setup(args, home, [root / name / "node_modules" / ".bin" for name in ("node", "openclaw")], model.url)
+    state.mkdir(exist_ok=True)
     config = {
         "mcp": {
             "servers": {
@@ -110,8 +112,9 @@ def prepare(
         port, secret = args.wake
         config["gateway"]["port"] = int(port)
         config["hooks"] = {"enabled": True, "token": secret}
+    if args.setup:  # only a model and a chat are added to its file
+        config = common.merged({**config, "mcp": {}}, json.loads((state / "openclaw.json").read_text()))
     (state / "openclaw.json").write_text(json.dumps(common.merged(config, args.config), indent=1))
-    root = args.harness_dir.resolve()
     env = common.clean_env(home, root / "node" / "node_modules" / ".bin", model.url)
     env.update(
         MCP_TOKEN=args.token,

@@ -79,7 +79,8 @@ fn about_request(ask: &Ask) -> String {
     format!("Your {tool} request (pendingActionId {}{connection}) {end}.", ask.id)
 }
 
-const CLOSING: &str = "Then go on with the task, and tell your owner the outcome. \
+/// OpenClaw tells its model to stay silent unless something needs attention.
+const CLOSING: &str = "This needs your attention now: go on with the task, and tell your owner the outcome. \
     Do not ask again for what was declined or has expired, unless they say so.";
 /// However large a group is, the message stays short.
 const MOST_NAMED: usize = 5;
