@@ -90,6 +90,24 @@ async fn a_group_is_one_short_wake_after_its_last_call_and_list_pending_gives_it
 }
 
 #[tokio::test]
+async fn a_script_s_hundred_calls_are_one_wake_with_one_id_and_one_item_to_collect() {
+    let shop = Shop::open().await;
+    let harness = harness_of(&shop.server, &shop.agent).await;
+    let mcp = shop.agent.connect().await;
+    let code = "for (let n = 0; n < 100; n++) await call('acme__create', { n })";
+    let script = mcp.call("run_script", json!({ "code": code })).await.awaiting().id;
+    let asks: Vec<_> = shop.server.whole_list("/asks?state=open").await.iter().map(|ask| text(&ask["id"])).collect();
+    approve_only(&shop.server, &asks[50..]).await;
+    approve_only(&shop.server, &asks[..50]).await;
+    let wake = wakes(&harness, 1).await.remove(0);
+    assert!(words(&wake).contains(&format!("100 done (pendingActionId {script})")), "{}", words(&wake));
+    let listed = mcp.call("list_pending", json!({})).await.value();
+    assert_eq!((&listed["items"][0]["state"], &listed["more"]), (&json!("done"), &json!(0)));
+    assert!(listed.to_string().len() < 1000, "{listed}");
+    assert_nothing_is_owed(&shop.server, &mcp, &harness, 1).await;
+}
+
+#[tokio::test]
 async fn a_call_that_waits_or_that_the_agent_cancelled_wakes_nobody() {
     let mut shop = Shop::on(Server::builder().waiting()).await;
     let harness = harness_of(&shop.server, &shop.agent).await;

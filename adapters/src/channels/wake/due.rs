@@ -1,5 +1,6 @@
 //! Decides when an agent is woken, and for which asks.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use graft_domain::{Ask, AskId, Hold, Timestamp};
@@ -14,6 +15,15 @@ pub(super) enum Step {
     Wake(Vec<Ask>),
 }
 
+/// What else the agent's owner has yet to answer.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Unanswered {
+    Nothing,
+    OtherAsks,
+    /// Further calls of a script that has some among those owed.
+    RestOfScript,
+}
+
 /// Returns the asks that are still news to their agent, and the ids of those that are not.
 pub(super) fn sift(owed: Vec<OwedAsk>, now: Timestamp) -> (Vec<Ask>, Vec<AskId>) {
     let is_news = |OwedAsk { ask, is_told }: &OwedAsk| {
@@ -25,21 +35,27 @@ pub(super) fn sift(owed: Vec<OwedAsk>, now: Timestamp) -> (Vec<Ask>, Vec<AskId>)
     (news.into_iter().map(|owed| owed.ask).collect(), needless.iter().map(|owed| owed.ask.id).collect())
 }
 
-/// Asks that were settled together are a group, which is told of only once its calls have ended. Groups that are ready
-/// at about the same time share a message.
-pub(super) fn next_step(mut owed: Vec<Ask>, has_open_asks: bool, now: Timestamp) -> Step {
+/// Asks that were settled together are a group, and so are those of one script. A group is told of only once its calls
+/// have ended. Groups that are ready at about the same time share a message.
+pub(super) fn next_step(mut owed: Vec<Ask>, unanswered: Unanswered, now: Timestamp) -> Step {
     owed.sort_by_key(|ask| (settled_at(ask), ask.id));
     let Some(last_event) = owed.iter().map(|ask| ended_at(ask).unwrap_or(settled_at(ask))).max() else {
         return Step::Rest;
     };
     let groups = owed.chunk_by(|earlier, later| settled_at(later).since(settled_at(earlier)) < QUIET);
-    let ready: Vec<&Ask> = groups.filter(|group| is_ready(group)).flatten().filter(|ask| has_ended(ask)).collect();
+    let (ready, busy): (Vec<&[Ask]>, Vec<&[Ask]>) = groups.partition(|group| is_ready(group));
+    let busy_scripts: HashSet<_> = busy.into_iter().flatten().filter_map(Ask::script).collect();
+    let can_be_told = |ask: &&Ask| has_ended(ask) && ask.script().is_none_or(|script| !busy_scripts.contains(&script));
+    let ready: Vec<&Ask> = ready.into_iter().flatten().filter(can_be_told).collect();
     // Nothing tells this adapter that a call has ended, so it looks, and more seldom the longer that takes.
     let next_look = now + (now.since(last_event) / 10).max(Duration::from_millis(500));
     let Some(first_end) = ready.iter().filter_map(|ask| ended_at(ask)).min() else { return Step::LookAgain(next_look) };
 
-    let more_may_follow = has_open_asks || ready.len() < owed.len();
-    let gathered = (last_event + if more_may_follow { LINGER } else { QUIET }).min(first_end + LONGEST_GATHERING);
+    let gathered = match unanswered {
+        Unanswered::RestOfScript => last_event + LONGEST_GATHERING,
+        Unanswered::Nothing if ready.len() == owed.len() => (last_event + QUIET).min(first_end + LONGEST_GATHERING),
+        Unanswered::Nothing | Unanswered::OtherAsks => (last_event + LINGER).min(first_end + LONGEST_GATHERING),
+    };
     // A call that waits collects its outcome just after the end, and the agent then needs no wake.
     let left_to_collect = |ask: &&Ask| Some(ended_at(ask)? + if had_waiting_call(ask) { LINGER } else { QUIET });
     let due = ready.iter().filter_map(left_to_collect).fold(gathered, Timestamp::max);

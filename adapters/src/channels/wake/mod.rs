@@ -9,16 +9,17 @@ mod form;
 mod tests;
 mod words;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use graft_actors::{ChannelHandle, Error};
-use graft_domain::{AgentId, Ask, AskId, Delivery, PersonId, Timestamp, Wake};
+use graft_domain::{AgentId, Ask, AskId, AskState, Delivery, PersonId, Timestamp, Wake};
 use graft_storage::WakeState;
 use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use self::due::Step;
+use self::due::{Step, Unanswered};
 use self::words::Message;
 use super::post::Posted;
 use crate::actor::back_off;
@@ -66,8 +67,8 @@ impl Wakes {
         if !needless.is_empty() {
             self.graft.forget_owed_asks(&state.wake, &needless).await?;
         }
-        let has_open_asks = self.graft.read().count_open_asks_of_agent(agent).await? > 0;
-        let asks = match due::next_step(owed, has_open_asks, now) {
+        let unanswered = self.unanswered(agent, &owed).await?;
+        let asks = match due::next_step(owed, unanswered, now) {
             Step::Rest => return Ok(None),
             Step::LookAgain(at) => return Ok(Some(at)),
             Step::Wake(asks) => asks,
@@ -83,6 +84,18 @@ impl Wakes {
             });
         }
         Ok(Some(now + LEASE))
+    }
+
+    async fn unanswered(&self, agent: AgentId, owed: &[Ask]) -> Result<Unanswered, Error> {
+        if self.graft.read().count_open_asks_of_agent(agent).await? == 0 {
+            return Ok(Unanswered::Nothing);
+        }
+        for script in owed.iter().filter_map(Ask::script).collect::<HashSet<_>>() {
+            if self.graft.read().calls_of_script(agent, script).await?.iter().any(|ask| ask.state == AskState::Open) {
+                return Ok(Unanswered::RestOfScript);
+            }
+        }
+        Ok(Unanswered::OtherAsks)
     }
 
     /// Even a refusal is tried again, because a harness that has yet to be restarted answers 401 or 404.

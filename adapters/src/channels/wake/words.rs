@@ -3,17 +3,18 @@
 //! A harness treats the message as its owner's, so it holds only Graft's own words and ids. Even a tool's name or a
 //! connection's was written by someone else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use graft_domain::{Ask, AskId, AskState, Question, random_token};
+use graft_domain::{Ask, AskState, Question, random_token};
 
 pub(super) struct Message {
     pub(super) event: &'static str,
     /// This is the same on every try and on every node.
     pub(super) topic: String,
     pub(super) text: String,
-    /// The first few of the asks that it tells of.
-    pub(super) ids: Vec<AskId>,
+    /// The first few ids that it tells of.
+    pub(super) ids: Vec<String>,
+    /// How many asks it tells of.
     pub(super) count: usize,
 }
 
@@ -32,7 +33,7 @@ impl Message {
             event: "agent.wake",
             topic: asks.iter().map(|ask| ask.id.to_string()).collect(),
             text: format!("Graft: {} {CLOSING}", sentences.join(" ")),
-            ids: asks.iter().take(MOST_NAMED).map(|ask| ask.id).collect(),
+            ids: pending_ids(asks).into_iter().take(MOST_NAMED).collect(),
             count: asks.len(),
         }
     }
@@ -50,16 +51,22 @@ fn about_calls(calls: &[&Ask]) -> String {
         *states.entry(call.state.to_string()).or_default() += 1;
     }
     let states: Vec<_> = states.iter().map(|(state, count)| format!("{count} {state}")).collect();
-    let mut ids: Vec<_> = calls.iter().take(MOST_NAMED).map(|ask| ask.id.to_string()).collect();
-    if calls.len() > MOST_NAMED {
-        ids.push(format!("and {} more", calls.len() - MOST_NAMED));
+    let mut ids = Vec::from_iter(pending_ids(calls.iter().copied()));
+    if ids.len() > MOST_NAMED {
+        let more = ids.split_off(MOST_NAMED).len();
+        ids.push(format!("and {more} more"));
     }
     format!(
         "Your calls that awaited approval have ended: {} (pendingActionId {}). Do not repeat them. \
-         Call Graft's list_pending tool, which gives their inputs and results, many at a time.",
+         Call Graft's list_pending tool, which gives their results, many at a time.",
         states.join(", "),
         ids.join(", ")
     )
+}
+
+/// The ids by which the agent knows these asks, oldest first. All the calls of a script have the script's.
+fn pending_ids<'a>(asks: impl IntoIterator<Item = &'a Ask>) -> BTreeSet<String> {
+    asks.into_iter().map(|ask| ask.script().map_or_else(|| ask.id.to_string(), |script| script.to_string())).collect()
 }
 
 fn about_request(ask: &Ask) -> String {
