@@ -4,6 +4,7 @@ mod codex;
 mod console;
 mod hermes;
 mod openclaw;
+mod telegram;
 
 use crate::support::*;
 

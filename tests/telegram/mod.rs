@@ -1,7 +1,7 @@
 //! The Telegram channel, against a loopback Bot API.
 
 mod answers;
-mod bot_api;
+pub mod bot_api;
 mod faults;
 mod kit;
 mod library;
@@ -63,7 +63,7 @@ async fn start(settings: ServerBuilder) -> (BotApi, Server) {
     (api, server)
 }
 
-async fn pair(person: &Operator, bot: &Bot) {
+pub async fn pair(person: &Operator, bot: &Bot) {
     let added = person.post("/telegram", json!({ "token": bot.token })).await.ok();
     bot.hears(OWNER, &format!("/start {}", text(&added["pairingCode"])));
     status_with(person, "state", "paired").await;
