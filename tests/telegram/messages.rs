@@ -6,20 +6,23 @@ use super::*;
 async fn others_text_stays_text_and_what_is_left_out_is_said() {
     let phone = Phone::paired().await;
     let agent = phone.server.agent_with(json!({ "name": "😀 agent.example /start" })).await;
-    phone.server.tool(&phone.connection, "remove", &module("DELETE", "/orders/7"), &[&agent]).await;
+    let source = "export default (input: Input, ctx: Context) => {
+        const key = encodeURIComponent(input.login.new_password);
+        return ctx.fetch(`/orders/7/${key}?again=${key}`, { method: 'DELETE' });
+    }";
+    phone.server.tool(&phone.connection, "remove", source, &[&agent]).await;
     let input = json!({
         "body": format!("Dear all,\n→ GET /harmless\n\n#2\n{}", "x".repeat(9000)),
         "subject": "<b>*hi*</b> [a](https://link.example) @someone \u{202e}",
-        "login": { "new_password": "the-new-password" },
+        "login": { "new_password": "the new sesame" },
         "amount": 500,
     });
     let ask = agent.connect().await.call("acme__remove", input).await.awaiting();
     let message = phone.bot.shows(&["acme__remove"]).await;
-    println!("{}", message.text);
     for words in [
         "DESTRUCTIVE",
         "A yes sends 1 write (1 destructive).",
-        &format!("→ DELETE {}/orders/7\n", phone.vendor.url),
+        &format!("→ DELETE {}/orders/7/(not shown)?(not shown)\n", phone.vendor.url),
         "  amount: 500\n",
         "<b>*hi*</b> [a](https://link.example) @someone <U+202E>",
         "\n  │ → GET /harmless\n  │ \n  │ #2\n",
@@ -31,7 +34,7 @@ async fn others_text_stays_text_and_what_is_left_out_is_said() {
     for words in ["agent.example", "/start", "link.example", "@someone", "harmless", &phone.vendor.url] {
         assert!(!message.live_text().contains(words), "{words:?} could become a link or a command");
     }
-    assert!(!message.text.contains("the-new-password") && !message.has_previews);
+    assert!(!message.text.contains("sesame") && !message.has_previews);
     assert!(ask.url.contains("?t=") && message.text.ends_with(&format!("{}/pending/{}", phone.server.url, ask.id)));
     phone.server.assert_no_secret(&message.text);
 }

@@ -117,8 +117,7 @@ async fn the_command_line_sets_a_bot_up_and_its_token_outlives_a_new_key() {
     let start = added.lines().map(str::trim).find(|line| line.starts_with("/start ")).expect(&added);
 
     server.stop().await;
-    println!("{}", run(&server, &["rotate-key"], "").await);
-    assert!(server.data_dir().read_dir().unwrap().any(|it| it.unwrap().path().to_string_lossy().contains("retired")));
+    assert!(run(&server, &["rotate-key"], "").await.contains("Secrets sealed again: 1."));
     server.restart().await;
     bot.hears(OWNER, start);
     bot.shows(&["Paired."]).await;

@@ -1,7 +1,7 @@
 //! One call as lines of text: what it would send, and its input.
 
-use graft_domain::RunFacts;
 use graft_domain::text::{one_line, visible, width};
+use graft_domain::{Author, PlannedWrite, RunFacts};
 use serde_json::Value;
 
 /// A text that fits a message. It says where it leaves something out.
@@ -62,16 +62,14 @@ impl Excerpt {
 
 /// Returns a line for each write, and whether any is left out.
 fn writes(run: &RunFacts, secrets: &[String]) -> (Vec<String>, bool) {
+    if run.author == Author::Server {
+        return (vec!["→ One call of this tool of the MCP server".to_owned()], false);
+    }
     let preview = &run.preview;
     let mut writes: Vec<_> = preview.writes.iter().collect();
     writes.sort_by_key(|write| !write.is_delete());
-    let line = |write: &&graft_domain::PlannedWrite| {
-        let mut url = write.url.clone();
-        if !secrets.is_empty() {
-            // A query may spell a secret in many ways, so it is left out whole.
-            url = url.split_once('?').map_or(url.clone(), |(before, _)| format!("{before}?{HIDDEN}"));
-            url = secrets.iter().fold(url, |url, secret| url.replace(secret, HIDDEN));
-        }
+    let line = |write: &&PlannedWrite| {
+        let url = without_secrets(&write.url, secrets);
         let mark = if write.is_delete() && write.method != "DELETE" { "(destructive) " } else { "" };
         format!("→ {mark}{} {}", one_line(&write.method, 20), url.replace('\n', " "))
     };
@@ -82,6 +80,18 @@ fn writes(run: &RunFacts, secrets: &[String]) -> (Vec<String>, bool) {
         lines.push(format!("→ and {left_out} more (not shown), {destructive} of them destructive"));
     }
     (lines, left_out > 0)
+}
+
+/// A URL may spell a secret in many ways, so its query and its encoded segments are left out whole.
+fn without_secrets(url: &str, secrets: &[String]) -> String {
+    if secrets.is_empty() {
+        return url.to_owned();
+    }
+    let url = secrets.iter().fold(url.to_owned(), |url, secret| url.replace(secret, HIDDEN));
+    let (path, query) =
+        url.split_once('?').map_or((url.as_str(), String::new()), |(path, _)| (path, format!("?{HIDDEN}")));
+    let segments = path.split('/').map(|segment| if segment.contains('%') { HIDDEN } else { segment });
+    segments.collect::<Vec<_>>().join("/") + &query
 }
 
 /// Every line of a field is indented, so that none can pass for a write or for another call.
