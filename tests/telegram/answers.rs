@@ -88,3 +88,20 @@ async fn calls_that_do_not_fit_get_no_yes_until_a_message_shows_them() {
     phone.mcp.call(CREATE, json!({ "item": "later" })).await.declined();
     assert_eq!((phone.items().len(), bot.asks().len()), (3, 2));
 }
+
+#[tokio::test]
+async fn a_scripts_calls_of_several_tools_are_one_message_and_one_press() {
+    let phone = Phone::paired().await;
+    let code = "for (const item of ['tea', 'rice']) await call('acme__create', { item });
+        await call('acme__delete', { item: 'salt' });";
+    phone.mcp.call("run_script", json!({ "code": code })).await.awaiting();
+    let apart = phone.ask("milk").await;
+    let message = phone.bot.shows(&["3 calls", "A yes sends 3 writes (1 destructive).", "tea", "rice", "salt"]).await;
+    assert!(message.text.find("acme__delete (DESTRUCTIVE").unwrap() < message.text.find(CREATE).unwrap());
+
+    assert_eq!(phone.bot.press(OWNER, &message, "Approve only these 3").await, "Approved.");
+    phone.bot.shows(&["Approved here, for no later call.", "✅ Done: 3"]).await;
+    phone.bot.shows(&["1 call", "milk"]).await;
+    assert_eq!(phone.items(), ["tea", "rice", "salt"]);
+    assert_eq!((phone.state_of(&apart).await.as_str(), phone.bot.asks().len()), ("open", 2));
+}

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::time::Duration;
 
 use graft_actors::Error;
-use graft_domain::{AgentId, Ask, AskId, CallState, ConnectionId, Digest, Timestamp, ToolId, call_life};
+use graft_domain::{AgentId, Ask, AskId, CallState, ConnectionId, Digest, ScriptId, Timestamp, ToolId, call_life};
 use graft_storage::CallQueue;
 use serde_json::Value;
 
@@ -46,12 +46,16 @@ struct Unshown {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Group {
     Calls { agent: AgentId, tool: ToolId, version: u32, connection: Option<ConnectionId>, asks_every_time: bool },
+    Script(ScriptId),
     Alone(AskId),
 }
 
 impl Group {
     fn of(ask: &Ask) -> Self {
         let Some(run) = ask.run() else { return Self::Alone(ask.id) };
+        if let Some(script) = run.script {
+            return Self::Script(script);
+        }
         Self::Calls {
             agent: ask.agent_id,
             tool: run.tool_id,
@@ -149,6 +153,10 @@ impl Planner {
 fn take_joining(unshown: &mut Vec<Unshown>, asks: &[Ask], now: Timestamp) -> Vec<Unshown> {
     let Some(last) = asks.last().filter(|_| asks.iter().any(|ask| ask.is_open(now))) else { return Vec::new() };
     let group = Group::of(last);
+    // A later script may have taken some of the message's calls over, and one answer cannot span two groups.
+    if asks.iter().any(|ask| Group::of(ask) != group) {
+        return Vec::new();
+    }
     let is_near = |at: Timestamp| at.since(last.asked_at).max(last.asked_at.since(at)) < RING_AGAIN_AFTER;
     unshown.extract_if(.., |other| other.group == group && is_near(other.asked_at)).collect()
 }

@@ -124,7 +124,6 @@ impl Shift {
             }
             self.offset = id.map(|id| id + 1).or(self.offset);
         }
-        self.outbox.look_again();
         Ok(())
     }
 
