@@ -33,23 +33,21 @@ impl Excerpt {
 
     /// Cuts the longest entries until all fit, and drops the last ones if that is not enough.
     pub(super) fn of_entries(entries: &[String]) -> Self {
-        let mut text = String::new();
-        for limit in [ROOM, 1800, 1400, 900, 600, 400, 250, SHORT_FIELD] {
-            let cut: Vec<_> = entries.iter().map(|entry| Self::cut(entry, limit)).collect();
-            text = cut.iter().map(|entry| entry.text.as_str()).collect::<Vec<_>>().join("\n");
-            if width(&text) <= ROOM {
-                return Self { text, hides_something: cut.iter().any(|entry| entry.hides_something) };
-            }
-        }
-        Self::cut(&text, ROOM)
+        // Only an entry's start can be shown, and it may be megabytes long. This much is still too wide to pass for whole.
+        let entries: Vec<_> =
+            entries.iter().map(|entry| visible(&entry[..entry.floor_char_boundary(ROOM * 4)])).collect();
+        let widths: Vec<_> = entries.iter().map(|entry| width(entry)).collect();
+        let fits = |limit: &usize| widths.iter().map(|wide| (*wide).min(*limit) + 1).sum::<usize>() <= ROOM + 1;
+        let limit = [ROOM, 1800, 1400, 900, 600, 400, 250].into_iter().find(fits).unwrap_or(SHORT_FIELD);
+        let lines: Vec<_> = entries.iter().map(|entry| Self::cut(entry, limit).text).collect();
+        let mut whole = Self::cut(&lines.join("\n"), ROOM);
+        whole.hides_something |= widths.iter().any(|wide| *wide > limit);
+        whole
     }
 
-    fn cut(entry: &str, limit: usize) -> Self {
-        // Only the start can be shown, and the entry may be megabytes long.
-        let start = &entry[..entry.floor_char_boundary(limit * 4)];
-        let shown = visible(start);
-        if start.len() == entry.len() && width(&shown) <= limit {
-            return Self { text: shown.into_owned(), hides_something: false };
+    fn cut(shown: &str, limit: usize) -> Self {
+        if width(shown) <= limit {
+            return Self { text: shown.to_owned(), hides_something: false };
         }
         let mut used = width(CUT);
         let fits = |c: &char| {

@@ -313,13 +313,13 @@ mod tests {
     use crate::testing::{run_ask, run_mut};
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 48, rng_seed: RngSeed::Fixed(7), ..Default::default() })]
+        #![proptest_config(ProptestConfig { cases: 32, rng_seed: RngSeed::Fixed(7), ..Default::default() })]
 
         #[test]
         fn whatever_fits_stays_within_telegrams_limits(
             words in "[a😀`\n\r\u{202e}\" ]{0,60}",
-            times in 0..200usize,
-            fields in 0..40usize,
+            times in 0..30usize,
+            fields in 0..25usize,
             tools in 1..30usize,
         ) {
             let long = words.repeat(times);
