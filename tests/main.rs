@@ -5,6 +5,7 @@ mod acquire;
 mod actors;
 mod adapters;
 mod api;
+mod api_documents;
 mod approvals;
 mod calls;
 mod check;

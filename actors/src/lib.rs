@@ -57,6 +57,7 @@ pub use run::outcome::{Call, DryRun, Ran, ResultRoom};
 pub use script::{CallLine, LineState, OwedReplies, ReadCall, ScriptProgress, ScriptRun};
 pub use search::Found;
 pub use services::accounts;
+pub use services::api_document::status::DocumentStatus;
 pub use services::authorization;
 pub use services::channels::{NewWebhook, WEBHOOK_SECRET_PREFIX, WebhookEdit, new_webhook_secret};
 pub use services::consent::begin::Accepted;

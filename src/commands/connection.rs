@@ -3,7 +3,7 @@
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Subcommand};
 use graft_domain::SCHEMES;
-use graft_proxy::{HostRole, HostRules, Proposal, ShownHost, shown_hosts};
+use graft_proxy::{HostRole, HostRules, Proposal, ShownHost, api_document, shown_hosts};
 use graft_storage::{Connection, Health, Setup};
 use serde_json::{Map, Value, json};
 use url::Url;
@@ -57,6 +57,13 @@ pub enum Command {
         /// Under the API's address, such as /user
         path: Option<String>,
     },
+    /// Show whether the connection's API document is indexed
+    Document {
+        connection: String,
+        /// Read the document again first
+        #[arg(long)]
+        refresh: bool,
+    },
     /// Replace the credential, which also restores a revoked connection
     Rotate { connection: String },
     /// Wipe the credential, and drop the approvals that rest on it
@@ -93,12 +100,16 @@ pub struct Details {
     /// Whether the tools that an MCP server marks read-only run unasked
     #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     trust_hints: Option<bool>,
+    /// The API's description, whose operations agents find and run: a URL, a path on its host, or none
+    #[arg(long, value_name = "URL")]
+    api_document: Option<String>,
 }
 
 pub async fn run(command: Command, client: &Client) -> Result {
     let reply = match command {
         Command::List => return list(client).await,
         Command::Test { connection, path } => return test(client, &connection, path).await,
+        Command::Document { connection, refresh } => return document(client, &connection, refresh).await,
         Command::Certificate { host } => return certificate(client, &host).await,
         Command::Tools { connection, trust } => return server_tools(client, &connection, trust).await,
         Command::Create { vendor, host, scheme, mcp, details } => {
@@ -166,6 +177,7 @@ pub(super) fn setup_facts(setup: &Setup) -> Vec<(&'static str, String)> {
         ("Downloads from", cell(&json!(setup.download_hosts))),
         ("Private hosts", cell(&json!(setup.private_hosts))),
         ("Pinned", cell(&pins.collect())),
+        ("API document", cell(&json!(api_document(setup)))),
         ("Docs", cell(&json!(setup.docs_url))),
     ]
 }
@@ -197,6 +209,7 @@ impl Details {
             ("downloadHosts", json!(self.download_hosts)),
             ("privateHosts", json!(self.private_hosts)),
             ("pinnedCertificates", json!((!self.pin.is_empty()).then_some(pins))),
+            ("apiDocument", json!(self.api_document)),
             ("docsUrl", json!(self.docs_url)),
             ("trustHints", json!(self.trust_hints)),
         ];
@@ -242,6 +255,30 @@ async fn server_tools(client: &Client, connection: &str, trust: bool) -> Result 
         remark(&format!("Its tools could not be listed. {}", cell(&listed["problem"])));
     }
     Ok(())
+}
+
+async fn document(client: &Client, connection: &str, refresh: bool) -> Result {
+    let id = client.connection_id(connection).await?;
+    let status = match refresh {
+        true => client.post(&["connections", &id, "document", "refresh"], json!({})).await?,
+        false => client.get(&["connections", &id, "document"]).await?,
+    };
+    if status["url"].is_null() {
+        client.show(&status, "It has no API document. `graft connection edit --api-document URL` gives it one.");
+        return Ok(());
+    }
+    let shown = [("Document", "url"), ("Indexed", "indexedAt"), ("Operations", "operations"), ("Skipped", "skipped")];
+    client.show(&status, &facts(shown.map(|(label, field)| (label, cell(&status[field])))));
+    for skipped in status["firstSkipped"].as_array().into_iter().flatten() {
+        remark(&format!("{}: {}", cell(&skipped["operation"]), cell(&skipped["reason"])));
+    }
+    if status["isReading"] == true {
+        remark("It is still being read.");
+    }
+    status["error"]
+        .is_null()
+        .then_some(())
+        .ok_or_else(|| format!("it could not be read. {}", cell(&status["error"])).into())
 }
 
 async fn certificate(client: &Client, host: &str) -> Result {

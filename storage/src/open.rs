@@ -30,6 +30,7 @@ const MIGRATIONS: &[(i64, &str)] = &[
     (11, include_str!("../migrations/0011_client_grants.sql")),
     (12, include_str!("../migrations/0012_scripts.sql")),
     (13, include_str!("../migrations/0013_files.sql")),
+    (14, include_str!("../migrations/0014_api_documents.sql")),
 ];
 
 /// Where the rows are.

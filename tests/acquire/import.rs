@@ -70,7 +70,7 @@ async fn a_url_that_gives_no_document_says_why() {
     for (url, reason, words) in [
         ("/page", "input_invalid", "a web page"),
         ("/deep", "input_invalid", "128 levels"),
-        ("/private", "vendor_error", "without a credential"),
+        ("/private", "vendor_error", "sent the connection's credential"),
         (&unlisted, "host_not_allowed", "GRAFT_PRIVATE_HOSTS"),
     ] {
         let failure = scene.call("import_openapi", json!({ "url": url })).await.failed(reason);

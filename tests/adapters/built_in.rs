@@ -136,7 +136,7 @@ impl FarEnd for Page {
             match push {
                 Push::Ask(ask) => drop(self.asks.insert(ask.id, ask.state)),
                 Push::Missed | Push::Job(_) => self.load().await,
-                Push::Call(_) | Push::Approvals(_) => {}
+                Push::Call(_) | Push::Approvals(_) | Push::Connection(_) => {}
             }
         }
         self.asks

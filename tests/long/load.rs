@@ -5,6 +5,7 @@
 
 mod crowd;
 mod growth;
+mod operations;
 
 use std::time::{Duration, Instant};
 

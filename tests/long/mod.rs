@@ -12,4 +12,5 @@ mod load;
 mod openapi;
 mod pages;
 mod prism;
+mod search;
 mod speed;

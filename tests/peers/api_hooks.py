@@ -25,7 +25,7 @@ def confined(value: Any) -> Any:
 
 
 def is_address(name: object) -> bool:
-    return bool(re.search("host|url", re.sub("[^a-z]", "", str(name).lower())))
+    return bool(re.search("host|url|apidocument", re.sub("[^a-z]", "", str(name).lower())))
 
 
 def address(value: Any) -> Any:

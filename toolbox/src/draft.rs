@@ -3,13 +3,15 @@
 use std::io;
 
 use graft_domain::Failure;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::diagnostic::Diagnostic;
 use crate::source::SourceFile;
 
 /// A tool as its author sends it to be published.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Draft {
     pub vendor: String,
     pub name: String,

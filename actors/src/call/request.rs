@@ -59,7 +59,17 @@ impl AgentHandle {
         refusals: &RefusalLog,
         stopped_run: &mut Option<StoppedRun>,
     ) -> Result<Option<Ran>, Stop> {
-        let mut call = self.validate(target, input).await.map_err(|stop| refusals.log(None, stop))?;
+        let mut call = match self.validate(target, input).await {
+            Err(Stop::Failed(missing)) if missing.reason == Reason::ToolNotFound => {
+                return match Box::pin(self.import_at_first_use(&target.wire_name, target.connection)).await {
+                    Ok(true) => Ok(None),
+                    Ok(false) => Err(refusals.log(None, missing.into())),
+                    Err(waiting @ Stop::Awaiting { .. }) => Err(waiting),
+                    Err(stop) => Err(refusals.log(None, stop)),
+                };
+            }
+            checked => checked.map_err(|stop| refusals.log(None, stop))?,
+        };
         if let Some(run) = stopped_run {
             let inputs = call.resolved.inputs.raised_to(run.request.effect);
             call.resolved =

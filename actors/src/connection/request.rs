@@ -34,10 +34,10 @@ impl AgentHandle {
                 return Err(Failure::new(Reason::InputInvalid, message).into());
             }
             let setup = check_agents_proposal(&caller.system, caller.agent.person_id, &proposal).await?;
-            // The docs link and the order of scopes are left out of the ask's key, since a model's retry often changes them.
+            // The links and the order of scopes are left out of the ask's key, since a model's retry often changes them.
             let key = Digest::of_json(&json!([
                 "connect",
-                Setup { docs_url: None, ..with_scopes(&setup, &[]) },
+                Setup { docs_url: None, api_document: None, ..with_scopes(&setup, &[]) },
                 proposal.new_account
             ]));
             let account = Account::meant_by(&proposal, &setup);

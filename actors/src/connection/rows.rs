@@ -2,6 +2,7 @@
 
 use graft_domain::ask_life::Ending;
 use graft_domain::{Agent, Ask, Connection, ConnectionId, Health, PersonId, Question, Setup, Timestamp, rule};
+use graft_proxy::api_document;
 use graft_storage::{AskFilter, Tx};
 
 use super::grant::TriedGrant;
@@ -66,6 +67,9 @@ pub(crate) async fn edit_connection(
     if old.display_name != *name {
         let rename = |ask: &mut Ask| ask.connection.display_name.clone_from(name);
         rename_in_open(tx, connection.person_id, asks_of(connection), rename).await?;
+    }
+    if api_document(&old) != api_document(&connection.setup) {
+        tx.delete_document_index(connection.id).await?;
     }
     if old.is_moved_by(&connection.setup) {
         for agent in tx.read().agents(connection.person_id).await? {

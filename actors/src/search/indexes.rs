@@ -1,18 +1,22 @@
-//! Keeps each person's search index in step with their toolbox.
+//! The search indexes that are in memory: of a person's toolbox, and of each API document. All are built from rows.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use graft_domain::{Failure, PersonId, ToolId};
+use graft_domain::{Connection, Digest, Failure, PersonId, ToolId};
 use graft_storage::{Change, Feed, Store};
-use graft_toolbox::ToolIndex;
-use tokio::sync::OwnedMutexGuard;
+use graft_toolbox::search::{Entry, Index, ToolIndex};
+use tokio::sync::{Mutex, OnceCell, OwnedMutexGuard};
 
-use crate::supervisor::lock;
+use super::readings::Readings;
+use super::while_used::WhileUsed;
 
-/// A person's index is built at their first search.
+/// An index is built at the first search that needs it, and is dropped when it is idle.
 #[derive(Default)]
-pub(crate) struct Indexes(Mutex<HashMap<PersonId, Arc<tokio::sync::Mutex<PersonIndex>>>>);
+pub(crate) struct Indexes {
+    toolboxes: WhileUsed<PersonId, Mutex<PersonIndex>>,
+    documents: WhileUsed<(PersonId, Digest), OnceCell<Arc<Index>>>,
+    pub(crate) readings: Readings,
+}
 
 pub(crate) struct PersonIndex {
     pub(crate) tools: ToolIndex,
@@ -23,15 +27,14 @@ pub(crate) struct PersonIndex {
 }
 
 impl Indexes {
-    /// The index, with every publish that was committed before this call.
+    /// The index of a toolbox, with every publish that was committed before this call.
     pub(crate) async fn current(
         &self,
         store: &Store,
         person: PersonId,
     ) -> Result<OwnedMutexGuard<PersonIndex>, Failure> {
         let new = || PersonIndex { tools: ToolIndex::default(), feed: store.feed(), is_stale: true, stamp: None };
-        let index = Arc::clone(lock(&self.0).entry(person).or_insert_with(|| Arc::new(new().into())));
-        let mut index = index.lock_owned().await;
+        let mut index = self.toolboxes.get_or_insert_with(person, || Mutex::new(new())).lock_owned().await;
         while let Some(change) = index.feed.try_next() {
             index.is_stale |= change == Change::Tools(person) || change == Change::Missed;
         }
@@ -42,6 +45,30 @@ impl Indexes {
         }
         if index.is_stale { refresh(index, store, person).await } else { Ok(index) }
     }
+
+    /// The index of a connection's document, whose contents have this digest.
+    pub(crate) async fn of_document(
+        &self,
+        store: &Store,
+        connection: &Connection,
+        contents: &Digest,
+    ) -> Result<Arc<Index>, Failure> {
+        let cell = self.documents.get_or_insert_with((connection.person_id, contents.clone()), OnceCell::new);
+        cell.get_or_try_init(|| load(store, connection)).await.cloned()
+    }
+}
+
+async fn load(store: &Store, connection: &Connection) -> Result<Arc<Index>, Failure> {
+    let entries = store.read().operation_entries(connection.id).await?;
+    let vendor = connection.setup.vendor.clone();
+    let build = move || -> Result<Index, serde_json::Error> {
+        let mut index = Index::default();
+        for entry in entries {
+            index.add(&vendor, &serde_json::from_str::<Entry>(&entry)?);
+        }
+        Ok(index)
+    };
+    tokio::task::spawn_blocking(build).await.map_err(Failure::internal)?.map(Arc::new).map_err(Failure::internal)
 }
 
 /// Reads only the tools that have changed, a few at a time. It is safe to cancel, and the next call goes on from there.

@@ -3,7 +3,7 @@
 use graft_domain::{
     AgentId, Author, Connection, ConnectionId, Effect, EffectRule, Failure, Reason, Setup, Tool, wire_name,
 };
-use graft_proxy::put_rule;
+use graft_proxy::{CheckedRequest, Reach, Request, put_rule};
 use graft_toolbox::author::Page;
 use graft_toolbox::openapi::{Document, Listing, MAX_DOCUMENT_BYTES};
 use graft_toolbox::{BuildError, Draft};
@@ -13,6 +13,7 @@ use super::operation_effects::{Planned, confirmed_reads, listing, plan, suggeste
 use super::publish::approval::{BuildApproval, connection_for_next_version};
 use crate::agent::change::change_agent;
 use crate::agent::message::AgentChange;
+use crate::connection::access::send_read;
 use crate::error::{Error, Stop};
 use crate::handles::agent::AgentHandle;
 use crate::system::System;
@@ -219,7 +220,7 @@ impl BuildApproval {
     }
 
     /// Gives the connection these rules, so that they hold for every tool, and not only for the imported ones.
-    async fn tighten(&self, rules: Vec<EffectRule>) -> Result<(), Error> {
+    pub(crate) async fn tighten(&self, rules: Vec<EffectRule>) -> Result<(), Error> {
         if rules.is_empty() {
             return Ok(());
         }
@@ -256,7 +257,7 @@ impl BuildApproval {
         Ok(tool)
     }
 
-    async fn with_document<T: Send + 'static>(
+    pub(crate) async fn with_document<T: Send + 'static>(
         &self,
         setup: &Setup,
         source: DocumentSource,
@@ -265,7 +266,7 @@ impl BuildApproval {
         let turn = self.system.budget.document(self.agent()).await;
         let (field, bytes) = match source {
             DocumentSource::Url(url) => {
-                ("url", fetch_docs(&self.system, setup, &on_primary_host(&url, setup)).await?.body)
+                ("url", fetch_document(&self.system, self.connection(), &on_primary_host(&url, setup)).await?.body)
             }
             DocumentSource::Text(text) => ("document", text.into()),
         };
@@ -276,6 +277,25 @@ impl BuildApproval {
         });
         work.await.map_err(Failure::internal)?.map_err(|error| Error::invalid(field, error.to_string()))
     }
+}
+
+/// Fetches a document. One on the connection's own host that is not public is asked for with the credential.
+async fn fetch_document(system: &System, connection: &Connection, url: &str) -> Result<Page, Failure> {
+    let public = fetch_docs(system, &connection.setup, url).await;
+    let is_web_page = |page: &Page| page.body.trim_ascii_start().starts_with(b"<");
+    let own = connection.setup.origins().find_map(|origin| Some((origin, url.strip_prefix(origin)?)));
+    let Some((origin, path)) = own.filter(|(_, path)| path.starts_with('/')) else { return public };
+    let request = Request { method: "GET".into(), host: Some(origin.into()), path: path.into(), ..Request::default() };
+    let checked = Reach::for_reads(connection).check(request);
+    let (Ok(CheckedRequest::Read(read)), true) = (checked, public.as_ref().map_or(true, is_web_page)) else {
+        return public;
+    };
+    let reply = send_read(system, connection, read, &mut ()).await?;
+    if !(200..300).contains(&reply.status) {
+        let message = format!("That URL answered {}. It was sent the connection's credential.", reply.status);
+        return Err(Failure::new(Reason::VendorError, message));
+    }
+    Ok(Page { url: url.parse().map_err(Failure::internal)?, content_type: None, body: reply.body })
 }
 
 /// Fetches a page or a document, under the host rules and without a credential.

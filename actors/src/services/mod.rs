@@ -1,6 +1,7 @@
 //! Work that needs no actor of its own, because all its state is rows.
 
 pub mod accounts;
+pub(crate) mod api_document;
 pub mod authorization;
 pub(crate) mod channels;
 pub(crate) mod consent;

@@ -20,17 +20,21 @@ pub(super) struct ConfirmedRead {
 }
 
 pub(super) fn plan(document: &Document, operation: &Operation, setup: &Setup) -> Planned {
-    let method = operation.method();
-    let stated = operation.stated_effect();
-    let usual = Effect::of_method(method);
-    let Some(path) = document.rule_path(operation, setup) else {
-        return Planned { effect: stated.unwrap_or(usual), rule: None };
-    };
-    let rule = stated.map(|effect| EffectRule { method: method.to_owned(), path: path.clone(), effect: effect.into() });
-    let rule = rule.filter(|rule| tightens(setup, rule));
-    // Under a GraphQL rule a query passes, and the proxy stops any other document.
-    let ruled = ruled_effect(setup, method, &path).map(|ruled| ruled.fixed().unwrap_or(Effect::Read));
-    Planned { effect: stated.filter(|_| rule.is_some()).or(ruled).unwrap_or(usual), rule }
+    Planned::of(operation.method(), operation.stated_effect(), document.rule_path(operation, setup), setup)
+}
+
+impl Planned {
+    /// Plans an operation from its method, the effect that its words give it, and the path that a rule knows it by.
+    pub(super) fn of(method: &str, stated: Option<Effect>, rule_path: Option<String>, setup: &Setup) -> Self {
+        let usual = Effect::of_method(method);
+        let Some(path) = rule_path else { return Self { effect: stated.unwrap_or(usual), rule: None } };
+        let rule =
+            stated.map(|effect| EffectRule { method: method.to_owned(), path: path.clone(), effect: effect.into() });
+        let rule = rule.filter(|rule| tightens(setup, rule));
+        // Under a GraphQL rule a query passes, and the proxy stops any other document.
+        let ruled = ruled_effect(setup, method, &path).map(|ruled| ruled.fixed().unwrap_or(Effect::Read));
+        Self { effect: stated.filter(|_| rule.is_some()).or(ruled).unwrap_or(usual), rule }
+    }
 }
 
 /// Whether the rule is graver than what holds now. A document's words do not overrule the owner or a recipe that has

@@ -59,6 +59,7 @@ impl Adapter for Console {
                 }
                 Change::Job(person, job) => self.0.push(person, Push::Job(job)),
                 Change::Channels(person) => self.0.push(person, Push::Missed),
+                Change::Connection(person, id) => self.0.push(person, Push::Connection(id)),
                 Change::Missed => self.0.missed(),
                 _ => {}
             }

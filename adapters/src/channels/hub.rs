@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures_util::stream;
 use futures_util::stream::{BoxStream, StreamExt};
-use graft_domain::{AgentId, Ask, AskId, JobId, PersonId};
+use graft_domain::{AgentId, Ask, AskId, ConnectionId, JobId, PersonId};
 use tokio::sync::broadcast;
 use tokio::sync::broadcast::error::RecvError;
 
@@ -20,6 +20,8 @@ pub enum Push {
     Approvals(AgentId),
     /// This job made progress or ended.
     Job(JobId),
+    /// This connection, or the index of its API document, changed.
+    Connection(ConnectionId),
     /// Some updates were lost, or a channel has changed, so the receiver must read again whatever it shows.
     Missed,
 }

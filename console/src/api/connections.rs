@@ -44,6 +44,9 @@ pub(super) struct ProposalFields {
     hosts: Option<Vec<String>>,
     scheme_config: Option<Map<String, Value>>,
     docs_url: Option<String>,
+    /// The API's description, whose operations agents then find and run: a URL, or a path from the primary host's
+    /// root. Empty means the recipe's, and `none` means none.
+    api_document: Option<String>,
     /// The recipe that fills in what is left out. `vendor` names it if this is absent.
     recipe: Option<String>,
     /// The hosts that a read's redirect may lead to, with `*` as a wildcard. They never get the credential.

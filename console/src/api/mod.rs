@@ -7,6 +7,7 @@
 mod account;
 mod activity;
 mod agents;
+mod api_documents;
 mod approvals;
 mod ask_card;
 mod asks;
@@ -50,6 +51,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         account::routes(),
         activity::routes(),
         agents::routes(),
+        api_documents::routes(),
         approvals::routes(),
         asks::routes(),
         certificates::routes(),

@@ -67,6 +67,9 @@ pub struct Setup {
     pub scheme: Scheme,
     /// Always http(s).
     pub docs_url: Option<String>,
+    /// The API's description: a URL, a path from the root of the primary host, or `none` to do without the recipe's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api_document: Option<String>,
     /// The recipe that the connection was made from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub recipe: Option<String>,

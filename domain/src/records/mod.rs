@@ -6,6 +6,7 @@
 mod account;
 mod activity;
 mod agent;
+mod api_document;
 mod approval;
 mod ask;
 mod call;
@@ -27,6 +28,7 @@ mod yes_limits;
 pub use account::*;
 pub use activity::*;
 pub use agent::*;
+pub use api_document::*;
 pub use approval::*;
 pub use ask::*;
 pub use call::*;

@@ -12,10 +12,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use graft_domain::{EffectRule, Setup};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use url::Url;
+use url::{Position, Url};
 
 use crate::effect::check_effects;
 use crate::hosts::{authority, download_hosts, has_scheme, origin, parse_url, refuse_key_in_path, with_trust};
+use crate::recipe::NO_DOCUMENT;
 use crate::secrets::{is_unprintable, trim_invisible};
 use crate::{HostRules, Invalid};
 
@@ -30,6 +31,7 @@ pub struct Proposal {
     pub hosts: Vec<String>,
     pub scheme_config: Map<String, Value>,
     pub docs_url: Option<String>,
+    pub api_document: Option<String>,
     /// The recipe that fills in what is left out. Without it, `vendor` names one if the host or the scheme is missing.
     pub recipe: Option<String>,
     pub download_hosts: Vec<String>,
@@ -59,6 +61,7 @@ impl Proposal {
                 "displayname" => proposal.display_name = Some(read::text("displayName", value)?),
                 "hosts" => proposal.hosts = read::list("hosts", value)?,
                 "docsurl" => proposal.docs_url = Some(read::text("docsUrl", value)?),
+                "apidocument" => proposal.api_document = Some(read::text("apiDocument", value)?),
                 "recipe" => proposal.recipe = Some(read::text("recipe", value)?),
                 "downloadhosts" => proposal.download_hosts = read::list("downloadHosts", value)?,
                 "effects" => proposal.effects = read::shaped("effects", value, EFFECTS_SHAPE)?,
@@ -98,6 +101,7 @@ impl Proposal {
             hosts: setup.hosts.clone(),
             scheme_config,
             docs_url: setup.docs_url.clone(),
+            api_document: setup.api_document.clone(),
             recipe: setup.recipe.clone(),
             download_hosts: setup.download_hosts.clone(),
             effects: setup.effects.clone(),
@@ -130,6 +134,7 @@ impl Proposal {
             hosts: self.other_hosts(&primary, rules)?,
             scheme: scheme::check(&self.scheme, &self.scheme_config, rules)?,
             docs_url: self.docs_url.as_deref().and_then(docs_url),
+            api_document: self.api_document.as_deref().map(|typed| api_document(typed, &primary, rules)).transpose()?,
             recipe: self.recipe.clone(),
             download_hosts: download_hosts(&self.download_hosts, rules)?,
             ..Setup::default()
@@ -209,7 +214,29 @@ fn docs_url(typed: &str) -> Option<String> {
     (has_scheme(trim_invisible(typed)) || url.host_str()?.contains('.')).then(|| url.into())
 }
 
-const FIELDS: &str = "It takes vendor, recipe, primaryHost, mcpUrl, scheme, schemeConfig, displayName, hosts, downloadHosts and docsUrl.";
+/// A path stays a path, so that it follows the primary host when that is edited.
+fn api_document(typed: &str, primary: &Url, rules: &HostRules) -> Result<String, Invalid> {
+    let typed = trim_invisible(typed);
+    if typed.eq_ignore_ascii_case(NO_DOCUMENT) {
+        return Ok(NO_DOCUMENT.to_owned());
+    }
+    let is_path = typed.starts_with('/') && !typed.starts_with("//");
+    if !is_path && !has_scheme(typed) && !typed.split_once('/').is_some_and(|(host, _)| host.contains(['.', ':'])) {
+        let message = "`apiDocument` must be a URL, or a path from the host's root such as /openapi.json.";
+        return Err(Invalid::input("apiDocument", message));
+    }
+    let start = if is_path { origin(primary) } else { String::new() };
+    let mut url = read::allowed_url("apiDocument", &format!("{start}{typed}"), rules)?;
+    if url.query_pairs().any(|(name, _)| read::is_secret_name(&name)) {
+        let message = "`apiDocument` must not hold a key. A document on the connection's host is sent its credential.";
+        return Err(Invalid::input("apiDocument", message));
+    }
+    url.set_fragment(None);
+    Ok(if is_path { url[Position::BeforePath..].to_owned() } else { url.into() })
+}
+
+const FIELDS: &str = "It takes vendor, recipe, primaryHost, mcpUrl, scheme, schemeConfig, displayName, hosts, \
+    downloadHosts, apiDocument and docsUrl.";
 const EFFECTS_SHAPE: &str = "a list of {method, path, effect}, where effect is read, write, destructive or graphql";
 const PINS_SHAPE: &str = "an object with a certificate's SHA-256 fingerprint under each host";
 const MAX_VENDOR: usize = 32;

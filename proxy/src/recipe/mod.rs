@@ -1,6 +1,7 @@
 //! What Graft knows of each vendor. The facts are in the data files of `proxy/recipes`, which are built into the binary.
 
 mod catalog;
+mod document;
 mod files;
 mod hint;
 mod notes;
@@ -12,6 +13,8 @@ mod tests;
 mod verdict;
 
 pub use catalog::{Recipe, StarterTool, TestRequest};
+pub(crate) use document::NO_DOCUMENT;
+pub use document::api_document;
 pub use hint::recipe_hint;
 pub use notes::recipe_notes;
 pub(crate) use rules::recipe_rules;

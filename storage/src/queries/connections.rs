@@ -54,6 +54,7 @@ impl Tx {
     /// Deletes a revoked connection. Its row stays, for its name.
     pub async fn delete_connection(&mut self, connection: &Connection, now: Timestamp) -> Result<(), StoreError> {
         self.changed(Change::Connection(connection.person_id, connection.id));
+        self.delete_document_index(connection.id).await?;
         self.execute(sql!("UPDATE connections SET deleted_at = $2 WHERE id = $1", connection.id, now)).await.map(drop)
     }
 

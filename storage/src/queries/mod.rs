@@ -4,6 +4,7 @@ mod accounts;
 mod activity;
 mod adapter_states;
 mod agents;
+mod api_documents;
 pub(crate) mod ask_row;
 mod asks;
 mod calls;
@@ -30,6 +31,7 @@ mod waits;
 mod wakes;
 
 pub use activity::ActivityFilter;
+pub use api_documents::OperationRow;
 pub use asks::{AskFilter, OpenAsk};
 pub use channels::NoticeTurn;
 pub use kept_results::SealedResult;

@@ -1,81 +1,98 @@
-//! Ranks operations by the words of a query.
+//! Gives a document's operations to the search.
 
+use super::tree::Node;
 use super::{Document, Operation};
-use crate::search::{Query, terms};
+use crate::search::{Entry, Index, search};
+use crate::text;
 
 impl Document {
     /// The operations that match some words, the best first. No words match all.
     pub fn search(&self, query: &str) -> Vec<&Operation> {
-        self.find(query).map_or_else(|| rank(&self.operations, query), |exact| vec![exact])
+        if let Some(exact) = self.find(query) {
+            return vec![exact];
+        }
+        if query.trim().is_empty() {
+            return self.operations.iter().collect();
+        }
+        let ranked = search(&[&self.index()], query, |_| true, usize::MAX)
+            .hits
+            .iter()
+            .map(|hit| hit.position)
+            .collect::<Vec<_>>();
+        ranked.into_iter().map(|at| &self.operations[at]).collect()
+    }
+
+    /// An index whose entries are the operations, in their order.
+    pub fn index(&self) -> Index {
+        let mut index = Index::default();
+        for operation in &self.operations {
+            index.add("", &self.search_entry(operation, operation.name.clone()));
+        }
+        index
+    }
+
+    /// The words by which an operation is found, if its tool has this name.
+    pub fn search_entry(&self, operation: &Operation, name: String) -> Entry {
+        let node = &operation.node;
+        let mut fields = Fields { document: self, words: Vec::new(), steps: 0 };
+        for parameter in node.get("parameters").items().iter().take(MOST_WORDS) {
+            let Ok(parameter) = self.resolve(parameter) else { continue };
+            if matches!(parameter.get("in").text(), Some("query" | "formData")) {
+                fields.add(parameter.get("name").text());
+                fields.add_schema(parameter, 0);
+            }
+            fields.add_schema(parameter.get("schema"), 0);
+        }
+        if let Ok(body) = self.resolve(node.get("requestBody"))
+            && let Some((_, content)) = body.get("content").entries().first()
+        {
+            fields.add_schema(content.get("schema"), 0);
+        }
+        let tags = node.get("tags").items().iter().take(4).filter_map(Node::text);
+        Entry {
+            name,
+            method: operation.method.to_owned(),
+            path: operation.path.to_string(),
+            summary: operation.summary(),
+            description: text::line(node.get("description").text().unwrap_or_default(), DESCRIPTION_CHARS),
+            tags: tags.map(|tag| text::line(tag, 60)).collect::<Vec<_>>().join(" "),
+            fields: fields.words.join(" "),
+            deprecated: operation.is_deprecated(),
+        }
     }
 }
 
-/// The operations that share a word with `query`, the best first.
-fn rank<'a>(operations: &'a [Operation], query: &str) -> Vec<&'a Operation> {
-    let query = Query::new(terms(query));
-    if query.terms().is_empty() {
-        return operations.iter().collect();
+/// Gathers the names of an input's fields, and the values that they offer.
+struct Fields<'a> {
+    document: &'a Document,
+    words: Vec<&'a str>,
+    /// The schemas that were looked at. This bounds the work on a hostile document.
+    steps: usize,
+}
+
+impl<'a> Fields<'a> {
+    fn add(&mut self, word: Option<&'a str>) {
+        let is_new = |word: &&str| word.len() <= 40 && self.words.len() < MOST_WORDS && !self.words.contains(word);
+        if let Some(word) = word.filter(is_new) {
+            self.words.push(word);
+        }
     }
-    let (strengths, matches): (Vec<_>, Vec<_>) = operations.iter().map(|operation| compare(operation, &query)).unzip();
-    let mut scored: Vec<(f64, &Operation)> = (query.scores(&strengths).into_iter().zip(matches).zip(operations))
-        .filter(|((_, found), _)| found.shares_a_word)
-        .map(|((score, found), operation)| (found.adjust(score), operation))
-        .collect();
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.path.len().cmp(&b.1.path.len())));
-    scored.into_iter().map(|(_, operation)| operation).collect()
-}
 
-/// What is known of an operation's match with a query, beside the strength of each term.
-struct Match {
-    /// The share of its own words that were asked for: "Create an issue" beats "Create an issue comment".
-    focus: f64,
-    shares_a_word: bool,
-    /// It is deprecated, or its method is not one that the query's verb suggests.
-    is_unlikely: bool,
-}
-
-impl Match {
-    fn adjust(&self, score: f64) -> f64 {
-        score * (1.0 + self.focus / 2.0) * if self.is_unlikely { 0.7 } else { 1.0 }
-    }
-}
-
-/// How strongly the operation matches each term, by the field that has the term or by the method that it suggests.
-fn compare(operation: &Operation, query: &Query) -> (Vec<f64>, Match) {
-    let wanted = query.terms();
-    let summary = operation.summary();
-    let title = terms(summary.split(". ").next().unwrap_or_default());
-    let name = terms(&operation.name);
-    let path = terms(&operation.path);
-    let tags = operation.node.get("tags").items().iter().take(4).filter_map(|tag| tag.text());
-    let rest: Vec<String> = (tags.chain(operation.node.get("description").text()))
-        .flat_map(|text| terms(&text[..text.floor_char_boundary(300)]))
-        .collect();
-    let fields = [(&title, 1.5), (&name, 1.25), (&path, 1.0), (&rest, 0.4)];
-    let found = |term: &String| fields.iter().find(|(words, _)| words.contains(term)).map_or(0.0, |field| field.1);
-    let implied = |term: &String| if methods_of(term).contains(&operation.method) { 1.2 } else { 0.0 };
-    let asked = |word: &&String| wanted.iter().any(|term| term == *word || implied(term) * implied(word) > 0.0);
-    let share = |words: &[String]| words.iter().filter(asked).count() as f64 / words.len().max(1) as f64;
-    let verb = wanted.iter().find(|term| !methods_of(term).is_empty());
-    let strengths = query.strengths(|term| f64::max(found(term), implied(term)));
-    (
-        strengths,
-        Match {
-            focus: (share(&title) + share(&name)) / 2.0,
-            shares_a_word: wanted.iter().any(|term| found(term) > 0.0),
-            is_unlikely: operation.is_deprecated()
-                || verb.is_some_and(|verb| implied(verb) == 0.0 && found(verb) < 1.0),
-        },
-    )
-}
-
-/// The methods that a verb's stem suggests.
-fn methods_of(term: &str) -> &'static [&'static str] {
-    match term {
-        "get" | "list" | "read" | "show" | "fetch" | "find" | "view" => &["GET"],
-        "creat" | "add" | "new" | "mak" | "open" | "send" | "post" => &["POST"],
-        "updat" | "edit" | "chang" | "modify" | "set" | "renam" | "clo" => &["PATCH", "PUT"],
-        "delet" | "remov" => &["DELETE"],
-        _ => &[],
+    fn add_schema(&mut self, schema: &'a Node, depth: usize) {
+        self.steps += 1;
+        let Some(schema) = self.document.resolve(schema).ok().filter(|it| it.is_map() && self.steps <= MOST_STEPS)
+        else {
+            return;
+        };
+        schema.get("enum").items().iter().take(12).for_each(|value| self.add(value.text()));
+        let properties = schema.get("properties").entries().iter().take(MOST_WORDS).filter(|_| depth < 2);
+        properties.clone().for_each(|(name, _)| self.add(Some(name)));
+        properties.for_each(|(_, inner)| self.add_schema(inner, depth + 1));
+        let parts = ["allOf", "oneOf", "anyOf"].into_iter().flat_map(|key| schema.get(key).items().iter().take(8));
+        parts.chain([schema.get("items")]).filter(|it| it.is_map()).for_each(|inner| self.add_schema(inner, depth));
     }
 }
+
+const DESCRIPTION_CHARS: usize = 500;
+const MOST_WORDS: usize = 80;
+const MOST_STEPS: usize = 150;

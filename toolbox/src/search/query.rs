@@ -14,10 +14,6 @@ impl Query {
         Self(distinct)
     }
 
-    pub fn terms(&self) -> &[String] {
-        &self.0
-    }
-
     /// How strongly one candidate matches each term: 0 for not at all, and 1 or more for a clear match.
     pub fn strengths(&self, strength: impl Fn(&String) -> f64) -> Vec<f64> {
         self.0.iter().map(strength).collect()
@@ -36,7 +32,7 @@ impl Query {
 }
 
 /// What a term counts when `matching` of the candidates match it clearly.
-pub(super) fn rarity(matching: usize, candidates: usize) -> f64 {
+fn rarity(matching: usize, candidates: usize) -> f64 {
     // Adding a twentieth of the candidates keeps one very rare term from outweighing all the others.
     (1.0 + candidates as f64 / (matching + candidates / 20 + 1) as f64).ln()
 }

@@ -1,4 +1,4 @@
-//! The words of a tool, and whether it does what a goal describes.
+//! Whether a tool does what a goal describes.
 
 use std::collections::HashMap;
 use std::sync::LazyLock;
@@ -27,7 +27,7 @@ fn action(text: &str, vendor: &[String]) -> Option<(&'static str, Vec<String>)> 
     (!object.is_empty()).then_some((verb, object))
 }
 
-pub(super) fn words(text: &str) -> Vec<String> {
+fn words(text: &str) -> Vec<String> {
     let parts =
         split_words(text).into_iter().filter(|word| !is_stop_word(word) && !has(FILLERS, word) && !has(DETAILS, word));
     // A name such as GitHub is one word as well as two.
@@ -41,12 +41,6 @@ fn verb(word_stem: &str) -> Option<&'static str> {
     static BY_STEM: LazyLock<HashMap<String, &str>> =
         LazyLock::new(|| VERBS.iter().flat_map(|group| group.iter().map(|verb| (stem(verb), group[0]))).collect());
     BY_STEM.get(word_stem).copied()
-}
-
-/// The stems of the verbs that mean the same as this one.
-pub(super) fn synonyms(word_stem: &str) -> impl Iterator<Item = String> {
-    let meaning = verb(word_stem);
-    VERBS.iter().filter(move |group| Some(group[0]) == meaning).flat_map(|group| group.iter().map(|verb| stem(verb)))
 }
 
 fn has(list: &str, word: &str) -> bool {

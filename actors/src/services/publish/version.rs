@@ -140,6 +140,18 @@ impl BuildApproval {
         });
         stored.await.map_err(Failure::internal)?
     }
+
+    /// Makes an imported draft a new tool, unless a tool has that name. The caller must not be cancelled midway.
+    pub(crate) async fn publish_if_absent(&self, name: &str, staged: Staged) -> Result<(), Error> {
+        let mut tool = first_version(self, name, &staged, self.system.now());
+        tool.current.imported = true;
+        let mut tx = self.system.store.begin(tool.person_id).await?;
+        if tx.read().tool_named(tool.person_id, &tool.wire_name()).await?.is_none() {
+            store_version(&mut tx, self, tool, staged).await?;
+            tx.commit().await?;
+        }
+        Ok(())
+    }
 }
 
 async fn store_version(tx: &mut Tx, approval: &BuildApproval, mut tool: Tool, staged: Staged) -> Result<Tool, Error> {

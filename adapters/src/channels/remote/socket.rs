@@ -98,7 +98,7 @@ impl Socket {
                 push = pushes.next() => match push.ok_or(End::ComeBack)? {
                     Push::Ask(ask) => self.tell(ask).await?,
                     Push::Missed => self.sync().await?,
-                    Push::Call(_) | Push::Approvals(_) | Push::Job(_) => {}
+                    Push::Call(_) | Push::Approvals(_) | Push::Job(_) | Push::Connection(_) => {}
                 },
                 change = feed.next() => match change.ok_or(End::ComeBack)? {
                     Change::Channels(person) | Change::Person(person) if person != self.channel.person_id => {}

@@ -83,7 +83,7 @@ pub(super) async fn take_account(
     if !SPELLINGS.iter().any(|name| fields.contains_key(*name)) {
         return Ok(None);
     }
-    let tool = caller.tool_in_scope(tool).await?;
+    let tool = caller.tool_or_operation(tool).await?;
     let connections = caller.connections_in_scope().await?;
     let has_several = Accounts::of(caller.agent(), &tool, &connections).is_some();
     let schema = tool.current.input_schema.as_object();

@@ -2,7 +2,7 @@
 
 use graft_actors::ServerTools;
 use graft_domain::{Connection, Failure, Health, Tool};
-use graft_proxy::{Proposal, Recipe};
+use graft_proxy::{Proposal, Recipe, api_document};
 use serde_json::{Value, json};
 
 use super::call::{Outcome, ToolCall};
@@ -40,6 +40,10 @@ fn connected(connection: &Connection, tools: &[Tool]) -> Output {
             result["apiDocument"] = document.as_str().into();
         }
     }
+    let document = api_document(setup);
+    if let Some(url) = &document {
+        result["apiDocument"] = url.as_str().into();
+    }
     if !tools.is_empty() {
         result["tools"] = tools.iter().map(described).collect();
     }
@@ -48,6 +52,10 @@ fn connected(connection: &Connection, tools: &[Tool]) -> Output {
         _ if tools.iter().any(|tool| tool.connection_id != connection.id) => Some(
             "These tools are ready. Call one with run_tool and this connectionId: without it they may use another account.",
         ),
+        (_, [_, ..]) if document.is_some() => {
+            Some("These tools are ready. Call one with run_tool. find_tool finds the API's other operations.")
+        }
+        _ if document.is_some() => Some("find_tool finds this API's operations, and run_tool runs them."),
         (_, [_, ..]) => Some("These tools are ready. Call one with run_tool."),
         _ => None,
     };

@@ -2,10 +2,12 @@
 
 mod accounts;
 mod acquire;
+mod brief;
 mod call;
 mod connect;
 mod file;
 mod find;
+mod hits;
 mod kept;
 mod pending;
 mod run;

@@ -56,9 +56,11 @@ impl<'a> SetupForm<'a> {
         })?)
     }
 
-    /// Whether the settings that a recipe has filled in are folded away. A signature's region is the owner's to choose.
+    /// Whether the settings that a recipe has filled in are folded away. A signature's region is the owner's to choose,
+    /// and a document that is not the recipe's is theirs to check.
     fn is_folded(&self) -> bool {
-        self.recipe.is_some() && !self.is_edit && self.values.optional("schemeConfig.region").is_none()
+        let is_plain = ["schemeConfig.region", "apiDocument"].iter().all(|name| self.values.optional(name).is_none());
+        self.recipe.is_some() && !self.is_edit && is_plain
     }
 
     /// The schemes to choose from. An MCP server's own sign-in comes first, and is offered for no other connection.
@@ -107,6 +109,7 @@ fn hosts_as_typed(app: &App, owner: &Person, form: &Fields) -> Result<Setup, Str
         let typed = Proposal {
             vendor: "any".to_owned(),
             display_name: None,
+            api_document: None,
             private_hosts: Vec::new(),
             pinned_certificates: Default::default(),
             ..typed

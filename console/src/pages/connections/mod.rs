@@ -3,6 +3,7 @@
 mod accept;
 pub(super) mod card;
 mod consent;
+mod document;
 mod edit;
 mod effects;
 mod form;
@@ -39,6 +40,7 @@ pub(super) fn routes() -> Router<App> {
         .route("/connections/{id}/delete", post(delete))
         .merge(accept::routes())
         .merge(consent::routes())
+        .merge(document::routes())
         .merge(edit::routes())
         .merge(effects::routes())
         .merge(marks::routes())
@@ -74,6 +76,7 @@ struct ShowPage<'a> {
     secrets: Html,
     /// What its requests do, or for an MCP server which of its tools run unasked.
     effects: Html,
+    document: Html,
     path: &'a str,
     tested: Option<Tested>,
 }
@@ -110,6 +113,7 @@ async fn show_page(
         hosts: HostList::html(Ok(&connection.setup))?,
         secrets: SecretInputs::of_connection(&viewer.app, "new", &connection)?,
         effects,
+        document: document::section(viewer, &connection).await?,
         usage: ConnectionUsage::of(connection, &agents, &tools),
         path,
         tested,

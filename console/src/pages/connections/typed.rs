@@ -21,6 +21,7 @@ pub(super) fn fields_of(proposal: &Proposal) -> Fields {
         ("downloadHosts", proposal.download_hosts.join("\n")),
         ("scheme", proposal.scheme.clone()),
         ("docsUrl", proposal.docs_url.clone().unwrap_or_default()),
+        ("apiDocument", proposal.api_document.clone().unwrap_or_default()),
         ("recipe", proposal.recipe.clone().unwrap_or_default()),
     ];
     let kind = proposal.mcp_url.is_some().then(|| (IS_SERVER, "true".to_owned()));
@@ -112,7 +113,7 @@ const IS_SERVER: &str = "isMcpServer";
 const PINS: &str = "pinnedCertificates";
 
 /// The names and labels of the inputs that every scheme has.
-const SETTINGS: [(&str, &str); 9] = [
+const SETTINGS: [(&str, &str); 10] = [
     ("vendor", "Vendor"),
     ("displayName", "Name"),
     ("primaryHost", "Primary host"),
@@ -121,5 +122,6 @@ const SETTINGS: [(&str, &str); 9] = [
     ("downloadHosts", "Download hosts"),
     ("scheme", "Scheme"),
     ("docsUrl", "Docs"),
+    ("apiDocument", "API document"),
     ("recipe", "Recipe"),
 ];
