@@ -2,13 +2,11 @@
 //
 // It accepts the card of acme__create, cancels that of acme__delete, and prints what it saw as JSON.
 
-import { createRequire } from "node:module";
 import { argv } from "node:process";
 
+import { officialClient } from "./official_client.mjs";
+
 const [packages, name, revision, url, token] = argv.slice(2);
-const require = createRequire(`${packages}/`);
-const options = { capabilities: { elicitation: { form: {} } } };
-const identity = { name: "test", version: "1" };
 
 /** @type {string[]} */
 const cards = [];
@@ -21,24 +19,12 @@ async function onCard({ params: { message } }) {
   return message.includes("acme__create") ? { action: "accept", content: {} } : { action: "cancel" };
 }
 
-let client, Transport;
-if (name === "sdk") {
-  client = new (require("@modelcontextprotocol/sdk/client/index.js").Client)(identity, options);
-  client.setRequestHandler(require("@modelcontextprotocol/sdk/types.js").ElicitRequestSchema, onCard);
-  Transport = require("@modelcontextprotocol/sdk/client/streamableHttp.js").StreamableHTTPClientTransport;
-} else {
-  const sdk = require("@modelcontextprotocol/client");
-  const isStateless = revision >= "2026-07-28";
-  const pin = isStateless ? { versionNegotiation: { mode: { pin: revision } } } : { supportedProtocolVersions: [revision] };
-  client = new sdk.Client(identity, { ...options, ...pin });
-  client.setRequestHandler("elicitation/create", onCard);
-  Transport = sdk.StreamableHTTPClientTransport;
-}
+const { client, Http } = officialClient(packages, name, revision, onCard);
 
 /** @type {string[]} */
 const errors = [];
 client.onerror = (/** @type {Error} */ error) => errors.push(String(error));
-const transport = new Transport(new URL(url), { requestInit: { headers: { Authorization: `Bearer ${token}` } } });
+const transport = new Http(new URL(url), { requestInit: { headers: { Authorization: `Bearer ${token}` } } });
 await client.connect(transport);
 const tools = (await client.listTools()).tools.map((/** @type {{ name: string }} */ tool) => tool.name);
 const results = [];
