@@ -9,7 +9,7 @@ use graft_storage::Change;
 use url::Url;
 
 use super::repair::repair_of;
-use super::work;
+use super::rows;
 use crate::agent::lookup::connection_in_scope;
 use crate::error::{Error, Stop};
 use crate::handles::agent::AgentHandle;
@@ -131,7 +131,7 @@ impl AgentHandle {
             let message = format!("This agent has {JOBS_AT_ONCE} jobs running, which is the limit. Let one end.");
             return Err(Failure::new(Reason::RateLimited, message).into());
         }
-        work::append(&self.system, &mut tx, &mut job, Step::new(StepKind::Progress, "Started")).await?;
+        rows::append(&self.system, &mut tx, &mut job, Step::new(StepKind::Progress, "Started")).await?;
         tx.commit().await?;
         Ok(job)
     }
@@ -155,7 +155,7 @@ impl OwnerHandle {
                 return Err(Error::Conflict("This job has already published its tool.".to_owned()));
             }
             JobState::Running => {
-                work::end(&self.system, tx, &mut job, JobState::Cancelled, "Cancelled by the owner".to_owned()).await?;
+                rows::end(&self.system, tx, &mut job, JobState::Cancelled, "Cancelled by the owner".to_owned()).await?;
             }
             JobState::Cancelled => {}
             ended => return Err(Error::Conflict(format!("This job has already {ended}."))),
