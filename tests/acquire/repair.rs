@@ -4,6 +4,7 @@ use std::process::Command;
 
 use super::model::{Provider, ScriptedModel};
 use super::{Scene, end_of, run_approved};
+use crate::console::Session;
 use crate::support::*;
 
 const OLD_LIST: &str = r#"return (await (await ctx.fetch("/tasks")).json()).map((task) => task.title);"#;
@@ -81,6 +82,48 @@ async fn a_repaired_write_waits_for_leave_to_replace_and_then_asks_again() {
     assert!(card.contains(r#""lastApprovedVersion":1"#) && card.contains(r#""version":2"#), "{card}");
     scene.mcp.approved(&scene.server, &ask).await.value();
     assert_eq!(scene.vendor.first_request_to("/v1/todos").json(), json!({ "title": "B" }));
+}
+
+#[tokio::test]
+async fn a_repair_that_changes_nothing_is_no_success() {
+    let (scene, model) = Scene::with_model(Provider::OpenAi).await;
+    model.write("create", NEW_CREATE);
+    scene.end_of(&scene.acquire("Create a task").await).await.value();
+    model.write("create", NEW_CREATE);
+    let end = scene.end_of(&repair(&scene.mcp, "acme__create").await).await.failed("acquire_failed");
+    assert!(text(&end["report"]).contains("the same code again"), "{end}");
+}
+
+#[tokio::test]
+async fn a_failure_is_shown_until_the_tool_works_again() {
+    assert_failure_is_shown(Server::builder()).await;
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_failure_is_shown_on_postgres() {
+    assert_failure_is_shown(Server::builder().postgres()).await;
+}
+
+async fn assert_failure_is_shown(builder: ServerBuilder) {
+    let Scene { server, vendor, agent, connection, mcp } = Scene::new(builder).await;
+    let tool = server.tool(&connection, "list", &function(OLD_LIST), &[&agent]).await;
+    server.tool(&connection, "never_run", &module("GET", "/tasks"), &[]).await;
+    vendor.reply("GET", "/v1/tasks", 200, json!({ "results": [] }));
+    let owner = Session::of(&server).await;
+    for badge in ["Last run failed", "Keeps failing"] {
+        mcp.call("acme__list", json!({})).await.failed("tool_threw");
+        assert_eq!(owner.get("/tools").await.words().matches(badge).count(), 1);
+    }
+    owner.get(&format!("/tools/{}", text(&tool["id"]))).await.says(200, &["failed 2 times in a row", "{results: []}"]);
+
+    vendor.reply("GET", "/v1/tasks", 200, json!([]));
+    mcp.call("acme__list", json!({})).await.value();
+    assert!(!owner.get("/tools").await.words().contains("fail"));
+    let runs = server.list("/activity?kind=run").await;
+    let shown = async |run: &Value| server.get(&format!("/activity/{}", text(&run["id"]))).await.ok();
+    assert_eq!(shown(&runs[0]).await.get("failure"), None);
+    assert_eq!(shown(&runs[1]).await["failure"]["reason"], "tool_threw");
 }
 
 #[tokio::test]

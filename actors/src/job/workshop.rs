@@ -137,6 +137,11 @@ impl Workshop for JobWorkshop {
                 }
             })?;
         if let Some(tool) = same_tool {
+            // A write's dry run sends nothing, so the broken code itself passes it.
+            if self.job.wish.repair.is_some() {
+                let message = "The model wrote the same code again, so the tool is unchanged.";
+                return Err(Failure::new(Reason::AcquireFailed, message));
+            }
             return Ok(approval.promote_unchanged(tool, &[self.job.agent_id]).await?);
         }
         self.await_yes_to_replace(&approval, &name, &staged).await?;

@@ -106,9 +106,9 @@ struct ActivityWithOutcome {
 /// Get one row of activity, with its run's result if that was kept
 #[utoipa::path(get, path = "/activity/{id}", tag = "activity", responses((status = 200, body = ActivityWithOutcome)))]
 async fn get_activity(me: Operator, PathParams(id): PathParams<ActivityId>) -> Reply<ActivityWithOutcome> {
-    let row = me.read().activity_row(me.person(), id).await?.ok_or_else(|| Problem::not_found("row of activity"))?;
-    Ok(Json(ActivityWithOutcome {
-        row: Names::of(&me).await?.added_to(row),
-        outcome: me.read().run_result(me.person(), id).await?.into(),
-    }))
+    let row = me.read().activity_row(me.person(), id).await?;
+    let mut row = row.ok_or_else(|| Problem::not_found("row of activity"))?;
+    // The row and the outcome share one object, in which `failure` must stand only once.
+    let outcome = me.read().run_result(me.person(), id).await?.or(row.failure.take().map(Err));
+    Ok(Json(ActivityWithOutcome { row: Names::of(&me).await?.added_to(row), outcome: outcome.into() }))
 }

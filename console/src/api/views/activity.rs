@@ -33,6 +33,7 @@ view! {
         input_truncated: bool,
         requests: Vec<RequestLine> = each,
         /// What a run that failed told its agent: `reason`, `message` and whatever else helps.
+        #[serde(skip_serializing_if = "Option::is_none")]
         failure: Option<serde_json::Value> = as_json,
         duration_ms: Option<u64>,
     }
