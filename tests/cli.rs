@@ -85,6 +85,21 @@ async fn login_keeps_a_private_token_for_its_own_server_until_logout() {
 }
 
 #[tokio::test]
+async fn an_agents_oauth_clients_are_listed_and_revoked() {
+    let server = Server::start().await;
+    let agent = server.agent_with(json!({ "name": "Helper" })).await;
+    let kept = OAuthClient::named(&server.url, "Kept").await.sign_in(&server, &agent).await;
+    let ended = OAuthClient::named(&server.url, "Desk\u{1b}[2J").await.sign_in(&server, &agent).await;
+    let listed = graft(&server, "agent clients helper").await.ok();
+    assert!(listed.contains("Kept") && listed.contains(OAuthClient::REDIRECT_URI) && !listed.contains('\u{1b}'));
+    let id = listed.lines().find(|line| line.contains("Desk")).unwrap().split(' ').next().unwrap();
+    graft(&server, &format!("agent revoke-client helper {id}")).await.ok();
+    assert_eq!((ended.status_at(&server.url).await, kept.status_at(&server.url).await), (401, 200));
+    graft(&server, &format!("agent revoke-client helper {id}")).await.fails_with("grant");
+    assert_eq!(graft(&server, "activity --outcome client_revoked --json").await.json().as_array().unwrap().len(), 1);
+}
+
+#[tokio::test]
 async fn the_main_job_can_be_done_from_the_command_line() {
     let server = Server::start().await;
     let vendor = Vendor::start().await;

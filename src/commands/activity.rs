@@ -93,6 +93,7 @@ fn described(row: &Value) -> Result<String> {
         ("Tool", cell(&row["tool"])),
         ("Version", cell(&row["version"])),
         ("Outcome", cell(&row["outcome"])),
+        ("Client", cell(&row["client"])),
         ("Ask", cell(&row["askId"])),
         ("Channel", cell(&row["channel"])),
         ("Approved through", cell(&row["approval"]["channel"])),

@@ -42,6 +42,14 @@ pub enum Command {
     /// Revoke an agent and take it out of every list; Activity keeps its name
     #[command(alias = "rm")]
     Delete { agent: String },
+    /// List the OAuth clients that are signed in as it
+    Clients { agent: String },
+    /// End one OAuth client's tokens, and cancel the agent's approved calls that have not been sent
+    RevokeClient {
+        agent: String,
+        /// As `graft agent clients` lists it
+        id: String,
+    },
     /// List what you have said about its use of each tool
     Approvals { agent: String },
     /// List its standing yeses, with their ids and limits
@@ -122,6 +130,11 @@ pub async fn run(command: Command, client: &Client) -> Result {
         Command::Approvals { agent } => return approvals::list(client, &agent).await,
         Command::Yeses { agent } => return approvals::list_yeses(client, &agent).await,
         Command::Tools { agent } => return working_set(client, &agent).await,
+        Command::Clients { agent } => return oauth_clients(client, &agent).await,
+        Command::RevokeClient { agent, id } => {
+            let path = ["agents", &client.agent_id(&agent).await?, "grants", id.trim()];
+            (client.delete(&path).await?, format!("That client can no longer act as {agent}."))
+        }
         Command::Create { name, harness, access } => {
             let mut body = access.body(client, Some(name)).await?;
             body["harness"] = harness.to_lowercase().into();
@@ -241,6 +254,21 @@ async fn working_set(client: &Client, agent: &str) -> Result {
             ("DESCRIPTION", &|tool| short(&tool["description"])),
         ],
         "No tool is promoted. Add one with `graft agent promote AGENT TOOL`.",
+    );
+    Ok(())
+}
+
+async fn oauth_clients(client: &Client, agent: &str) -> Result {
+    client.show_list(
+        &client.list(&["agents", &client.agent_id(agent).await?, "grants"]).await?,
+        &[
+            ("ID", &|grant| cell(&grant["id"])),
+            ("ALLOWED", &|grant| time(&grant["createdAt"])),
+            ("RENEWED", &|grant| time(&grant["refreshedAt"])),
+            ("RETURNED TO", &|grant| cell(&grant["redirectUri"])),
+            ("CALLS ITSELF", &|grant| cell(&grant["clientName"])),
+        ],
+        "No OAuth client is signed in as this agent.",
     );
     Ok(())
 }

@@ -107,3 +107,28 @@ async fn a_grant_ends_with_its_clients_sign_out_its_agent_and_its_owner_but_not_
         assert_eq!(refusal(client.refresh(&tokens).await, 400), "invalid_grant", "{ending}");
     }
 }
+
+#[tokio::test]
+async fn the_owner_sees_that_a_client_came_and_why_it_went() {
+    let server = Server::start().await;
+    let agent = server.agent("other").await;
+    let other = server.agent("hermes").await;
+    let owner = Session::of(&server).await;
+    let page_of = async |agent: &Agent| owner.get(&format!("/agents/{}", agent.id)).await;
+    let client = OAuthClient::named(&server.url, MARKUP).await;
+    let tokens = client.sign_in(&server, &agent).await;
+    for token in [&tokens.agent.token, &tokens.refresh] {
+        client.post("/oauth/revoke", json!({ "token": token }), &[]).await.ok();
+    }
+    assert!(!page_of(&agent).await.words().contains("used twice"));
+
+    let tokens = client.sign_in(&server, &agent).await;
+    client.refresh(&tokens).await.ok();
+    refusal(client.refresh(&tokens).await, 400);
+    let outcomes: Vec<_> = server.list("/activity").await.iter().map(|row| text(&row["outcome"])).collect();
+    assert_eq!(outcomes, ["client_revoked_for_reuse", "client_allowed", "client_signed_out", "client_allowed"]);
+    for (page, words) in [(page_of(&agent).await, "used twice"), (owner.get("/activity").await, "revoked for reuse")] {
+        assert!(!page.says(200, &[words, "<img src=x"]).html.contains("<img src=x"));
+    }
+    assert!(!page_of(&other).await.words().contains("used twice"));
+}

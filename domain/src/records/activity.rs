@@ -27,8 +27,11 @@ pub struct Activity {
     pub ask_id: Option<AskId>,
     /// For a run, this is `ok`, `write_refused`, `declined` or a failure's reason. For an ask, it is the ask's kind.
     /// For an answer, it is the ask's new state, or what the owner changed, such as `withdrawn`, `approved_ahead`,
-    /// `ask_every_time_on` or `ask_every_time_off`.
+    /// `ask_every_time_on` or `ask_every_time_off`, or a [`GrantEvent`](crate::GrantEvent).
     pub outcome: String,
+    /// The OAuth client that the row is about, by the name that it gave itself.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub client: Option<String>,
     /// Where an answer came from.
     pub channel: Option<String>,
     /// The yes that a write ran under.
@@ -59,6 +62,7 @@ impl Activity {
             version: None,
             ask_id: None,
             outcome: outcome.into(),
+            client: None,
             channel: None,
             approval: None,
             dry_run: false,

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use super::activity::{Activity, ActivityKind};
 use crate::{AgentId, Digest, GrantId, PersonId, Timestamp};
 
 /// An owner's consent that one OAuth client acts as one agent. Only the digests of its secrets are stored.
@@ -23,6 +24,39 @@ pub struct ClientGrant {
     pub created_at: Timestamp,
     /// When the code expires, or after its exchange, the newest refresh token.
     pub expires_at: Timestamp,
+}
+
+impl ClientGrant {
+    /// The row that tells the owner of this event.
+    pub fn activity(&self, event: GrantEvent, now: Timestamp) -> Activity {
+        Activity {
+            agent_id: Some(self.agent_id),
+            client: Some(self.client_name.clone()),
+            ..Activity::new(self.person_id, ActivityKind::Answer, event.outcome(), now)
+        }
+    }
+}
+
+/// How a grant began or ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GrantEvent {
+    Allowed,
+    SignedOut,
+    Revoked,
+    /// Its code or one of its refresh tokens was used a second time.
+    Reused,
+}
+
+impl GrantEvent {
+    /// The outcome of its row in the activity.
+    pub fn outcome(self) -> &'static str {
+        match self {
+            Self::Allowed => "client_allowed",
+            Self::SignedOut => "client_signed_out",
+            Self::Revoked => "client_revoked",
+            Self::Reused => "client_revoked_for_reuse",
+        }
+    }
 }
 
 /// The newest tokens of a grant.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use graft_domain::{AgentId, ClientGrant, Digest, GrantId, PersonId, random_token};
+use graft_domain::{AgentId, ClientGrant, Digest, GrantEvent, GrantId, PersonId, random_token};
 use url::Url;
 
 use super::client::Client;
@@ -87,6 +87,7 @@ impl OwnerHandle {
             expires_at: now + CODE_LIFETIME,
         };
         tx.put_client_grant(&grant, now).await?;
+        tx.put_activity(&grant.activity(GrantEvent::Allowed, now)).await?;
         tx.commit().await?;
         Ok(request.way_back.with(&[("code", &code)]))
     }

@@ -1,6 +1,6 @@
-//! Ends a grant whose tokens may be in the wrong hands.
+//! Ends a grant.
 
-use graft_domain::{AgentId, ClientGrant, GrantId, PersonId, Timestamp};
+use graft_domain::{AgentId, ClientGrant, GrantEvent, GrantId, PersonId, Timestamp};
 use graft_storage::{StoreError, Tx};
 
 use crate::call::rows::{may_yet_send, withdraw_calls};
@@ -12,15 +12,22 @@ impl OwnerHandle {
     pub async fn revoke_client_grant(&self, person: PersonId, agent: AgentId, id: GrantId) -> Result<(), Error> {
         let mut tx = self.system.store.begin(person).await?;
         let grant = tx.read().client_grant(person, id).await?.filter(|grant| grant.agent_id == agent);
-        Ok(revoke(tx, &grant.ok_or(Error::NotFound("grant"))?, self.system.now()).await?)
+        Ok(revoke(tx, &grant.ok_or(Error::NotFound("grant"))?, GrantEvent::Revoked, self.system.now()).await?)
     }
 }
 
-/// Ends the grant and commits. A call does not record which client made it, so all the agent's approved calls that
-/// have not been sent are cancelled, as they are when its token is replaced.
-pub(super) async fn revoke(mut tx: Tx, grant: &ClientGrant, now: Timestamp) -> Result<(), StoreError> {
+/// Ends the grant and commits. Unless the client signed out, its tokens may be in the wrong hands. A call does not record
+/// which client made it, so all the agent's approved calls that have not been sent are then cancelled.
+pub(super) async fn revoke(
+    mut tx: Tx,
+    grant: &ClientGrant,
+    event: GrantEvent,
+    now: Timestamp,
+) -> Result<(), StoreError> {
     tx.delete_client_grant(grant).await?;
-    if grant.tokens.is_some()
+    tx.put_activity(&grant.activity(event, now)).await?;
+    if event != GrantEvent::SignedOut
+        && grant.tokens.is_some()
         && let Some(agent) = tx.read().agent(grant.person_id, grant.agent_id).await?
     {
         let why = "One of the agent's clients was revoked.";

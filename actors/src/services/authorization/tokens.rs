@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine as _;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use graft_domain::{ClientGrant, Digest, GrantTokens, Timestamp, random_token};
+use graft_domain::{ClientGrant, Digest, GrantEvent, GrantTokens, Timestamp, random_token};
 use graft_storage::Tx;
 
 use super::client::AuthenticatedClient;
@@ -47,12 +47,11 @@ impl AgentDoor {
             true => store.read().grant_by_access_token(&Digest::of_token(token)).await?,
             false => store.read().grant_by_family(&Digest::of_token(family_of(token))).await?,
         };
-        if let Some(grant) = found.filter(|grant| grant.client == client.0) {
-            let mut tx = store.begin(grant.person_id).await?;
-            tx.delete_client_grant(&grant).await?;
-            tx.commit().await?;
+        match self.lock_grant(client, found).await {
+            Ok((tx, grant)) => Ok(revoke(tx, &grant, GrantEvent::SignedOut, self.system.now()).await?),
+            Err(OAuthError::InvalidGrant(_)) => Ok(()),
+            Err(error) => Err(error),
         }
-        Ok(())
     }
 
     async fn exchange_code(
@@ -146,7 +145,7 @@ async fn issue(
 /// ([RFC 9700](https://www.rfc-editor.org/rfc/rfc9700#section-4.14.2)).
 async fn refuse_reuse(tx: Tx, grant: &ClientGrant, now: Timestamp) -> OAuthError {
     tracing::warn!(agent = %grant.agent_id, grant = %grant.id, "a code or refresh token was used twice, which ends its grant");
-    match revoke(tx, grant, now).await {
+    match revoke(tx, grant, GrantEvent::Reused, now).await {
         Ok(()) => {
             OAuthError::InvalidGrant("This code or token was used before, so its grant is revoked. Sign in again.")
         }

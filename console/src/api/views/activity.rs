@@ -21,8 +21,12 @@ view! {
         ask_id: Option<AskId>,
         /// For a run, `ok`, `write_refused`, `declined` or a failure's reason. For an ask, its kind. For an answer, the
         /// ask's new state, or what the owner changed: `withdrawn`, `approved_ahead`, `declined_ahead`,
-        /// `ask_every_time_on` or `ask_every_time_off`.
+        /// `ask_every_time_on` or `ask_every_time_off`. For an OAuth client, `client_allowed`, `client_signed_out`,
+        /// `client_revoked` or `client_revoked_for_reuse`.
         outcome: String,
+        /// The OAuth client that the row is about, by the name that it gave itself.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        client: Option<String>,
         /// Where an answer came from.
         channel: Option<String>,
         /// The yes that a write ran under.

@@ -91,6 +91,7 @@ fn cells(row: &Activity, names: &Names) -> [String; COLUMNS.len()] {
         cell(input_text(row)),
         row.input_truncated.to_string(),
         row.requests.iter().filter_map(|request| request.body.as_deref()).collect::<Vec<_>>().join("\n"),
+        cell(row.client.as_ref()),
     ]
 }
 
@@ -108,10 +109,10 @@ fn escape_formulas(cell: &str) -> String {
 }
 
 #[rustfmt::skip]
-const COLUMNS: [&str; 20] = [
+const COLUMNS: [&str; 21] = [
     "at", "kind", "outcome", "agent", "connection", "tool", "version", "dry_run", "requests", "duration_ms", "channel",
     "approved_at", "approved_channel", "ask_id", "agent_id", "connection_id", "id", "input", "input_truncated",
-    "bodies",
+    "bodies", "client",
 ];
 
 #[cfg(test)]

@@ -35,7 +35,7 @@ pub(super) fn outcome(row: &Activity) -> (String, &'static str) {
         (ActivityKind::Run, _) => (if row.dry_run { format!("dry run: {words}") } else { words }, "bad"),
         (ActivityKind::Ask, _) => (format!("asked: {words}"), "warn"),
         (ActivityKind::Answer, "approved" | "approved_ahead") => (words, "good"),
-        (ActivityKind::Answer, "declined" | "declined_ahead") => (words, "bad"),
+        (ActivityKind::Answer, "declined" | "declined_ahead" | "client_revoked_for_reuse") => (words, "bad"),
         (ActivityKind::Answer, _) => (words, ""),
     }
 }

@@ -2,15 +2,17 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use askama::Template;
 use axum::Router;
 use axum::response::Response;
 use axum::routing::{get, post};
 use graft_actors::AgentChange;
-use graft_domain::{NextCall, next_call};
+use graft_domain::{GrantEvent, NextCall, next_call};
 use graft_storage::{
-    Agent, AgentId, Approvals, ClientGrant, Connection, ConnectionId, Health, Label, Promotion, Timestamp, Tool, ToolId,
+    Activity, ActivityFilter, ActivityKind, Agent, AgentId, Approvals, ClientGrant, Connection, ConnectionId, Health,
+    Label, Promotion, Timestamp, Tool, ToolId,
 };
 
 use super::record::{change, find, harness_name};
@@ -36,6 +38,7 @@ struct AccessPage<'a> {
     agent: &'a Agent,
     names: &'a Names,
     grants: Vec<ClientGrant>,
+    reuse: Option<Activity>,
     /// The tools that have an answer or ask every time, and the promoted tools that write.
     approvals: Vec<ApprovalRow<'a>>,
     other_writes: Vec<ApprovalRow<'a>>,
@@ -168,6 +171,7 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
         agent: &agent,
         names: &names,
         grants: viewer.read().client_grants(id, viewer.now()).await?,
+        reuse: recent_reuse(&viewer, id).await?,
         approvals,
         other_writes,
         reads,
@@ -179,6 +183,18 @@ async fn show(viewer: Viewer, At(id): At<AgentId>) -> Result<Response, PageError
         builds: buildable.map(|connection| (connection, has_build(connection))).collect(),
     };
     viewer.page(Section::Agents, &agent.name, &page).await
+}
+
+/// The latest revoke of one of the agent's clients for a reused token, if it is less than a week old.
+async fn recent_reuse(viewer: &Viewer, agent: AgentId) -> Result<Option<Activity>, PageError> {
+    let filter = ActivityFilter {
+        kind: Some(ActivityKind::Answer),
+        agent: Some(agent),
+        outcome: Some(GrantEvent::Reused.outcome().to_owned()),
+        since: Some(viewer.now() - Duration::from_secs(7 * 24 * 3600)),
+        ..ActivityFilter::default()
+    };
+    Ok(viewer.app.graft.activity(viewer.id, &filter, 1).await?.items.pop())
 }
 
 async fn set_scope(viewer: Viewer, At(id): At<AgentId>, form: Fields) -> Result<Response, PageError> {
