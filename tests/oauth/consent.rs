@@ -94,6 +94,37 @@ async fn only_a_live_agent_of_ones_own_can_be_picked() {
 }
 
 #[tokio::test]
+async fn a_client_is_not_offered_the_name_of_another_agent() {
+    let server = Server::start().await;
+    let owner = Session::of(&server).await;
+    let url = OAuthClient::named(&server.url, "Desk").await.consent_url(&[]);
+    for offered in ["Desk", "Desk 2", "Desk 3"] {
+        assert!(owner.get(url.as_str()).await.html.contains(&format!(r#"name="name" value="{offered}""#)), "{offered}");
+        server.agent_with(json!({ "name": offered.to_lowercase() })).await;
+    }
+}
+
+#[tokio::test]
+async fn neither_a_refusal_nor_a_login_path_takes_the_sign_in_to_a_client_on_the_consoles_host() {
+    let server = Server::start().await;
+    let agent = server.agent("other").await;
+    let owner = Session::of(&server).await;
+    let secret = owner.cookie.split_once('=').unwrap().1;
+    for (path, is_kept_aside) in [("/cb", true), ("/login/oauth2/code/graft", false)] {
+        let uri = format!("http://127.0.0.1:7777{path}");
+        let client = OAuthClient::of(&server.url, json!({ "redirect_uris": [uri] })).await;
+        let refused = owner.get(client.consent_url(&[("code_challenge", "")]).as_str()).await;
+        assert!(!refused.says(400, &["PKCE is required"]).html.contains(&uri));
+
+        let form = json!({ "request": client.consent_url(&[]).query(), "allow": "true", "agent": agent.id });
+        let allowed = owner.request(reqwest::Method::POST, "/oauth/authorize").form(&form).send().await.unwrap();
+        let set: Vec<_> = allowed.headers().get_all("set-cookie").iter().map(|it| it.to_str().unwrap()).collect();
+        assert!(set[0].contains("=; Path=/;") && set[1].contains("Path=/login;"), "{set:?}");
+        assert_eq!(set[1].contains(secret), is_kept_aside, "{path}");
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs Chromium"]
 async fn a_client_in_a_page_on_the_consoles_host_gets_its_code_but_not_the_owners_sign_in() {
     let shop = Shop::open().await;

@@ -21,15 +21,21 @@ pub(super) fn read_sign_in<'a>(app: &App, request: &'a HeaderMap) -> Option<&'a 
     read(request, &sign_in_name(app))
 }
 
-/// Moves the request's sign-in to a cookie that the browser sends only to `/login`, which puts it back.
-pub(super) fn set_sign_in_aside(app: &App, request: &HeaderMap) -> Option<AppendHeaders<[(HeaderName, String); 2]>> {
-    let aside = aside(app, request, read_sign_in(app, request)?);
+/// Moves the request's sign-in to a cookie that the browser sends only to `/login`, which puts it back. If the
+/// browser is about to go to such a path of another program, the sign-in is dropped instead.
+pub(super) fn set_sign_in_aside(
+    app: &App,
+    request: &HeaderMap,
+    next_path: &str,
+) -> Option<AppendHeaders<[(HeaderName, String); 2]>> {
+    let secret = read_sign_in(app, request)?;
+    let aside = aside(app, request, if next_path.starts_with(ASIDE_PATH) { "" } else { secret });
     Some(AppendHeaders([(SET_COOKIE, sign_in(app, request, None)), (SET_COOKIE, aside)]))
 }
 
 /// The `Set-Cookie` value that keeps a sign-in aside, or with an empty secret, removes it from there.
 pub(super) fn aside(app: &App, request: &HeaderMap, secret: &str) -> String {
-    set(&aside_name(app), secret, "/login", SIGN_IN_LIFETIME) + secure(app, request)
+    set(&aside_name(app), secret, ASIDE_PATH, SIGN_IN_LIFETIME) + secure(app, request)
 }
 
 pub(super) fn read_aside<'a>(app: &App, request: &'a HeaderMap) -> Option<&'a str> {
@@ -75,3 +81,4 @@ fn read<'a>(request: &'a HeaderMap, name: &str) -> Option<&'a str> {
 }
 
 const NOTICE: &str = "graft_notice";
+const ASIDE_PATH: &str = "/login";

@@ -31,7 +31,7 @@ struct AuthorizePage<'a> {
     query: &'a str,
     email: &'a str,
     agents: Vec<Agent>,
-    name: &'a str,
+    name: String,
     scope: ScopeForm,
     problem: Option<String>,
 }
@@ -39,8 +39,8 @@ struct AuthorizePage<'a> {
 async fn show(viewer: Viewer, headers: HeaderMap, query: Fields) -> Result<Response, PageError> {
     let query = query.encoded();
     match check(&viewer, &headers, &query).await {
-        Ok(request) => page(&viewer, &request, &query, &request.client().name, &Scope::All, None).await,
-        Err(refused) => Ok(refusal_page(refused)),
+        Ok(request) => page(&viewer, &request, &query, None, &Scope::All, None).await,
+        Err(refused) => Ok(refusal_page(&headers, refused)),
     }
 }
 
@@ -48,7 +48,7 @@ async fn answer(viewer: Viewer, headers: HeaderMap, form: Fields) -> Result<Resp
     let query = form.raw("request");
     let request = match check(&viewer, &headers, query).await {
         Ok(request) => request,
-        Err(refused) => return Ok(refusal_page(refused)),
+        Err(refused) => return Ok(refusal_page(&headers, refused)),
     };
     if !form.checked("allow") {
         return Ok(return_to_client(&viewer, &headers, &request.declined()));
@@ -58,7 +58,7 @@ async fn answer(viewer: Viewer, headers: HeaderMap, form: Fields) -> Result<Resp
         Err(error) => {
             let (status, problem) = error.into_problem()?;
             let scope = ScopeForm::read(&form).unwrap_or_default();
-            let page = page(&viewer, &request, query, form.text("name"), &scope, Some(problem)).await?;
+            let page = page(&viewer, &request, query, Some(form.text("name")), &scope, Some(problem)).await?;
             Ok((status, page).into_response())
         }
     }
@@ -92,33 +92,44 @@ async fn page(
     viewer: &Viewer,
     request: &AuthorizationRequest,
     query: &str,
-    name: &str,
+    typed_name: Option<&str>,
     scope: &Scope,
     problem: Option<String>,
 ) -> Result<Response, PageError> {
     let mut agents = viewer.read().agents(viewer.id).await?;
+    let name = typed_name.map_or_else(|| unused_name(&request.client().name, &agents), str::to_owned);
     agents.retain(|agent| agent.revoked_at.is_none());
     let scope = ScopeForm::of(scope, &viewer.read().connections(viewer.id).await?);
     let page = AuthorizePage { request, query, email: &viewer.caller.person.email, agents, name, scope, problem };
     Ok(bare_page("Connect a client", &page)?)
 }
 
-fn refusal_page(RefusedRequest { error, return_url }: RefusedRequest) -> Response {
+/// Cards show an agent by its name, so a client must not pass for another agent by taking that name.
+fn unused_name(wanted: &str, agents: &[Agent]) -> String {
+    let stem: String = wanted.chars().take(54).collect();
+    let numbered = (2..).map(|number: usize| format!("{} {number}", stem.trim_end()));
+    let is_unused = |name: &String| agents.iter().all(|agent| agent.name.to_lowercase() != name.to_lowercase());
+    std::iter::once(wanted.to_owned()).chain(numbered).find(is_unused).unwrap_or_default()
+}
+
+/// A link cannot leave the owner's sign-in behind, so there is none to a client that would get it.
+fn refusal_page(headers: &HeaderMap, RefusedRequest { error, return_url }: RefusedRequest) -> Response {
     let mut message = Message::new("This client cannot sign in", &error.to_string());
-    message.way_on = return_url.and_then(|url| {
-        let host = Url::parse(&url).ok()?.host()?.to_string();
-        Some(WayOn::new(&format!("Return to {host}"), &url))
-    });
+    let url = return_url.and_then(|url| Url::parse(&url).ok()).filter(|url| !shares_cookies(headers, url));
+    message.way_on = url.and_then(|url| Some(WayOn::new(&format!("Return to {}", url.host()?), url.as_str())));
     message.with_status(StatusCode::BAD_REQUEST)
 }
 
-/// A browser sends a host's cookies to every port of it. So where the client listens on the console's own host, the
-/// owner's sign-in is set aside first, or the client would get it along with its code.
+/// Sets the owner's sign-in aside first, if the client would get it along with its code.
 fn return_to_client(viewer: &Viewer, headers: &HeaderMap, url: &Url) -> Response {
-    let console = host(headers).and_then(|host| Url::parse(&format!("http://{host}")).ok());
-    let shares_cookies = console.is_some_and(|console| console.host() == url.host());
-    let aside = cookies::set_sign_in_aside(&viewer.app, headers).filter(|_| shares_cookies);
+    let aside = cookies::set_sign_in_aside(&viewer.app, headers, url.path()).filter(|_| shares_cookies(headers, url));
     (aside, Redirect::to(url.as_str())).into_response()
+}
+
+/// A browser sends a host's cookies to every port of it, so a client on the console's own host gets them too.
+fn shares_cookies(headers: &HeaderMap, client: &Url) -> bool {
+    let console = host(headers).and_then(|host| Url::parse(&format!("http://{host}")).ok());
+    console.is_some_and(|console| console.host() == client.host())
 }
 
 fn host(headers: &HeaderMap) -> Option<&str> {
