@@ -22,12 +22,14 @@ pub(crate) struct ActivityQueue {
 }
 
 impl ActivityQueue {
-    /// Adds a row. While the database takes none, rows first lose their inputs and bodies, and at last are dropped.
+    /// Adds a row. While the database takes none, rows first lose their inputs, bodies and failures, and at last are
+    /// dropped.
     pub(crate) fn push(&self, mut row: Activity, tool: Option<ToolId>) {
         let (rows, bytes) = &mut *self.rows();
         if *bytes > MAX_BYTES / 2 {
             row.input_truncated |= row.input.take().is_some();
             row.requests.iter_mut().for_each(|line| line.body = None);
+            row.failure = None;
         }
         if *bytes < MAX_BYTES {
             *bytes += weight(&row);
@@ -70,7 +72,8 @@ fn weight(row: &Activity) -> usize {
         let texts = [&line.method, &line.host, &line.path].into_iter().chain(&line.query).chain(&line.body);
         size_of_val(line) + texts.map(String::len).sum::<usize>()
     });
-    size_of_val(row) + row.input.as_ref().map_or(0, value_weight) + lines.sum::<usize>()
+    let failure = row.failure.iter().map(|it| it.message.len() + it.help.values().map(value_weight).sum::<usize>());
+    size_of_val(row) + row.input.as_ref().map_or(0, value_weight) + lines.chain(failure).sum::<usize>()
 }
 
 fn value_weight(value: &Value) -> usize {
@@ -101,5 +104,15 @@ mod tests {
         let rows = queue.take();
         assert_eq!(rows.len(), 2000);
         assert!(rows[0].0.input.is_some() && rows[1000].0.input.is_none() && rows[1000].0.input_truncated);
+    }
+
+    #[test]
+    fn a_queue_that_is_not_written_lets_failures_go_too() {
+        let queue = ActivityQueue::default();
+        let mut row = Activity::new(PersonId::generate(), ActivityKind::Run, "tool_threw", Timestamp::from_millis(0));
+        row.failure = Some(crate::Failure::new(crate::Reason::ToolThrew, "It threw.").with("logs", "x".repeat(60_000)));
+        (0..2000).for_each(|_| queue.push(row.clone(), None));
+        let rows = queue.take();
+        assert!(rows.len() == 2000 && rows[0].0.failure.is_some() && rows[1000].0.failure.is_none());
     }
 }
