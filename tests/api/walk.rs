@@ -131,6 +131,8 @@ impl OwnedRecords {
         })
         .await;
         let consent = consent(&owner, vendor).await;
+        let server = json!({ "vendor": format!("{MARK}4"), "mcpUrl": outside.url, "scheme": "none" });
+        let server = owner.connection_with(server).await.id;
         let webhook = json!({ "name": MARK, "url": outside.url, "agents": [owner.agent("other").await.id] });
         let webhook = text(&owner.post("/webhooks", webhook).await.ok()["id"]);
         let token = json!({ "email": owner.email, "password": PASSWORD, "name": MARK });
@@ -154,6 +156,7 @@ impl OwnedRecords {
         let ids = vec![
             ("agents", agent.id.clone()),
             ("connections builds build-approvals", connection.id),
+            ("connections", server),
             ("tools approvals working-set", tool),
             ("asks pending", run),
             ("asks pending", connect),

@@ -59,9 +59,38 @@ async fn fields_caps_and_scripts_work_on_a_servers_results() {
     let whole = desk.mcp.start("up__look", json!({})).response().await.to_string();
     assert!(whole.contains("resultId") && whole.len() < notes.to_string().len() / 2, "{whole:.500}");
     let code = r#"return [(await call("up__look", {})).length, (await call("up__post", {})).status]"#;
-    assert_eq!(desk.mcp.call("run_script", json!({ "code": code })).await.value(), json!([2000, "awaiting_approval"]));
+    assert_eq!(
+        desk.mcp.call("run_script", json!({ "code": code })).await.json["result"],
+        json!([2000, "awaiting_approval"])
+    );
 
     desk.upstream.returns(json!({ "content": [], "structuredContent": notes[7] }));
     let narrowed = desk.mcp.call("run_tool", json!({ "tool": "up__look", "fields": ["id"] })).await;
     assert_eq!(narrowed.value(), json!({ "id": 7 }));
+}
+
+#[tokio::test]
+async fn a_picture_arrives_as_a_picture_also_after_a_late_yes() {
+    let (desk, _) = Desk::trusting().await;
+    let png = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+    let picture = json!({ "type": "image", "data": png, "mimeType": "image/png" });
+    desk.upstream.returns(json!({ "content": [picture] }));
+    let ask = desk.call("up__post").await.awaiting();
+    assert!(desk.mcp.approved(&desk.server, &ask).await.value()["content"][0]["file"]["fileId"].is_string());
+    for arguments in [json!({ "tool": "up__look" }), json!({ "pendingActionId": ask.id })] {
+        let response = desk.mcp.start("run_tool", arguments).response().await;
+        assert_eq!(response["result"]["content"].as_array().unwrap().last(), Some(&picture), "{response}");
+    }
+}
+
+#[tokio::test]
+async fn a_servers_own_file_ids_reach_it_as_they_are() {
+    let desk = Desk::open().await;
+    let text = json!({ "type": "string" });
+    let file = json!({ "type": "object", "properties": { "fileId": text, "filename": text, "base64": text } });
+    desk.upstream.state().tools[0]["inputSchema"]["properties"] = json!({ "fileId": text, "file": file });
+    desk.connect(json!({ "trustHints": true })).await;
+    let input = json!({ "fileId": "0123456789abcdef0123456789abcdef", "file": { "fileId": "drive-7" } });
+    desk.mcp.call("up__look", input.clone()).await.value();
+    assert_eq!(desk.upstream.calls()[0].json()["params"]["arguments"], input);
 }

@@ -9,7 +9,7 @@ use graft_domain::rule::Permit;
 use graft_domain::{Effect, Failure, Reason, Served, Timestamp};
 use graft_proxy::mcp::{Awaited, ParamHeaders, Session};
 use graft_proxy::off_runtime;
-use graft_toolbox::sandbox::{Outlet as _, write_grace};
+use graft_toolbox::sandbox::{FileAction, Outlet as _, write_grace};
 use serde::Deserialize as _;
 use serde_json::{Value, json};
 
@@ -117,10 +117,23 @@ impl ServedRun<'_> {
         self.outlet.limits().room_for_result(bytes).await;
         let reading = move || ToolResult::read(&raw).map(|mut result| (result.take_attachments(), result));
         let (attachments, mut result) = off_runtime(bytes, reading).await?;
-        for Attachment { place, content_type, bytes } in attachments {
-            result.attach(place, json!({"contentType": content_type, "base64": BASE64_STANDARD.encode(bytes)}));
+        for attachment in attachments {
+            result.attach(attachment.place, self.keep(attachment).await);
         }
         Ok(off_runtime(bytes, move || result.into_json()).await)
+    }
+
+    /// Stores a block's bytes for the agent. If that fails they stay in the result, since the tool has run all the same.
+    async fn keep(&self, Attachment { content_type, bytes, .. }: Attachment) -> Value {
+        let action = FileAction::Keep {
+            files: Vec::new(),
+            name: String::new(),
+            content_type: content_type.clone(),
+            is_inline: true,
+        };
+        let kept = self.outlet.file(action, bytes.clone().into()).await.ok();
+        let described = kept.and_then(|json| serde_json::from_slice::<Value>(&json).ok()).filter(Value::is_object);
+        described.unwrap_or_else(|| json!({"contentType": content_type, "base64": BASE64_STANDARD.encode(bytes)}))
     }
 
     fn is_write(&self) -> bool {
