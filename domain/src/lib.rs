@@ -8,6 +8,7 @@ mod effect;
 mod failing;
 mod failure;
 pub mod file_input;
+pub mod graphql;
 mod id;
 mod next_call;
 mod records;

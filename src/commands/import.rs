@@ -14,9 +14,9 @@ use crate::text;
 pub struct Import {
     /// The connection's name, vendor or id
     connection: String,
-    /// The document: a file, or an http(s) URL that the server fetches
+    /// OpenAPI, Google Discovery or a GraphQL schema: a file, or the http(s) URL of one or of a GraphQL endpoint
     document: String,
-    /// Operation ids, or "METHOD /path". Without any, it lists the operations
+    /// Operation ids, "METHOD /path", or GraphQL fields. Without any, it lists the operations
     operations: Vec<String>,
     /// List only the operations that match these words
     #[arg(long, short, value_name = "WORDS", conflicts_with = "operations")]
@@ -68,6 +68,9 @@ async fn search(client: &Client, body: Value) -> Result {
     if found["total"] != operations.len() {
         remark(&format!("These are {} of {}. --query narrows them.", operations.len(), found["total"]));
     }
+    if found["warning"].is_string() {
+        remark(&cell(&found["warning"]));
+    }
     let is_listed = |read: &&Value| operations.iter().any(|it| it["operation"] == read["operation"]);
     let reads: Vec<_> =
         list(&found["suggestedReads"]).iter().filter(is_listed).map(|it| cell(&it["operation"])).collect();
@@ -88,6 +91,13 @@ async fn import(client: &Client, body: Value) -> Result {
         ],
     );
     client.show(&imported, &tools);
+    let unlisted: Vec<_> = list(&imported["notPromoted"]).iter().map(cell).collect();
+    if !unlisted.is_empty() {
+        remark(&format!(
+            "These did not fit an agent's tool list, though it can find and run them: {}",
+            unlisted.join(", ")
+        ));
+    }
     let skipped = list(&imported["skipped"]).iter();
     let skipped: String = skipped.map(|it| format!("\n{}: {}", cell(&it["operation"]), cell(&it["reason"]))).collect();
     if skipped.is_empty() { Ok(()) } else { Err(format!("these operations were skipped:{skipped}").into()) }

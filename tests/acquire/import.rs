@@ -26,7 +26,7 @@ async fn an_agent_finds_imports_and_runs_an_operation_with_no_model() {
     run_approved(&scene.server, &scene.mcp, "acme__create_task", input.clone()).await.value();
     let write = scene.vendor.writes().remove(0);
     assert_eq!((&*write.path, write.json()), ("/v1/tasks", input));
-    assert_eq!(scene.vendor.request_to("/openapi.json").await.header("authorization"), None);
+    assert!(scene.vendor.request_to("/openapi.json").await.header("authorization").is_some());
 }
 
 #[tokio::test]

@@ -1,9 +1,12 @@
-//! `acquire`, its jobs, and imports from OpenAPI.
+//! `acquire`, its jobs, and imports from the descriptions of APIs.
 
+mod discovery;
+mod graphql;
 mod hermes;
 mod import;
 mod jobs;
 mod model;
+mod other_files;
 mod pages;
 mod repair;
 mod styles;

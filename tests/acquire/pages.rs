@@ -42,7 +42,7 @@ async fn the_owner_imports_by_url_and_from_a_file() {
     let (scene, browser) = tokio::join!(Scene::unapproved(Server::builder()), Browser::start());
     browser.sign_in(&scene.server).await;
     browser.goto(&format!("{}/tools", scene.server.url)).await;
-    browser.click("text=Import from OpenAPI").await;
+    browser.click("text=Import from an API").await;
     browser.fill("#url", &format!("{}/other", scene.vendor.url)).await;
     browser.press("Search").await;
     browser.see("This is not an OpenAPI document").await;

@@ -52,6 +52,18 @@ pub(crate) async fn send_read(
     request: CheckedRead,
     log: &mut dyn RequestLog,
 ) -> Result<Reply, Failure> {
+    let (reply, access) = send_read_unjudged(system, connection, request, log).await?;
+    update_health(system, &access, &reply).await;
+    Ok(reply)
+}
+
+/// Works like [`send_read`], but leaves the connection's health as it is.
+pub(crate) async fn send_read_unjudged(
+    system: &System,
+    connection: &Connection,
+    request: CheckedRead,
+    log: &mut dyn RequestLog,
+) -> Result<(Reply, Arc<Access>), Failure> {
     let mut access = credential_for(system, connection, None).await?;
     let again = access.can_renew().then(|| request.clone());
     let mut reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
@@ -59,6 +71,5 @@ pub(crate) async fn send_read(
         access = credential_for(system, connection, Some(access.connection.credential_revision)).await?;
         reply = system.proxy.send_read(request, &access.credential, &access.mask, log).await?;
     }
-    update_health(system, &access, &reply).await;
-    Ok(reply)
+    Ok((reply, access))
 }

@@ -14,7 +14,7 @@ use crate::agent::lookup::connection_in_scope;
 use crate::error::{Error, Stop};
 use crate::handles::agent::AgentHandle;
 use crate::handles::owner::OwnerHandle;
-use crate::services::import::on_primary_host;
+use crate::services::documents::on_primary_host;
 use crate::services::publish::approval::connection_for_next_version;
 
 const JOBS_AT_ONCE: usize = 4;

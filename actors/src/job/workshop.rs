@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::candidate::Candidate;
 use super::rows::append;
 use crate::error::{Error, Stop};
-use crate::services::import::fetch_docs;
+use crate::services::documents::fetch_docs;
 use crate::services::publish::approval::{BuildApproval, standing_build_approval};
 use crate::services::publish::replace::Verdict;
 use crate::system::System;

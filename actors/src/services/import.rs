@@ -1,33 +1,21 @@
-//! Tools from an OpenAPI document, and the fetching of documents and docs pages.
+//! Tools from the description of an API.
 
-use graft_domain::{
-    AgentId, Author, Connection, ConnectionId, Effect, EffectRule, Failure, Reason, Setup, Tool, wire_name,
-};
-use graft_proxy::{CheckedRequest, Reach, Request, put_rule};
-use graft_toolbox::author::Page;
-use graft_toolbox::openapi::{Document, Listing, MAX_DOCUMENT_BYTES};
+use graft_domain::{AgentId, Author, Connection, ConnectionId, Effect, EffectRule, Setup, Tool, wire_name};
+use graft_proxy::put_rule;
+use graft_toolbox::openapi::{Document, Listing};
 use graft_toolbox::{BuildError, Draft};
 use serde::Serialize;
 
+use super::documents::DocumentSource;
 use super::operation_effects::{Planned, confirmed_reads, listing, plan, suggested_reads, tightens};
 use super::publish::approval::{BuildApproval, connection_for_next_version};
 use crate::agent::change::change_agent;
 use crate::agent::message::AgentChange;
-use crate::connection::access::send_read;
 use crate::error::{Error, Stop};
 use crate::handles::agent::AgentHandle;
-use crate::system::System;
 
 /// The most operations in one import.
 pub const MAX_IMPORTED: usize = 50;
-
-/// Where an OpenAPI document is.
-#[derive(Clone)]
-pub enum DocumentSource {
-    /// A URL that starts with `/` is a path from the root of the connection's primary host.
-    Url(String),
-    Text(String),
-}
 
 /// What a search of a document found.
 #[derive(Serialize)]
@@ -36,6 +24,9 @@ pub struct Matches {
     pub operations: Vec<Listing>,
     /// How many match in all.
     pub total: usize,
+    /// Names a file that the document refers to, and that could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// The document's POSTs that seem only to read, whatever the query. Only the owner is shown them.
     #[serde(skip)]
     pub suggested_reads: Vec<Listing>,
@@ -46,6 +37,8 @@ pub struct Matches {
 pub struct Imported {
     pub tools: Vec<Tool>,
     pub skipped: Vec<Skipped>,
+    /// The wire names of the tools that did not fit the working set of an agent that they were promoted for.
+    pub not_promoted: Vec<String>,
 }
 
 /// An operation that became no tool.
@@ -56,7 +49,7 @@ pub struct Skipped {
 }
 
 impl AgentHandle {
-    /// Searches the OpenAPI document at `url`, after the `acquire` ask if the agent lacks the build approval.
+    /// Searches the document at `url`, after the `acquire` ask if the agent lacks the build approval.
     pub async fn search_openapi(
         &self,
         connection: ConnectionId,
@@ -71,7 +64,7 @@ impl AgentHandle {
         .await
     }
 
-    /// Imports operations from the OpenAPI document at `url`, and promotes the tools. It too needs the build approval.
+    /// Imports operations from the document at `url`, and promotes the tools. It too needs the build approval.
     pub async fn import_openapi(
         &self,
         connection: ConnectionId,
@@ -88,7 +81,7 @@ impl AgentHandle {
 
 /// Words the goal of the `acquire` ask. A search and an import use the same words, so that they share one ask.
 fn import_goal(url: &str) -> String {
-    format!("Import tools from the OpenAPI document at {url}")
+    format!("Import tools from the API description at {url}")
 }
 
 impl BuildApproval {
@@ -100,11 +93,12 @@ impl BuildApproval {
             let found = document.search(&query[..query.floor_char_boundary(1_000)]);
             Matches {
                 total: found.len(),
+                warning: document.warning().map(str::to_owned),
                 operations: found.iter().take(limit).map(|operation| listing(document, operation, &setup)).collect(),
                 suggested_reads: if is_owner { suggested_reads(document, &setup) } else { Vec::new() },
             }
         };
-        self.with_document(&self.connection().setup, source, search).await
+        self.with_document(source, search).await
     }
 
     /// Publishes a tool for each operation that can be one. A tool that would not change gets no new version.
@@ -127,7 +121,7 @@ impl BuildApproval {
             operations.into_iter().map(|wanted| (draft(document, &wanted, &setup), wanted)).collect::<Vec<_>>()
         };
         let mut imported = Imported::default();
-        let drafts = self.with_document(&self.connection().setup, source, write).await?;
+        let drafts = self.with_document(source, write).await?;
         self.tighten(drafts.iter().filter_map(|(draft, _)| draft.as_ref().ok()?.1.rule.clone()).collect()).await?;
         for (draft, operation) in drafts {
             let outcome = match draft {
@@ -140,6 +134,12 @@ impl BuildApproval {
                 Err(reason) => imported.skipped.push(Skipped { operation, reason }),
             }
         }
+        let mut sets = Vec::new();
+        for &agent in promote_for {
+            sets.push(self.system.store.read().working_set(agent).await?);
+        }
+        let fits = |tool: &Tool| sets.iter().all(|set| set.iter().any(|promotion| promotion.tool_id == tool.id));
+        imported.not_promoted = imported.tools.iter().filter(|tool| !fits(tool)).map(Tool::wire_name).collect();
         Ok(imported)
     }
 
@@ -202,7 +202,7 @@ impl BuildApproval {
         }
         let setup = self.connection().setup.clone();
         let find = move |document: &Document| confirmed_reads(document, &operations, &setup);
-        let reads = self.with_document(&self.connection().setup, source, find).await?;
+        let reads = self.with_document(source, find).await?;
         let reads = reads.map_err(|message| Error::invalid("reads", message))?;
         let Connection { person_id, id, .. } = *self.connection();
         let mut tx = self.system.store.begin(person_id).await?;
@@ -256,71 +256,12 @@ impl BuildApproval {
         }
         Ok(tool)
     }
-
-    pub(crate) async fn with_document<T: Send + 'static>(
-        &self,
-        setup: &Setup,
-        source: DocumentSource,
-        read: impl FnOnce(&Document) -> T + Send + 'static,
-    ) -> Result<T, Error> {
-        let turn = self.system.budget.document(self.agent()).await;
-        let (field, bytes) = match source {
-            DocumentSource::Url(url) => {
-                ("url", fetch_document(&self.system, self.connection(), &on_primary_host(&url, setup)).await?.body)
-            }
-            DocumentSource::Text(text) => ("document", text.into()),
-        };
-        let parsing = self.system.parsing.clone().lock_owned().await;
-        let work = tokio::task::spawn_blocking(move || {
-            let _turns = (turn, parsing);
-            Document::parse(&bytes).map(|document| read(&document))
-        });
-        work.await.map_err(Failure::internal)?.map_err(|error| Error::invalid(field, error.to_string()))
-    }
-}
-
-/// Fetches a document. One on the connection's own host that is not public is asked for with the credential.
-async fn fetch_document(system: &System, connection: &Connection, url: &str) -> Result<Page, Failure> {
-    let public = fetch_docs(system, &connection.setup, url).await;
-    let is_web_page = |page: &Page| page.body.trim_ascii_start().starts_with(b"<");
-    let own = connection.setup.origins().find_map(|origin| Some((origin, url.strip_prefix(origin)?)));
-    let Some((origin, path)) = own.filter(|(_, path)| path.starts_with('/')) else { return public };
-    let request = Request { method: "GET".into(), host: Some(origin.into()), path: path.into(), ..Request::default() };
-    let checked = Reach::for_reads(connection).check(request);
-    let (Ok(CheckedRequest::Read(read)), true) = (checked, public.as_ref().map_or(true, is_web_page)) else {
-        return public;
-    };
-    let reply = send_read(system, connection, read, &mut ()).await?;
-    if !(200..300).contains(&reply.status) {
-        let message = format!("That URL answered {}. It was sent the connection's credential.", reply.status);
-        return Err(Failure::new(Reason::VendorError, message));
-    }
-    Ok(Page { url: url.parse().map_err(Failure::internal)?, content_type: None, body: reply.body })
-}
-
-/// Fetches a page or a document, under the host rules and without a credential.
-pub(crate) async fn fetch_docs(system: &System, setup: &Setup, url: &str) -> Result<Page, Failure> {
-    let reply = system.proxy.fetch_page(setup, url, MAX_DOCUMENT_BYTES).await?;
-    if !(200..300).contains(&reply.status) {
-        let advice = if matches!(reply.status, 401 | 403) { " It is fetched without a credential." } else { "" };
-        return Err(Failure::new(Reason::VendorError, format!("That URL answered {}.{advice}", reply.status)));
-    }
-    let content_type = reply.header("content-type").map(str::to_owned);
-    Ok(Page { url: reply.url.parse().map_err(Failure::internal)?, content_type, body: reply.body })
-}
-
-/// Completes a URL that is only a path.
-pub(crate) fn on_primary_host(url: &str, setup: &Setup) -> String {
-    let url = url.trim();
-    match setup.origins().next() {
-        Some(origin) if url.starts_with('/') && !url.starts_with("//") => format!("{origin}{url}"),
-        _ => url.to_owned(),
-    }
 }
 
 fn draft(document: &Document, wanted: &str, setup: &Setup) -> Result<(Draft, Planned), String> {
     let Some(operation) = document.find(wanted) else {
-        return Err("The document has no such operation. Search it, and name one as the search lists it.".into());
+        let advice = document.warning().unwrap_or("Search it, and name one as the search lists it.");
+        return Err(format!("The document has no such operation. {advice}"));
     };
     let draft = document.draft(operation, setup).map_err(|reason| reason.to_string())?;
     Ok((draft, plan(document, operation, setup)))

@@ -5,6 +5,7 @@ pub(crate) mod api_document;
 pub mod authorization;
 pub(crate) mod channels;
 pub(crate) mod consent;
+pub(crate) mod documents;
 pub(crate) mod host_trust;
 pub(crate) mod import;
 mod notice_target;

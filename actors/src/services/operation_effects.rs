@@ -2,7 +2,7 @@
 
 use graft_domain::{Effect, EffectRule, RuleEffect, Setup, wire_name};
 use graft_proxy::ruled_effect;
-use graft_toolbox::openapi::{Document, Listing, Operation};
+use graft_toolbox::openapi::{Document, Listing, MUTATION, Operation, QUERY};
 
 /// What an import makes of an operation.
 pub(super) struct Planned {
@@ -28,6 +28,11 @@ impl Planned {
     pub(super) fn of(method: &str, stated: Option<Effect>, rule_path: Option<String>, setup: &Setup) -> Self {
         let usual = Effect::of_method(method);
         let Some(path) = rule_path else { return Self { effect: stated.unwrap_or(usual), rule: None } };
+        if [QUERY, MUTATION].contains(&method) {
+            // Where no rule lets the query pass yet, its first call asks, and the card offers one.
+            let ruled = ruled_effect(setup, "POST", &path).and_then(RuleEffect::fixed);
+            return Self { effect: stated.unwrap_or(usual).max(ruled.unwrap_or(Effect::Read)), rule: None };
+        }
         let rule =
             stated.map(|effect| EffectRule { method: method.to_owned(), path: path.clone(), effect: effect.into() });
         let rule = rule.filter(|rule| tightens(setup, rule));

@@ -1,4 +1,4 @@
-//! Tools from an OpenAPI document.
+//! Tools from the description of an API.
 
 use axum::Json;
 use axum::body::Bytes;
@@ -27,7 +27,7 @@ pub(super) fn routes() -> Routes {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct DocumentSearch {
     connection_id: ConnectionId,
-    /// Where the document is. It is fetched without a credential.
+    /// Of the document, or of a GraphQL endpoint. Only the connection's own hosts are sent its credential.
     url: Option<String>,
     /// The document's text, in place of `url`.
     document: Option<String>,
@@ -46,9 +46,12 @@ struct FoundOperations {
     total: usize,
     /// The document's POSTs whose words say that they only read, and that still ask. An import's `reads` confirms them.
     suggested_reads: Vec<Listing>,
+    /// Names a file that the document refers to, and that could not be read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    warning: Option<String>,
 }
 
-/// Find operations in an OpenAPI document by words
+/// Find operations in an OpenAPI, Discovery or GraphQL description by words
 #[utoipa::path(post, path = "/imports/search", tag = "tools", request_body = DocumentSearch,
     responses((status = 200, body = FoundOperations)))]
 async fn search_document(
@@ -64,6 +67,7 @@ async fn search_document(
         operations: found.operations,
         total: found.total,
         suggested_reads: found.suggested_reads,
+        warning: found.warning,
     }))
 }
 
@@ -71,11 +75,11 @@ async fn search_document(
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct NewImport {
     connection_id: ConnectionId,
-    /// Where the document is. It is fetched without a credential.
+    /// Of the document, or of a GraphQL endpoint. Only the connection's own hosts are sent its credential.
     url: Option<String>,
     /// The document's text, in place of `url`.
     document: Option<String>,
-    /// Operation ids, or `METHOD /path`.
+    /// Operation ids, `METHOD /path`, or GraphQL fields.
     #[schema(max_items = 50)]
     operations: Vec<String>,
     /// Those of the search's `suggestedReads` that you confirm. They get a rule on the connection, imported or not.
@@ -85,12 +89,15 @@ struct NewImport {
 }
 
 #[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 struct ImportedTools {
     tools: Vec<ToolSummary>,
     skipped: Vec<Skipped>,
+    /// The tools that did not fit the working set of one of the agents. They can still be found and run.
+    not_promoted: Vec<String>,
 }
 
-/// Publish operations of an OpenAPI document as tools
+/// Publish operations of an OpenAPI, Discovery or GraphQL description as tools
 ///
 /// An operation that cannot become a tool is listed in `skipped` with the reason, and the rest go on.
 #[utoipa::path(post, path = "/imports", tag = "tools", request_body = NewImport,
@@ -104,7 +111,11 @@ async fn import_operations(me: Operator, BodyWithDocument(new): BodyWithDocument
         approval = build_approval(&me, new.connection_id).await?;
     }
     let imported = approval.import_openapi(source, new.operations, &agents).await?;
-    Ok(Json(ImportedTools { tools: imported.tools.iter().map(Into::into).collect(), skipped: each(imported.skipped) }))
+    Ok(Json(ImportedTools {
+        tools: imported.tools.iter().map(Into::into).collect(),
+        skipped: each(imported.skipped),
+        not_promoted: imported.not_promoted,
+    }))
 }
 
 /// A [`JsonBody`] whose `document` may be large. The other fields stay small, because parsed JSON takes many

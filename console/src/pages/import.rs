@@ -1,4 +1,4 @@
-//! Importing tools from an OpenAPI document: one form that first searches, then imports what is ticked.
+//! Importing tools from the description of an API: one form that first searches, then imports what is ticked.
 
 use askama::Template;
 use axum::Router;
@@ -124,5 +124,5 @@ async fn page(viewer: &Viewer, form: &Fields, outcome: ImportFormResult) -> Resu
     let mut names = Names::of(viewer).await?;
     names.agents.retain(|agent| agent.revoked_at.is_none());
     names.connections.retain(|connection| connection.health != Health::Revoked && connection.setup.mcp_url.is_none());
-    viewer.page(Section::Tools, "Import from OpenAPI", &ImportPage { form, outcome, names }).await
+    viewer.page(Section::Tools, "Import from an API", &ImportPage { form, outcome, names }).await
 }

@@ -4,6 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use apollo_parser::{Parser, cst};
+use graft_domain::graphql::{is_delete_verb_first, names_a_delete};
 use graft_domain::{Effect, takes_body};
 use serde_json::value::RawValue;
 
@@ -182,23 +183,6 @@ fn unparsed_effect(text: &str) -> Effect {
     if text.contains("mutation") && names.any(names_a_delete) { Effect::Destructive } else { Effect::Write }
 }
 
-fn names_a_delete(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    let is_undone = |at: usize| name[..at].ends_with("un") && !name[..at].ends_with("run");
-    let has = |verb: &&str| name.match_indices(verb).any(|(at, _)| !is_undone(at));
-    DELETES.iter().any(has) || DELETES_AT_AN_END.iter().any(|verb| name.starts_with(verb) || name.ends_with(verb))
-}
-
-/// Such as `delete` and `removeAll`, but not `deletedAt`.
-fn is_delete_verb_first(name: &str) -> bool {
-    let rest = ["delete", "remove", "destroy", "purge"].iter().find_map(|verb| name.strip_prefix(verb));
-    rest.is_some_and(|rest| !rest.starts_with(char::is_lowercase)) || matches!(name, "cancel" | "revoke")
-}
-
-const DELETES: [&str; 11] =
-    ["delete", "remove", "destroy", "purge", "erase", "trash", "truncate", "terminate", "revoke", "refund", "cancel"];
-/// These are also found inside harmless words.
-const DELETES_AT_AN_END: [&str; 4] = ["drop", "wipe", "clear", "void"];
 /// The fields by which servers are told to run a stored document, in lower-case letters.
 const PERSISTED_BY: [&str; 9] =
     ["id", "docid", "documentid", "queryid", "operationid", "hash", "queryhash", "shahash", "namedquery"];

@@ -3,14 +3,18 @@
 use std::collections::HashMap;
 
 use percent_encoding::percent_decode_str;
+use url::Url;
 
 use super::error::{DocumentError, Inexpressible};
+use super::graphql::{self, Types};
 use super::operation::Operation;
 use super::tree::{MAX_DOCUMENT_BYTES, Node};
-use super::yaml;
+use super::{discovery, yaml};
 use crate::text;
 
-const MAX_OPERATIONS: usize = 50_000;
+pub(super) const MAX_OPERATIONS: usize = 50_000;
+/// The most references that lead from one to the next.
+const MAX_HOPS: usize = 8;
 pub(super) const MAX_PATH_BYTES: usize = 1_000;
 const METHODS: [(&str, &str); 8] = [
     ("get", "GET"),
@@ -23,34 +27,86 @@ const METHODS: [(&str, &str); 8] = [
     ("trace", "TRACE"),
 ];
 
-/// An OpenAPI document.
+/// The description of an API, of any kind.
 pub struct Document {
+    pub(super) kind: Kind,
+    /// In OpenAPI's form. For GraphQL it has only the schemas of inputs.
     pub(super) root: Node,
     pub(super) operations: Vec<Operation>,
+    /// Where its first file is.
+    pub(super) url: Option<Url>,
+    /// Where a GraphQL schema is served.
+    pub(super) endpoint: Option<Url>,
+    /// Each file that was fetched, or the reason why it could not be read.
+    pub(super) files: HashMap<Url, Result<Node, String>>,
+    pub(super) warning: Option<String>,
+}
+
+pub(super) enum Kind {
+    OpenApi,
+    Discovery,
+    Graphql(Types),
+}
+
+/// Why a reference leads nowhere.
+pub(super) enum Unresolved {
+    /// Its file has nothing at that place.
+    Absent,
+    /// Its file was not fetched. It has no URL if the reference is relative and the document came as a text.
+    NotFetched(Option<Url>),
+    Unreadable(String),
+}
+
+impl Unresolved {
+    pub fn reason(&self, reference: &str) -> String {
+        let why = match self {
+            Self::Absent => "which is not in the document.".to_owned(),
+            Self::NotFetched(_) => "another file, which is followed only in an import by URL.".to_owned(),
+            Self::Unreadable(reason) => format!("which could not be read. {reason}"),
+        };
+        format!("It refers to `{}`, {why}", text::line(reference, 200))
+    }
 }
 
 impl Document {
-    /// Reads JSON or YAML, in UTF-8 or, with a byte order mark, UTF-16.
+    /// Reads a document without its other files, which a [`Loader`](super::Loader) gathers.
     pub fn parse(bytes: &[u8]) -> Result<Self, DocumentError> {
-        if bytes.len() > MAX_DOCUMENT_BYTES {
-            return Err(DocumentError::TooLarge);
-        }
-        let (text, ..) = encoding_rs::UTF_8.decode(bytes);
-        let root = match text.trim_start().chars().next() {
-            Some('<') => return Err(DocumentError::WebPage),
-            // YAML in flow style also starts so, and forgives a trailing comma.
-            Some('{' | '[') => Node::from_json(&text).or_else(|error| match error {
-                DocumentError::Syntax(_) => yaml::parse(&text).map_err(|_| error),
-                _ => Err(error),
-            })?,
-            _ => yaml::parse(&text)?,
+        Self::read(bytes)?.with_operations()
+    }
+
+    /// Reads the first file, and lists no operations yet.
+    pub(super) fn read(bytes: &[u8]) -> Result<Self, DocumentError> {
+        let of_types = |types| (graphql::input_types(&types), Kind::Graphql(types));
+        let (root, kind) = match read_tree(bytes) {
+            Ok(root) if !root.get("openapi").is_null() || !root.get("swagger").is_null() => (root, Kind::OpenApi),
+            Ok(root) if discovery::is_discovery(&root) => (discovery::as_openapi(&root)?, Kind::Discovery),
+            Err(DocumentError::TooLarge) => return Err(DocumentError::TooLarge),
+            other => match other.as_ref().ok().and_then(graphql::from_introspection) {
+                Some(types) => of_types(types?),
+                None => {
+                    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+                    if !graphql::looks_like_sdl(&text) {
+                        return Err(other.err().unwrap_or(DocumentError::NotOpenApi));
+                    }
+                    of_types(graphql::from_sdl(&text)?)
+                }
+            },
         };
-        if root.get("openapi").is_null() && root.get("swagger").is_null() {
-            return Err(DocumentError::NotOpenApi);
-        }
-        let mut document = Self { root, operations: Vec::new() };
-        document.operations = document.list_operations()?;
-        Ok(document)
+        Ok(Self { kind, root, operations: Vec::new(), url: None, endpoint: None, files: HashMap::new(), warning: None })
+    }
+
+    pub fn is_graphql(&self) -> bool {
+        matches!(self.kind, Kind::Graphql(_))
+    }
+
+    /// Says where a GraphQL schema is served, which the schema itself does not.
+    pub fn serve_at(&mut self, endpoint: Url) {
+        self.endpoint = Some(endpoint);
+    }
+
+    /// Names a file that the document refers to and lacks, if there is one.
+    pub fn warning(&self) -> Option<&str> {
+        self.warning.as_deref()
     }
 
     /// Every operation, in the document's order.
@@ -70,9 +126,29 @@ impl Document {
         by_key(str::eq).or_else(by_route).or_else(|| by_key(str::eq_ignore_ascii_case))
     }
 
-    fn list_operations(&self) -> Result<Vec<Operation>, DocumentError> {
+    pub(super) fn with_operations(mut self) -> Result<Self, DocumentError> {
+        let mut operations = match &self.kind {
+            Kind::Graphql(types) => graphql::list_operations(types)?,
+            Kind::OpenApi | Kind::Discovery => self.list_routes()?,
+        };
+        if matches!(self.kind, Kind::Discovery) {
+            operations.iter_mut().for_each(Operation::drop_service_from_name);
+        }
+        let mut uses: HashMap<String, usize> = HashMap::new();
+        for operation in &operations {
+            *uses.entry(operation.name.clone()).or_default() += 1;
+        }
+        for operation in operations.iter_mut().filter(|operation| uses[&operation.name] > 1) {
+            operation.key = operation.route();
+            operation.name = format!("{}_{}", operation.name, operation.fingerprint());
+        }
+        self.operations = operations;
+        Ok(self)
+    }
+
+    fn list_routes(&self) -> Result<Vec<Operation>, DocumentError> {
         let mut operations = Vec::new();
-        for (path, item) in self.root.get("paths").entries() {
+        for (path, item) in self.resolve(self.root.get("paths")).map_or(&[][..], Node::entries) {
             if path.starts_with("x-") || path.len() > MAX_PATH_BYTES {
                 continue;
             }
@@ -85,36 +161,69 @@ impl Document {
                 return Err(DocumentError::TooManyOperations);
             }
         }
-        let mut uses: HashMap<String, usize> = HashMap::new();
-        for operation in &operations {
-            *uses.entry(operation.name.clone()).or_default() += 1;
-        }
-        for operation in operations.iter_mut().filter(|operation| uses[&operation.name] > 1) {
-            operation.key = operation.route();
-            operation.name = format!("{}_{}", operation.name, operation.fingerprint());
-        }
         Ok(operations)
     }
 
     /// What a chain of `$ref`s ends on.
     pub(super) fn resolve<'a>(&'a self, mut node: &'a Node) -> Result<&'a Node, Inexpressible> {
-        for _ in 0..8 {
+        for _ in 0..MAX_HOPS {
             let Some(reference) = node.get("$ref").text() else { return Ok(node) };
-            node = self.target(reference).ok_or_else(|| {
-                Inexpressible(format!("It refers to `{}`, which is not in the document.", text::line(reference, 120)))
-            })?;
+            node = self.locate(reference).map_err(|lacking| Inexpressible(lacking.reason(reference)))?;
         }
         Err(Inexpressible("Its references go round in a circle.".into()))
     }
 
-    pub(super) fn target(&self, reference: &str) -> Option<&Node> {
-        let pointer = reference.strip_prefix("#/").filter(|pointer| pointer.len() <= MAX_PATH_BYTES)?;
-        pointer.split('/').try_fold(&self.root, |node, step| {
+    /// What one reference points at.
+    pub(super) fn locate(&self, reference: &str) -> Result<&Node, Unresolved> {
+        self.locate_within(reference, &mut { MAX_HOPS })
+    }
+
+    fn locate_within(&self, reference: &str, hops: &mut usize) -> Result<&Node, Unresolved> {
+        *hops = hops.checked_sub(1).filter(|_| reference.len() <= 2 * MAX_PATH_BYTES).ok_or(Unresolved::Absent)?;
+        let (file, pointer) = reference.split_once('#').unwrap_or((reference, ""));
+        let mut node = if file.is_empty() { &self.root } else { self.file(file)? };
+        if pointer.is_empty() && !file.is_empty() {
+            return Ok(node);
+        }
+        for step in pointer.strip_prefix('/').ok_or(Unresolved::Absent)?.split('/') {
             let step = percent_decode_str(step).decode_utf8_lossy().replace("~1", "/").replace("~0", "~");
-            match node {
-                Node::List(items) => items.get(step.parse::<usize>().ok()?),
-                _ => Some(node.get(&step)).filter(|found| !found.is_null()),
+            // Documents that are split into files point through their own references.
+            while let Some(inner) = node.get("$ref").text().filter(|_| !node.has(&step)) {
+                node = self.locate_within(inner, hops)?;
             }
-        })
+            let next = match node {
+                Node::List(items) => step.parse().ok().and_then(|at: usize| items.get(at)),
+                _ => Some(node.get(&step)).filter(|found| !found.is_null()),
+            };
+            node = next.ok_or(Unresolved::Absent)?;
+        }
+        Ok(node)
+    }
+
+    /// The references of every file but the first were made full URLs when it was added.
+    fn file(&self, name: &str) -> Result<&Node, Unresolved> {
+        let url = Url::options().base_url(self.url.as_ref()).parse(name).map_err(|_| Unresolved::NotFetched(None))?;
+        match self.files.get(&url) {
+            Some(read) => read.as_ref().map_err(|reason| Unresolved::Unreadable(reason.clone())),
+            None if matches!(url.scheme(), "http" | "https") => Err(Unresolved::NotFetched(Some(url))),
+            None => Err(Unresolved::Absent),
+        }
+    }
+}
+
+/// Reads JSON or YAML, in UTF-8 or, with a byte order mark, UTF-16.
+pub(super) fn read_tree(bytes: &[u8]) -> Result<Node, DocumentError> {
+    if bytes.len() > MAX_DOCUMENT_BYTES {
+        return Err(DocumentError::TooLarge);
+    }
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    match text.trim_start().chars().next() {
+        Some('<') => Err(DocumentError::WebPage),
+        // YAML in flow style also starts so, and forgives a trailing comma.
+        Some('{' | '[') => Node::from_json(&text).or_else(|error| match error {
+            DocumentError::Syntax(_) => yaml::parse(&text).map_err(|_| error),
+            _ => Err(error),
+        }),
+        _ => yaml::parse(&text),
     }
 }

@@ -1,6 +1,6 @@
 //! Why a document, or one of its operations, cannot be imported.
 
-/// Why some bytes cannot be used as an OpenAPI document.
+/// Why some bytes cannot be used as the description of an API.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum DocumentError {
     #[error("The document is larger than the limit of 64 MiB.")]
@@ -9,13 +9,20 @@ pub enum DocumentError {
     TooManyValues,
     #[error("The document has more than the limit of 50,000 operations.")]
     TooManyOperations,
+    #[error("The document refers to more than the limit of 5,000 other files.")]
+    TooManyFiles,
     #[error("The document is nested deeper than the limit of 128 levels.")]
     TooDeep,
     #[error("The document is neither JSON nor YAML: {0}.")]
     Syntax(String),
-    #[error("This is a web page, not an OpenAPI document. Look on it for a link to a .json or .yaml file.")]
+    #[error("This is a web page, not the description of an API. Look on it for a link to a .json or .yaml file.")]
     WebPage,
-    #[error("This is not an OpenAPI document: it has no `openapi` or `swagger` version.")]
+    #[error("The GraphQL schema cannot be read: {0}.")]
+    Graphql(String),
+    #[error(
+        "This is not an OpenAPI document, since it has no `openapi` or `swagger` version, nor a Google Discovery \
+         document or a GraphQL schema."
+    )]
     NotOpenApi,
 }
 

@@ -1,8 +1,9 @@
 //! What an operation's words say that it does, where that is not what its method says.
 
 use graft_domain::Effect;
+use graft_domain::graphql::names_a_delete;
 
-use super::Operation;
+use super::{MUTATION, Operation, QUERY};
 use crate::search::split_words;
 
 /// The words of an operation, in lower case.
@@ -21,6 +22,8 @@ impl Operation {
     /// The effect that its words give it, if that is graver than its method's.
     pub fn stated_effect(&self) -> Option<Effect> {
         let stated = match Effect::of_method(self.method) {
+            _ if self.method == QUERY => None,
+            _ if self.method == MUTATION => self.path.split('.').any(names_a_delete).then_some(Effect::Destructive),
             Effect::Read => Words::of(self).effect_of_get(),
             Effect::Write => Words::of(self).destroys().then_some(Effect::Destructive),
             Effect::Destructive => None,

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::request::{Body, Parameter, Place, Request, Shape, Style};
 use super::route::Part;
+use super::schema;
 use crate::text::quoted;
 
 const WIDTH: usize = 100;
@@ -264,6 +265,9 @@ fn one_text(parameter: &Parameter, value: &str) -> String {
     match parameter.shape {
         _ if parameter.style == Style::Json => format!("JSON.stringify({value})"),
         Shape::Text => value.into(),
+        Shape::Scalar if schema::types(&parameter.field.schema).contains(&"object") => {
+            format!(r#"typeof ({value}) === "string" ? {value} : JSON.stringify({value})"#)
+        }
         Shape::Scalar => format!("String({value})"),
         Shape::List | Shape::Files => format!("{value}.join({separator})"),
         Shape::OneOrList => format!("[{value}].flat().join({separator})"),
@@ -293,6 +297,7 @@ fn path_segment(parameter: &Parameter, value: &str) -> String {
     let joined = |items: String| format!("{items}.map(String).map(encodeURIComponent).join({separator})");
     let expression = match parameter.shape {
         _ if parameter.style == Style::Json => format!("encodeURIComponent(JSON.stringify({value}))"),
+        _ if parameter.style == Style::Reserved => format!(r#"{value}.split("/").map(encodeURIComponent).join("/")"#),
         Shape::List => joined(value.into()),
         Shape::OneOrList => joined(format!("[{value}].flat()")),
         Shape::Object if exploded_object => format!(

@@ -12,7 +12,11 @@ use crate::text;
 
 const MAX_WIRE_NAME: usize = 52;
 
-/// One method on one path.
+/// The methods that GraphQL's operations are listed under. Both are sent by POST.
+pub const QUERY: &str = "QUERY";
+pub const MUTATION: &str = "MUTATION";
+
+/// One method on one path, or one field of a GraphQL schema.
 pub struct Operation {
     /// Its id where that is unique, else `METHOD /path`.
     pub(super) key: String,
@@ -29,6 +33,7 @@ pub struct Operation {
 pub struct Listing {
     /// What picks it for an import.
     pub operation: String,
+    /// For GraphQL it is `QUERY` or `MUTATION`, and the path is the field's name.
     pub method: &'static str,
     pub path: String,
     /// The document's words.
@@ -46,6 +51,14 @@ impl Operation {
             _ => (format!("{method} {path}"), snake_case(&format!("{method} {}", path.replace('{', " by ")))),
         };
         Self { key, name, method, path: path.clone(), node: node.clone(), path_item: path_item.clone() }
+    }
+
+    /// A Discovery id starts with its service, which the tool's vendor already says.
+    pub(super) fn drop_service_from_name(&mut self) {
+        let rest = self.key.split_once('.').map(|(_, rest)| snake_case(rest));
+        if let Some(rest) = rest.filter(|rest| !rest.is_empty() && self.key != self.route()) {
+            self.name = rest;
+        }
     }
 
     /// The key that selects it for an import: its id, or `METHOD /path`.

@@ -4,7 +4,8 @@ use graft_domain::Setup;
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::{Position, Url};
 
-use super::document::MAX_PATH_BYTES;
+use super::discovery::TEMPLATE;
+use super::document::{Kind, MAX_PATH_BYTES};
 use super::tree::Node;
 use super::{Document, Inexpressible, Operation};
 use crate::text;
@@ -34,11 +35,32 @@ struct Server {
 }
 
 impl Route {
+    /// Where the operation's requests go.
     pub fn find(document: &Document, operation: &Operation, connection: &Setup) -> Result<Self, Inexpressible> {
+        let template = operation.node.get(TEMPLATE).text().filter(|_| matches!(document.kind, Kind::Discovery));
+        Self::of_path(document, operation, template.unwrap_or(&operation.path), connection)
+    }
+
+    /// Where a GraphQL endpoint is. One that is not known is taken to be at the usual path.
+    pub fn of_endpoint(endpoint: Option<&Url>, connection: &Setup) -> Self {
+        let Some(url) = endpoint else { return Self { host: None, parts: split_template("/graphql") } };
+        match url[..Position::AfterPath].strip_prefix(&connection.primary_host).filter(|rest| rest.starts_with('/')) {
+            Some(rest) => Self { host: None, parts: split_template(rest) },
+            None => Self { host: Server::at(url.as_str()).host, parts: split_template(url.path()) },
+        }
+    }
+
+    /// Where this spelling of the operation's path leads.
+    pub fn of_path(
+        document: &Document,
+        operation: &Operation,
+        path: &str,
+        connection: &Setup,
+    ) -> Result<Self, Inexpressible> {
         let primary = Server::at(&connection.primary_host);
         let (host, base) = choose_server(document, operation, connection, &primary)?;
         // Some documents tell operations on one path apart by a fragment.
-        let own = format!("/{}", operation.path.split('#').next().unwrap_or_default().trim_start_matches('/'));
+        let own = format!("/{}", path.split('#').next().unwrap_or_default().trim_start_matches('/'));
         let whole = format!("{base}{own}");
         let is_outside = !primary.holds(&whole) && has_operations_under(document, &primary);
         let host = host.or_else(|| primary.host.clone().filter(|_| is_outside));
@@ -53,6 +75,15 @@ impl Route {
             return Err(Inexpressible("Its path has an empty, `.` or `..` segment.".into()));
         }
         Ok(Self { host, parts: split_template(path) })
+    }
+
+    /// The path as a rule spells it, with each parameter between braces.
+    pub fn template(&self) -> String {
+        let parts = self.parts.iter().map(|part| match part {
+            Part::Fixed(text) => text.replace('*', "%2A"),
+            Part::Parameter(name) => format!("{{{}}}", name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")),
+        });
+        parts.collect()
     }
 
     /// The names between braces.
@@ -93,10 +124,12 @@ fn choose_server(
 }
 
 /// Whether the document itself puts operations at the connection's host and base path. Then that path stands in for
-/// no other, and an operation beside it is reached from the host's root.
+/// no other, and an operation beside it is reached from the host's root. Google's services share hosts, so their paths
+/// always are.
 fn has_operations_under(document: &Document, primary: &Server) -> bool {
     general_servers(&document.root).iter().filter(|server| server.host == primary.host).any(|server| {
-        document.operations.iter().any(|operation| primary.holds(&format!("{}{}", server.base, operation.path)))
+        matches!(document.kind, Kind::Discovery)
+            || document.operations.iter().any(|operation| primary.holds(&format!("{}{}", server.base, operation.path)))
     })
 }
 

@@ -5,18 +5,51 @@
 
 use serde_json::{Map, Value, json};
 
-use super::Document;
+use super::document::Unresolved;
+use super::files::mapped_reference;
 use super::tree::Node;
+use super::{Document, Inexpressible};
 use crate::text;
 
 pub(super) type Schema = Map<String, Value>;
 
 /// The schemas, properties and enum values that one operation may visit.
 const BUDGET: usize = 10_000;
+/// Past this size a schema is spelled out less deeply, since it costs tokens in every turn of the agent.
+const PREFERRED_SCHEMA_BYTES: usize = 12_000;
+const MAX_SCHEMA_BYTES: usize = 48_000;
 const MAX_NESTING: usize = 20;
 const MAX_ENUM: usize = 300;
 const TYPES: [&str; 7] = ["string", "integer", "number", "boolean", "array", "object", "null"];
 const FORMATS: [&str; 8] = ["date-time", "date", "time", "email", "uri", "uuid", "byte", "binary"];
+
+/// What `plan` makes with the deepest converter under which its input's schema is small enough.
+pub(super) fn fitting<'a, T>(
+    document: &'a Document,
+    mut plan: impl FnMut(&mut Converter<'a>) -> Result<T, Inexpressible>,
+    schema_of: impl Fn(&T) -> Value,
+) -> Result<T, Inexpressible> {
+    for (depth, limit) in
+        [6, 3, 2].map(|depth| (depth, PREFERRED_SCHEMA_BYTES)).into_iter().chain([(1, MAX_SCHEMA_BYTES)])
+    {
+        let mut converter = Converter { document, depth, open: Vec::new(), spent: 0, unreadable: None };
+        let planned = plan(&mut converter)?;
+        if !converter.is_exhausted() && schema_of(&planned).to_string().len() <= limit {
+            return converter.unreadable.map_or(Ok(planned), Err);
+        }
+    }
+    Err(Inexpressible("Its input is too large to describe in one schema.".into()))
+}
+
+/// The schema of a tool's whole input.
+pub(super) fn closed_object(properties: Schema, required: &[&str]) -> Value {
+    let mut schema = json!({ "type": "object", "properties": properties });
+    if !required.is_empty() {
+        schema["required"] = required.into();
+    }
+    schema["additionalProperties"] = false.into();
+    schema
+}
 
 /// Converts the schemas of one operation.
 pub(super) struct Converter<'a> {
@@ -26,15 +59,13 @@ pub(super) struct Converter<'a> {
     /// The schemas being converted, outermost first.
     open: Vec<&'a Node>,
     spent: usize,
+    /// A part of the input is in a file that could not be read. The file may be back later, so no looser tool is made.
+    unreadable: Option<Inexpressible>,
 }
 
 impl<'a> Converter<'a> {
-    pub fn new(document: &'a Document, depth: usize) -> Self {
-        Self { document, depth, open: Vec::new(), spent: 0 }
-    }
-
     /// Whether something was left out because the budget ran out.
-    pub fn is_exhausted(&self) -> bool {
+    fn is_exhausted(&self) -> bool {
         self.spent > BUDGET
     }
 
@@ -57,13 +88,9 @@ impl<'a> Converter<'a> {
         }
         self.open.push(node);
         self.add_members(&mut schema, node, depth);
-        let referred = node.get("$ref").text().and_then(|reference| self.document.target(reference));
+        let referred = node.get("$ref").text().and_then(|reference| self.follow(reference, &mut schema));
         for part in referred.into_iter().chain(self.affordable(node.get("allOf").items())) {
             merge(&mut schema, self.at_depth(part, depth));
-        }
-        // What another file describes is unknown, and so must not be forbidden.
-        if referred.is_none() && node.get("$ref").text().is_some() {
-            schema.insert("additionalProperties".into(), true.into());
         }
         self.add_alternatives(&mut schema, node, depth);
         self.add_subtypes(&mut schema, node, depth);
@@ -72,6 +99,20 @@ impl<'a> Converter<'a> {
             allow_null(&mut schema);
         }
         with_items(schema)
+    }
+
+    /// What a reference that leads nowhere describes is unknown, and so must not be forbidden in `schema`.
+    fn follow(&mut self, reference: &str, schema: &mut Schema) -> Option<&'a Node> {
+        let lacking = match self.document.locate(reference) {
+            Ok(target) => return Some(target),
+            Err(lacking) => lacking,
+        };
+        if matches!(lacking, Unresolved::Unreadable(_)) {
+            self.unreadable = Some(Inexpressible(lacking.reason(reference)));
+        }
+        schema.insert("additionalProperties".into(), true.into());
+        schema.entry("description").or_insert_with(|| lacking.reason(reference).into());
+        None
     }
 
     fn affordable<T>(&mut self, list: &'a [T]) -> &'a [T] {
@@ -173,7 +214,11 @@ impl<'a> Converter<'a> {
         }
         let document = self.document;
         let mapped = self.affordable(discriminator.get("mapping").entries()).iter();
-        let subtypes: Vec<_> = mapped.filter_map(|(_, name)| document.target(name.text()?)).collect();
+        let subtype = |name: &'a Node| match mapped_reference(name) {
+            Some(reference) => self.follow(reference, schema),
+            None => Some(document.root.get("components").get("schemas").get(name.text()?)).filter(|it| it.is_map()),
+        };
+        let subtypes: Vec<_> = mapped.map(|(_, name)| name).filter_map(subtype).collect();
         if subtypes.is_empty() {
             schema.insert("additionalProperties".into(), true.into());
             return;
@@ -278,7 +323,7 @@ fn add_bounds(schema: &mut Schema, node: &Node) {
 }
 
 /// Model APIs refuse an array that does not say what it holds.
-fn with_items(mut schema: Schema) -> Schema {
+pub(super) fn with_items(mut schema: Schema) -> Schema {
     if schema.contains_key("type") && types(&schema).contains(&"array") {
         schema.entry("items").or_insert_with(|| json!({}));
     }

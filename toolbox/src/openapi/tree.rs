@@ -53,15 +53,32 @@ impl Node {
         Self::Map(Arc::new(Map { entries: entries.into(), sorted: sorted.into() }))
     }
 
+    pub fn object<'a>(entries: impl IntoIterator<Item = (&'a str, Node)>) -> Self {
+        Self::map(entries.into_iter().map(|(key, value)| (key.into(), value)).collect())
+    }
+
+    pub fn list(items: impl IntoIterator<Item = Node>) -> Self {
+        Self::List(items.into_iter().collect())
+    }
+
     pub fn get(&self, key: &str) -> &Self {
-        let Self::Map(map) = self else { return &Self::Null };
+        self.find(key).unwrap_or(&Self::Null)
+    }
+
+    /// Whether it has the key, even with the value `null`.
+    pub fn has(&self, key: &str) -> bool {
+        self.find(key).is_some()
+    }
+
+    fn find(&self, key: &str) -> Option<&Self> {
+        let Self::Map(map) = self else { return None };
         let entry = if map.sorted.is_empty() {
             map.entries.iter().find(|(name, _)| **name == *key)
         } else {
             let first = map.sorted.partition_point(|&at| *map.entries[at].0 < *key);
             map.sorted.get(first).map(|&at| &map.entries[at]).filter(|(name, _)| **name == *key)
         };
-        entry.map_or(&Self::Null, |(_, node)| node)
+        entry.map(|(_, node)| node)
     }
 
     pub fn entries(&self) -> &[(Arc<str>, Node)] {
@@ -114,6 +131,12 @@ impl Node {
             Self::Text(text) if text.len() <= 200 => Some((**text).into()),
             _ => None,
         }
+    }
+}
+
+impl From<&str> for Node {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::operation::rows_of;
 use crate::error::Error;
-use crate::services::import::DocumentSource;
+use crate::services::documents::DocumentSource;
 use crate::services::publish::approval::standing_build_approval;
 use crate::system::System;
 
@@ -57,7 +57,7 @@ async fn read(system: &System, connection: &Connection, source: &Source) -> Resu
     let setup = connection.setup.clone();
     let now = system.now();
     let draft_all = move |document: &Document| rows_of(document, &setup, now);
-    let drafted = owner.with_document(&connection.setup, DocumentSource::Url(source.url.clone()), draft_all).await;
+    let drafted = owner.with_document(DocumentSource::Url(source.url.clone()), draft_all).await;
     let drafted = drafted.unwrap_or_else(|error| Err(Failure::from(error).message));
 
     let mut tx = system.store.begin(person_id).await?;

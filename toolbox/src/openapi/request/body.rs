@@ -1,12 +1,13 @@
 //! A request's body: JSON, a form, text or a file.
 
+use graft_domain::{KeyPlace, Setup};
 use serde_json::{Value, json};
 
 use super::field::{Field, is_field_name};
 use super::parameter::{MAX_PARAMETERS, Parameter, Place, Shape, Style};
 use crate::openapi::schema::{self, Converter, Schema};
 use crate::openapi::tree::Node;
-use crate::openapi::{Document, Inexpressible, Operation};
+use crate::openapi::{Document, Inexpressible, Operation, examples};
 use crate::text;
 
 const JSON: &str = "application/json";
@@ -55,6 +56,7 @@ struct BodyFormat<'a> {
     media_type: String,
     schema: &'a Node,
     encoding: &'a Node,
+    examples: Vec<Node>,
     /// The request body, or 2.0's body parameter.
     owner: &'a Node,
 }
@@ -66,6 +68,7 @@ pub(super) fn plan<'a>(
     operation: &'a Operation,
     declared: &[&'a Node],
     parameters: &mut Vec<Parameter>,
+    connection: &Setup,
 ) -> Result<Body, Inexpressible> {
     let consumes = media_types(document, operation, "consumes");
     let body_format = preferred_format(document, operation, declared, &consumes)?;
@@ -87,13 +90,13 @@ pub(super) fn plan<'a>(
     let Some(body_format) = body_format else { return Ok(Body::None) };
     let mut schema = converter.convert(body_format.schema);
     if let Some((with_files, its_schema)) = multipart_instead(converter, &body_format, &schema) {
-        return form(&with_files, &its_schema, parameters);
+        return form(&with_files, &its_schema, parameters, connection);
     }
     if matches!(body_format.media_type.as_str(), FORM | MULTIPART) {
-        return form(&body_format, &schema, parameters);
+        return form(&body_format, &schema, parameters, connection);
     }
     schema::describe(&mut schema, body_format.owner);
-    single(body_format, schema)
+    single(body_format, schema, connection)
 }
 
 fn preferred_format<'a>(
@@ -105,13 +108,21 @@ fn preferred_format<'a>(
     if let Some(owner) = declared.iter().find(|node| node.get("in").text() == Some("body")) {
         let media_type = consumes.iter().map(|listed| essence(listed)).min_by_key(|listed| preference(listed));
         let media_type = media_type.unwrap_or_else(|| JSON.into());
-        return Ok(Some(BodyFormat { media_type, schema: owner.get("schema"), encoding: &Node::Null, owner }));
+        let examples = examples::of(document, owner);
+        return Ok(Some(BodyFormat {
+            media_type,
+            schema: owner.get("schema"),
+            encoding: &Node::Null,
+            examples,
+            owner,
+        }));
     }
     let owner = document.resolve(operation.node.get("requestBody"))?;
     let formats = owner.get("content").entries().iter().take(50).map(|(media_type, media)| BodyFormat {
         media_type: essence(media_type),
         schema: media.get("schema"),
         encoding: media.get("encoding"),
+        examples: examples::of(document, media),
         owner,
     });
     Ok(formats.min_by_key(|body_format| preference(&body_format.media_type)))
@@ -139,6 +150,7 @@ fn multipart_instead<'a>(
         media_type: MULTIPART.into(),
         schema: media.get("schema"),
         encoding: media.get("encoding"),
+        examples: preferred.examples.clone(),
         owner: preferred.owner,
     };
     is_better.then_some((format, its_schema))
@@ -171,8 +183,8 @@ fn is_json(media_type: &str) -> bool {
     media_type.ends_with("/json") || media_type.ends_with("+json")
 }
 
-fn single(body_format: BodyFormat<'_>, mut schema: Schema) -> Result<Body, Inexpressible> {
-    let BodyFormat { mut media_type, owner, .. } = body_format;
+fn single(body_format: BodyFormat<'_>, mut schema: Schema, connection: &Setup) -> Result<Body, Inexpressible> {
+    let BodyFormat { mut media_type, owner, examples, .. } = body_format;
     let required = owner.get("required").is_true();
     let field = |schema| Field { name: "body".into(), schema, required };
     let is_file = file_shape(&schema) == Some(Shape::File);
@@ -182,8 +194,12 @@ fn single(body_format: BodyFormat<'_>, mut schema: Schema) -> Result<Body, Inexp
     if is_json(&media_type) {
         return Ok(
             match object_fields(&schema).filter(|fields| fields.iter().all(|field| is_field_name(&field.name))) {
-                Some(fields) if !fields.is_empty() && !is_open(&schema) => Body::Fields { media_type, fields },
-                _ => Body::Json { media_type, field: field(schema) },
+                Some(fields) if !fields.is_empty() && !is_open(&schema) => {
+                    let mut fields = asked_for(fields, &examples, connection);
+                    fields.retain(|field| is_field_name(&field.name));
+                    Body::Fields { media_type, fields }
+                }
+                _ => Body::Json { media_type, field: field(whole_asked_for(schema, &examples, connection)) },
             },
         );
     }
@@ -199,9 +215,15 @@ fn single(body_format: BodyFormat<'_>, mut schema: Schema) -> Result<Body, Inexp
     Ok(Body::File { media_type, field: Field { required: true, ..field(file_schema(&schema, false)) } })
 }
 
-fn form(body_format: &BodyFormat<'_>, schema: &Schema, parameters: &mut Vec<Parameter>) -> Result<Body, Inexpressible> {
+fn form(
+    body_format: &BodyFormat<'_>,
+    schema: &Schema,
+    parameters: &mut Vec<Parameter>,
+    connection: &Setup,
+) -> Result<Body, Inexpressible> {
     let fields = object_fields(schema).filter(|fields| !(fields.is_empty() && is_open(schema)));
     let fields = fields.ok_or_else(|| Inexpressible("Its body is a form whose fields are not named.".into()))?;
+    let fields = asked_for(fields, &body_format.examples, connection);
     if fields.len() > MAX_PARAMETERS {
         return Err(Inexpressible(format!("Its form has more than {MAX_PARAMETERS} fields.")));
     }
@@ -212,6 +234,42 @@ fn form(body_format: &BodyFormat<'_>, schema: &Schema, parameters: &mut Vec<Para
         parameters.push(Parameter::new(&name, Place::Form, schema, required, body_format.encoding.get(&name)));
     }
     Ok(if body_format.media_type == MULTIPART { multipart(parameters) } else { Body::Form })
+}
+
+/// The fields that the agent is asked for: they take the document's examples, and leave out what the connection adds.
+fn asked_for(mut fields: Vec<Field>, examples: &[Node], connection: &Setup) -> Vec<Field> {
+    for example in examples::objects(examples) {
+        for (name, value) in example.entries().iter().take(MAX_PARAMETERS).filter(|(name, _)| name.len() <= 200) {
+            match fields.iter_mut().find(|field| *field.name == **name) {
+                Some(field) if file_shape(&field.schema).is_some() => {}
+                Some(field) => examples::admit(&mut field.schema, value),
+                None => {
+                    fields.push(Field { name: name.to_string(), schema: examples::undeclared(value), required: false })
+                }
+            }
+        }
+        fields
+            .iter_mut()
+            .for_each(|field| field.required &= example.has(&field.name) || file_shape(&field.schema).is_some());
+    }
+    fields.retain(|field| !connection.scheme.sets(KeyPlace::Body, &field.name));
+    fields
+}
+
+/// Works like [`asked_for`], on a body that is one field of the input.
+fn whole_asked_for(mut schema: Schema, examples: &[Node], connection: &Setup) -> Schema {
+    let lists = examples.iter().filter(|example| !example.items().is_empty()).cloned();
+    for example in examples::objects(examples).chain(lists) {
+        examples::admit(&mut schema, &example);
+    }
+    let is_asked = |name: &str| !connection.scheme.sets(KeyPlace::Body, name);
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|name, _| is_asked(name));
+    }
+    if let Some(Value::Array(required)) = schema.get_mut("required") {
+        required.retain(|name| name.as_str().is_some_and(is_asked));
+    }
+    schema
 }
 
 /// In a multipart form a binary field is a file, and a structure goes as JSON.

@@ -14,7 +14,7 @@ pub struct Field {
 }
 
 /// Whether model APIs take this as the name of an argument.
-pub(super) fn is_field_name(name: &str) -> bool {
+pub fn is_field_name(name: &str) -> bool {
     (1..=64).contains(&name.len())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'))
         && !INHERITED.contains(&name)

@@ -7,20 +7,17 @@ mod parameter;
 use std::collections::HashSet;
 
 use graft_domain::Setup;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 pub(super) use self::body::Body;
 use self::body::media_types;
-use self::field::is_field_name;
+pub(super) use self::field::is_field_name;
 pub(super) use self::parameter::{Parameter, Place, Shape, Style};
 use super::route::Route;
-use super::schema::{Converter, Schema};
+use super::schema::{self, Converter, Schema};
 use super::tree::Node;
 use super::{Document, Inexpressible, Operation};
-
-/// Past this size a schema is spelled out less deeply, since it costs tokens in every turn of the agent.
-const PREFERRED_SCHEMA_BYTES: usize = 12_000;
-const MAX_SCHEMA_BYTES: usize = 48_000;
+use crate::text;
 
 pub(super) struct Request {
     pub method: &'static str,
@@ -39,16 +36,8 @@ impl Request {
         }
         // An operation that is described in another file would seem to take no input.
         document.resolve(&operation.node)?;
-        for (depth, limit) in
-            [6, 3, 2].map(|depth| (depth, PREFERRED_SCHEMA_BYTES)).into_iter().chain([(1, MAX_SCHEMA_BYTES)])
-        {
-            let mut converter = Converter::new(document, depth);
-            let request = Self::plan_with(&mut converter, document, operation, connection)?;
-            if !converter.is_exhausted() && request.input_schema().to_string().len() <= limit {
-                return Ok(request);
-            }
-        }
-        Err(Inexpressible("Its input is too large to describe in one schema.".into()))
+        let plan = |converter: &mut _| Self::plan_with(converter, document, operation, connection);
+        schema::fitting(document, plan, Self::input_schema)
     }
 
     fn plan_with<'a>(
@@ -60,7 +49,7 @@ impl Request {
         let route = Route::find(document, operation, connection)?;
         let declared = parameter::declared(document, operation)?;
         let mut parameters = parameter::plan(converter, document, &declared, &route, connection)?;
-        let body = body::plan(converter, document, operation, &declared, &mut parameters)?;
+        let body = body::plan(converter, document, operation, &declared, &mut parameters, connection)?;
         name_fields(&mut parameters, &body);
         let accept = parameter::required_accept(document, &declared)
             .or_else(|| offers_json_among_others(document, operation).then(|| "application/json".to_owned()));
@@ -71,12 +60,7 @@ impl Request {
         let fields = || self.parameters.iter().map(|parameter| &parameter.field).chain(self.body.fields());
         let properties: Schema = fields().map(|field| (field.name.clone(), field.schema.clone().into())).collect();
         let required: Vec<&str> = fields().filter(|field| field.required).map(|field| field.name.as_str()).collect();
-        let mut schema = json!({ "type": "object", "properties": properties });
-        if !required.is_empty() {
-            schema["required"] = required.into();
-        }
-        schema["additionalProperties"] = false.into();
-        schema
+        schema::closed_object(properties, &required)
     }
 }
 
@@ -84,7 +68,14 @@ impl Request {
 fn name_fields(parameters: &mut [Parameter], body: &Body) {
     let mut taken: HashSet<String> = body.fields().iter().map(|field| field.name.clone()).collect();
     for parameter in parameters {
-        let pieces = parameter.name.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        // Filters such as `DateSent<` and `DateSent>` differ only in a sign.
+        let signs = [("<=", "_lte"), (">=", "_gte"), ("!=", "_not")];
+        let ends = [('<', "_lt"), ('>', "_gt"), ('!', "_not")];
+        let mut worded = signs.iter().fold(parameter.name.clone(), |name, (sign, word)| name.replace(sign, word));
+        if let Some((sign, word)) = ends.iter().find(|(sign, _)| worded.ends_with(*sign)) {
+            worded = worded.replace(*sign, word);
+        }
+        let pieces = worded.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let mut plain = pieces.filter(|piece| !piece.is_empty()).collect::<Vec<_>>().join("_");
         plain.truncate(48);
         if !plain.starts_with(|first: char| first.is_ascii_alphabetic() || first == '_') {
@@ -92,9 +83,15 @@ fn name_fields(parameters: &mut [Parameter], body: &Body) {
         }
         let placed = format!("{plain}_in_{}", parameter.place.name());
         let numbered = (2..).map(|number| format!("{placed}{number}"));
-        let mut names = [plain, placed.clone()].into_iter().chain(numbered);
+        let mut names = [plain.clone(), placed.clone()].into_iter().chain(numbered);
         let free = names.find(|name| is_field_name(name) && taken.insert(name.clone()));
         parameter.field.name = free.unwrap_or_default();
+        if parameter.field.name != plain || worded != parameter.name {
+            let own = parameter.field.schema.get("description").and_then(Value::as_str).unwrap_or_default();
+            let words =
+                format!("The {} parameter `{}`. {own}", parameter.place.name(), text::line(&parameter.name, 80));
+            parameter.field.schema.insert("description".into(), words.trim_end().into());
+        }
     }
 }
 

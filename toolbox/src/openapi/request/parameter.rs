@@ -7,7 +7,7 @@ use super::field::Field;
 use crate::openapi::route::Route;
 use crate::openapi::schema::{self, Converter, Schema};
 use crate::openapi::tree::Node;
-use crate::openapi::{Document, Inexpressible, Operation};
+use crate::openapi::{Document, Inexpressible, Operation, examples};
 use crate::text;
 
 pub(super) const MAX_PARAMETERS: usize = 300;
@@ -64,6 +64,8 @@ pub enum Style {
     Delimited(&'static str),
     Label,
     Matrix,
+    /// `{+name}`, whose value keeps its slashes (<https://www.rfc-editor.org/rfc/rfc6570#section-3.2.3>).
+    Reserved,
     /// `filter[owner][name]=x`.
     Deep,
     Json,
@@ -139,12 +141,31 @@ impl Parameter {
         forbid_dots(schema);
     }
 
+    /// A value with slashes could spell the path of another kind of resource, which only the document's pattern prevents.
+    /// That is kept if it is plain enough to mean the same in every dialect.
+    fn keep_slashes(&mut self, node: &Node) {
+        let is_plain = |pattern: &&str| {
+            let rest = ["[^/]+", ".*", ".+"].iter().fold((*pattern).to_owned(), |rest, any| rest.replace(any, ""));
+            let rest = rest.strip_prefix('^').and_then(|rest| rest.strip_suffix('$'));
+            rest.is_some_and(|rest| {
+                !rest.is_empty() && rest.chars().all(|c| c.is_ascii_alphanumeric() || "/_-".contains(c))
+            })
+        };
+        let pattern = node.get("schema").get("pattern").text().filter(|pattern| pattern.len() <= 300).filter(is_plain);
+        self.field.schema.insert("type".into(), "string".into());
+        self.field.schema.insert("pattern".into(), pattern.unwrap_or("^[^/]+(/[^/]+)*$").into());
+        self.shape = Shape::Text;
+        self.style = Style::Reserved;
+    }
+
     fn fall_back_on_its_only_value(&mut self) {
         let schema = &self.field.schema;
         let only = schema.get("enum").and_then(Value::as_array).filter(|values| values.len() == 1);
-        if self.field.required && matches!(self.shape, Shape::Text | Shape::Scalar) {
+        // Without the version that the document describes, a vendor refuses the request or serves another API.
+        let is_version = self.place == Place::Header && self.name.to_ascii_lowercase().ends_with("version");
+        if (self.field.required || is_version) && matches!(self.shape, Shape::Text | Shape::Scalar) {
             self.fallback = only.and_then(|values| values.first()).or(schema.get("default")).cloned();
-            self.field.required = self.fallback.is_none();
+            self.field.required &= self.fallback.is_none();
         }
     }
 }
@@ -178,9 +199,14 @@ pub(super) fn plan<'a>(
     let mut parameters: Vec<Parameter> = Vec::new();
     for name in route.parameters() {
         if parameters.iter().all(|known| known.name != name) {
-            let is_it = |node: &&&Node| node.get("in").text() == Some("path") && node.get("name").text() == Some(name);
-            let mut parameter = read(converter, name, Place::Path, declared.iter().find(is_it).unwrap_or(&&Node::Null));
+            let bare = name.trim_start_matches('+');
+            let is_it = |node: &&&Node| node.get("in").text() == Some("path") && node.get("name").text() == Some(bare);
+            let node = *declared.iter().find(is_it).unwrap_or(&&Node::Null);
+            let mut parameter = read(converter, document, name, Place::Path, node);
             parameter.keep_within_its_segment();
+            if bare != name {
+                parameter.keep_slashes(node);
+            }
             parameters.push(parameter);
         }
     }
@@ -201,18 +227,26 @@ pub(super) fn plan<'a>(
             }
             _ => continue,
         };
-        let mut parameter = read(converter, name, place, node);
+        let mut parameter = read(converter, document, name, place, node);
         parameter.fall_back_on_its_only_value();
         parameters.push(parameter);
     }
     Ok(parameters)
 }
 
-fn read<'a>(converter: &mut Converter<'a>, name: &str, place: Place, node: &'a Node) -> Parameter {
+fn read<'a>(converter: &mut Converter<'a>, document: &Document, name: &str, place: Place, node: &'a Node) -> Parameter {
     let content = node.get("content").entries().first();
     let described = content.map_or(node, |(_, media)| media).get("schema");
     let mut schema = converter.convert(if described.is_null() { node } else { described });
     schema::describe(&mut schema, node);
+    for example in examples::of(document, node) {
+        // Another type would change how a structure is sent, and an example may show the text that is sent.
+        let is_plain = |name: &&str| !matches!(*name, "array" | "object");
+        let are_plain = example.scalar().is_some() && schema::types(&schema).iter().all(is_plain);
+        if are_plain || examples::has_type_of(&schema, &example) {
+            examples::admit(&mut schema, &example);
+        }
+    }
     let required = place == Place::Path || node.get("required").is_true();
     let mut parameter = Parameter::new(name, place, schema, required, node);
     if content.is_some_and(|(media_type, _)| media_type.contains("json")) {
@@ -225,7 +259,8 @@ fn read<'a>(converter: &mut Converter<'a>, name: &str, place: Place, node: &'a N
 fn is_supplied(document: &Document, connection: &Setup, name: &str, place: &str) -> bool {
     let is_key = |key: &str, key_place: &str| key_place == place && key.eq_ignore_ascii_case(name);
     let schemes = [document.root.get("securityDefinitions"), document.root.get("components").get("securitySchemes")];
-    let mut schemes = schemes.into_iter().flat_map(Node::entries).take(50);
+    let mut schemes =
+        schemes.into_iter().flat_map(Node::entries).take(50).filter_map(|(_, scheme)| document.resolve(scheme).ok());
     let added_by_proxy = match place {
         "header" => connection.scheme.sets(KeyPlace::Header, name),
         "query" => connection.scheme.sets(KeyPlace::Query, name),
@@ -234,7 +269,7 @@ fn is_supplied(document: &Document, connection: &Setup, name: &str, place: &str)
     added_by_proxy
         || name == "_method"
         || RESERVED_HEADERS.iter().any(|reserved| is_key(reserved, "header"))
-        || schemes.any(|(_, key)| key.get("name").text().zip(key.get("in").text()).is_some_and(|(a, b)| is_key(a, b)))
+        || schemes.any(|key| key.get("name").text().zip(key.get("in").text()).is_some_and(|(a, b)| is_key(a, b)))
 }
 
 /// Whether the document asks for the credential as a plain parameter, as Slack's does. Other parameters are named
@@ -256,7 +291,9 @@ pub(super) fn required_accept(document: &Document, declared: &[&Node]) -> Option
     };
     let node = declared.iter().find(is_accept)?;
     let schema = Some(document.resolve(node.get("schema")).ok()?).filter(|schema| schema.is_map()).unwrap_or(node);
-    let value = schema.get("default").text().or_else(|| schema.get("enum").items().first()?.text())?;
+    let listed = schema.get("enum").items().first().unwrap_or(&Node::Null);
+    let value = [schema.get("default"), schema.get("const"), listed, node.get("example"), schema.get("example")];
+    let value = value.into_iter().find_map(Node::text)?;
     Some(value.to_owned()).filter(|value| value.len() <= 200 && http::HeaderValue::try_from(value).is_ok())
 }
 
