@@ -1,6 +1,7 @@
 //! Long runs and benchmarks, which CI leaves out.
 
 mod copies;
+mod corpus;
 mod effects;
 mod evaluation;
 #[cfg(target_os = "linux")]

@@ -85,7 +85,7 @@ fn requests_only(document: &Value, sample: &[(String, String)]) -> Value {
     small
 }
 
-async fn start_prism(document: &Value, folder: &std::path::Path) -> (Process, String) {
+pub(super) async fn start_prism(document: &Value, folder: &std::path::Path) -> (Process, String) {
     let file = folder.join("document.json");
     let port = free_port().to_string();
     std::fs::write(&file, document.to_string()).unwrap();
@@ -119,7 +119,7 @@ fn input(document: &Value, operation: &Value, schema: &Value) -> Value {
 }
 
 /// The least value that a schema takes.
-fn made_up(schema: &Value) -> Value {
+pub(super) fn made_up(schema: &Value) -> Value {
     let kind = schema["type"].as_str().or(schema["type"][0].as_str());
     match (kind, schema["format"].as_str()) {
         _ if schema["enum"].is_array() => schema["enum"][0].clone(),
