@@ -137,7 +137,7 @@ async fn an_agents_url_gets_no_post_until_it_has_answered_a_query_by_get() {
 async fn a_faulty_schema_says_where_and_the_command_line_reads_one_saved_on_windows() {
     let scene = Scene::new(Server::builder()).await;
     let search = json!({ "connectionId": scene.connection.id, "document": "type Query {\n  a: Int\n  b(: Int\n}" });
-    let refused = scene.server.post("/imports/search", search).await.problem(400);
+    let refused = scene.server.post("/imports/search", search).await.problem(422);
     assert!(refused.contains("on line 3"), "{refused}");
 
     let file = scene.server.data_dir().with_file_name("shop.graphql");
@@ -166,6 +166,9 @@ async fn an_agent_imports_from_a_real_server_and_queries_and_mutates() {
     scene.connection = scene.server.connection("todo", &url).await;
     scene.server.approve_build(&scene.agent, &scene.connection).await;
 
+    // This server takes queries only by POST, so the owner has to name it first.
+    scene.call("import_openapi", json!({ "url": url })).await.failed("input_invalid");
+    scene.server.post("/imports/search", json!({ "connectionId": scene.connection.id, "url": url })).await.ok();
     let operations = ["allTasks", "List", "createTask", "removeTask"];
     let imported = scene.call("import_openapi", json!({ "url": url, "operations": operations })).await.value();
     assert_eq!(imported["skipped"], json!([]));

@@ -20,7 +20,7 @@ pub(super) async fn introspect(approval: &BuildApproval, url: &Url) -> Result<Op
     let connection = with_rule_if_proven(approval, url).await?;
     let is_graphql = ruled(&connection.setup, url) == Some(RuleEffect::Graphql);
     let Some(read) = checked_read(&connection, post(url, INTROSPECTION_QUERY)).filter(|_| is_graphql) else {
-        return if is_named_graphql(url) { Err(Error::invalid("url", UNPROVEN)) } else { Ok(None) };
+        return if is_likely_endpoint(&connection.setup, url) { Err(Error::invalid("url", UNPROVEN)) } else { Ok(None) };
     };
     let reply = send(approval, read).await?;
     let is_refusal = small_json(&reply).is_some_and(|answer| answer["data"]["__schema"].is_null());
@@ -93,7 +93,7 @@ async fn answers_a_query(approval: &BuildApproval, assumed: &Connection, url: &U
     // Apollo's servers refuse a GET that a browser could send from any page, which this header rules out.
     let headers = headers([("accept", JSON), ("apollo-require-preflight", "true")]);
     let by_get = checked_read(approval.connection(), Request { headers, ..request("GET", &with_query) });
-    let may_post = approval.agent().is_none() && is_named_graphql(url);
+    let may_post = approval.agent().is_none() && is_likely_endpoint(&assumed.setup, url);
     let by_post = checked_read(assumed, post(url, &query)).filter(|_| may_post);
     for read in [by_get, by_post].into_iter().flatten() {
         // After a redirect, the answer would be another URL's.
@@ -126,6 +126,11 @@ fn headers(pairs: [(&str, &str); 2]) -> Vec<(String, String)> {
 
 fn ruled(setup: &Setup, url: &Url) -> Option<RuleEffect> {
     ruled_effect(setup, "POST", &url[..Position::AfterPath])
+}
+
+/// A GraphQL vendor has one URL, so that is often the connection's primary host itself.
+fn is_likely_endpoint(setup: &Setup, url: &Url) -> bool {
+    is_named_graphql(url) || url[..Position::AfterPath].trim_end_matches('/') == setup.primary_host
 }
 
 fn is_named_graphql(url: &Url) -> bool {
