@@ -16,7 +16,7 @@ from googleapiclient.http import HttpMock, MediaIoBaseUpload
 
 SAMPLE = 25
 document, tools = (json.loads(Path(path).read_text()) for path in sys.argv[1:])
-service = build_from_document(document, http=HttpMock())
+service = build_from_document(json.dumps(document), http=HttpMock())
 
 
 def methods(resource, client):

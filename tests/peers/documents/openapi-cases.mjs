@@ -55,8 +55,11 @@ function describe(tool) {
   const [type] = Object.keys(content).sort((a, b) => rank(a) - rank(b));
   const body = tool.method === "GET" ? undefined : (content[type] ?? declared.find((it) => it.in === "body"));
   const own = Object.keys(fields).filter((name) => parameters.every((it) => it.field !== name));
-  const isWhole = own.join() === "body" && !("body" in (merged(body?.schema).properties ?? {}));
-  return { operation, declared, parameters, body, isWhole, isJson: rank(type ?? "json") < 2, fields };
+  const isWhole = own.join() === "body" && (!merged(body?.schema).properties?.body || "body" in (fields.body.properties ?? {}));
+  // A form's fields are named as parameters are.
+  const spread = (/** @type {Json} */ value) =>
+    Object.fromEntries(Object.entries(value).map(([name, inner]) => [name in fields ? name : fieldOf({ name, in: "form" }), inner]));
+  return { operation, declared, parameters, body, isWhole, spread, type, fields };
 }
 
 /** @param {Json | undefined} owner @returns {any[]} */
@@ -67,7 +70,7 @@ function examplesOf(owner) {
 
 /** @param {Json} tool */
 function examples(tool) {
-  const { parameters, body, isWhole, fields } = describe(tool);
+  const { parameters, body, isWhole, spread, fields } = describe(tool);
   const { operation } = tool;
   const found = [];
   for (const { field, ...parameter } of parameters) {
@@ -81,7 +84,7 @@ function examples(tool) {
     const uploads = Object.keys(fields).filter((name) => /"base64"/.test(JSON.stringify(fields[name])) && !isWhole);
     const lacks = [...parameters.map((it) => it.field), ...uploads];
     const rest = Object.fromEntries(Object.entries(value).filter(([name]) => !uploads.includes(name)));
-    found.push(isWhole ? { operation, field: "body", value } : { operation, lacks, value: Array.isArray(value) ? value : rest });
+    found.push(isWhole ? { operation, field: "body", value } : { operation, lacks, value: Array.isArray(value) ? value : spread(rest) });
   }
   return found;
 }
@@ -124,10 +127,12 @@ const TEXTS = {
 function madeUp(node, more = false) {
   const schema = merged(node);
   const type = [schema.type].flat().find((it) => it !== "null") ?? (schema.properties ? "object" : "string");
-  if ("const" in schema) return schema.const;
+  if ("const" in schema && !schema.enum) return schema.const;
   if (schema.enum?.length) return schema.enum.find((it) => it !== "" && it !== null) ?? schema.enum[0];
-  if (type === "file" || schema.format === "binary") return { filename: "a.txt", text: "abc" };
-  if (type === "array") return Array.from({ length: schema.minItems || 1 }, () => madeUp(schema.items));
+  if (type === "file" || schema.format === "binary" || schema.contentMediaType) return { filename: "a.txt", text: "abc" };
+  // Prism reads a single value in a query as no list.
+  const length = Math.max(schema.minItems ?? 0, schema.uniqueItems ? 1 : Math.min(2, schema.maxItems ?? 2));
+  if (type === "array") return Array.from({ length }, () => madeUp(schema.items));
   if (type === "boolean") return true;
   if (type === "integer" || type === "number") return Math.min(Math.max(1, Math.ceil(schema.minimum ?? 1)), schema.maximum ?? Infinity);
   if (type !== "object") return TEXTS[schema.format] ?? "a b1".padEnd(schema.minLength ?? 0, "c").slice(0, schema.maxLength);
@@ -139,13 +144,15 @@ function madeUp(node, more = false) {
 
 /** Every parameter, and the body. @param {Json} tool */
 function input(tool) {
-  const { parameters, body, isWhole, fields } = describe(tool);
-  const values = Object.fromEntries(parameters.map((it) => [it.field, madeUp(it.schema ?? Object.values(it.content ?? {})[0]?.schema ?? it)]));
+  const { parameters, body, isWhole, spread, fields } = describe(tool);
+  // Prism cannot read a list of objects in a query.
+  const readable = parameters.filter((it) => it.required || merged(merged(it.schema).items).type !== "object");
+  const values = Object.fromEntries(readable.map((it) => [it.field, madeUp(it.schema ?? Object.values(it.content ?? {})[0]?.schema ?? it)]));
   for (const [, name] of tool.path.matchAll(/\{(\w+)\}/g)) values[`${name}_in_path` in fields ? `${name}_in_path` : name] ??= "abc";
   if (!body) return values;
   if (isWhole && fields.body.properties?.base64) return { ...values, body: { text: "abc" } };
   const made = body.schema ? madeUp(body.schema, true) : {};
-  return { ...values, ...(isWhole ? { body: made } : made) };
+  return { ...values, ...(isWhole ? { body: made } : spread(made)) };
 }
 
 const schemas = {};
@@ -177,13 +184,20 @@ function forPrism(sample) {
   for (const tool of sample) {
     const { operation, declared } = describe(tool);
     const request = { parameters: declared, requestBody: operation.requestBody, consumes: operation.consumes ?? root.consumes };
-    (paths[`/base${tool.path.split(/[?#]/)[0]}`] ??= {})[tool.method.toLowerCase()] = { ...copy(request), responses: { 204: { description: "Valid" } } };
+    const copied = copy(request);
+    // Prism makes up an empty object for each structure that a form has an encoding for, even if none was sent.
+    const sent = input(tool);
+    for (const { encoding = {} } of Object.values(copied.requestBody?.content ?? {})) {
+      for (const name of Object.keys(encoding).filter((it) => !(it in sent))) delete encoding[name];
+    }
+    (paths[`/base${tool.path.split(/[?#]/)[0]}`] ??= {})[tool.method.toLowerCase()] = { ...copied, responses: { 204: { description: "Valid" } } };
   }
   const version = root.swagger ? { swagger: "2.0", definitions: schemas } : { openapi: root.openapi, components: { schemas } };
   return { ...version, info: { title: "Sample", version: "1" }, paths };
 }
 
 const order = (/** @type {Json} */ tool) => createHash("sha256").update(`1 ${tool.method} ${tool.path}`).digest("hex");
-const sample = tools.filter((it) => !it.isOnOtherHost).sort((a, b) => (order(a) < order(b) ? -1 : 1)).slice(0, SAMPLE);
+// Prism does not read `text/json` as JSON.
+const sample = tools.filter((it) => !it.isOnOtherHost && describe(it).type !== "text/json").sort((a, b) => (order(a) < order(b) ? -1 : 1)).slice(0, SAMPLE);
 const inputs = sample.map((tool) => ({ operation: tool.operation, input: input(tool) }));
 console.log(JSON.stringify({ examples: tools.flatMap(examples), sample: inputs, document: forPrism(sample) }));

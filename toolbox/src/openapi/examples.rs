@@ -21,13 +21,13 @@ pub(super) fn of(document: &Document, owner: &Node) -> Vec<Node> {
     all.filter(|example| !example.is_null()).cloned().collect()
 }
 
-/// The examples of a body that are objects with fields. Some documents write theirs as JSON in a text.
-pub(super) fn objects(examples: &[Node]) -> impl Iterator<Item = Node> {
+/// The examples of a body that are objects or lists, and not empty. Some documents write theirs as JSON in a text.
+pub(super) fn structures(examples: &[Node]) -> impl Iterator<Item = Node> {
     let opened = |example: &Node| {
         let json = example.text().filter(|text| text.len() <= 100_000).and_then(|text| Node::from_json(text).ok());
         json.unwrap_or_else(|| example.clone())
     };
-    examples.iter().map(opened).filter(|example| !example.entries().is_empty())
+    examples.iter().map(opened).filter(|example| !example.entries().is_empty() || !example.items().is_empty())
 }
 
 /// Makes the schema take the example.

@@ -10,7 +10,7 @@ use super::document::{Document, Unresolved, read_tree};
 use super::error::DocumentError;
 use super::tree::{MAX_NODES, Node};
 
-/// The most other files of one document. DigitalOcean's requests are described in about a third of this.
+/// The most other files of one document. DigitalOcean's requests are described in about a fifth of this.
 const MAX_FILES: usize = 5_000;
 
 /// A document whose other files are still being gathered.

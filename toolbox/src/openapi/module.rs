@@ -227,7 +227,8 @@ impl<'a> Writer<'a> {
                 Some(quoted(media_type))
             }
             Body::File { media_type, .. } => Some(format!("input.body.contentType ?? {}", quoted(media_type))),
-            Body::None | Body::Form | Body::Multipart => None,
+            Body::None => self.request.content_type.as_deref().map(quoted),
+            Body::Form | Body::Multipart => None,
         };
         let accept = self.request.accept.as_deref().map(|accept| format!("accept: {}", quoted(accept)));
         let headers: Vec<_> =
@@ -262,12 +263,15 @@ fn repeats(parameter: &Parameter) -> bool {
 /// The arguments after the name that set a parameter as one value.
 fn one_text(parameter: &Parameter, value: &str) -> String {
     let separator = quoted(if let Style::Delimited(separator) = parameter.style { separator } else { "," });
+    let types = schema::types(&parameter.field.schema);
+    let text_or_json = format!(r#"typeof ({value}) === "string" ? {value} : JSON.stringify({value})"#);
     match parameter.shape {
+        _ if parameter.style == Style::Json && parameter.place == Place::Form && types.contains(&"string") => {
+            text_or_json
+        }
         _ if parameter.style == Style::Json => format!("JSON.stringify({value})"),
         Shape::Text => value.into(),
-        Shape::Scalar if schema::types(&parameter.field.schema).contains(&"object") => {
-            format!(r#"typeof ({value}) === "string" ? {value} : JSON.stringify({value})"#)
-        }
+        Shape::Scalar if types.contains(&"object") => text_or_json,
         Shape::Scalar => format!("String({value})"),
         Shape::List | Shape::Files => format!("{value}.join({separator})"),
         Shape::OneOrList => format!("[{value}].flat().join({separator})"),

@@ -415,3 +415,74 @@ fn a_list_of_values_with_an_empty_text_is_put_in_words() {
     let schema = posting(json!({"properties": {"sort": {"type": "string", "enum": ["", "name"]}}}), json!({}));
     assert_eq!(schema["properties"]["sort"], json!({"type": "string", "description": r#"One of ["","name"]."#}));
 }
+
+#[test]
+fn a_schema_takes_the_documents_own_examples_and_no_more() {
+    let size = json!({"oneOf": [{"type": "string"}, {"type": "integer", "maximum": 9}]});
+    let properties =
+        json!({"name": {"type": "string"}, "kind": {"enum": ["a"]}, "size": size, "id": {"readOnly": true}});
+    let media = json!({
+        "schema": {"required": ["name", "kind"], "properties": properties},
+        "examples": {"one": {"value": {"kind": "b", "size": 10, "id": "x"}}, "two": {"value": r#"{"kind": "a", "name": 7}"#}},
+    });
+    let schema = tool("post", "/a", json!({"requestBody": {"content": {"application/json": media}}}), json!({}))
+        .unwrap()
+        .input_schema;
+    let takes = |input: Value| jsonschema::is_valid(&schema, &input);
+    assert!(takes(json!({"kind": "b", "size": 10, "id": "x"})) && takes(json!({"kind": "a", "name": 7})));
+    assert!(
+        ![json!({}), json!({"kind": "c"}), json!({"kind": "a", "size": true}), json!({"kind": "a", "x": 1})]
+            .into_iter()
+            .any(takes)
+    );
+
+    let patch = json!({"schema": {"properties": {"op": {"type": "string"}}}, "example": r#"[{"op": "add"}]"#});
+    let draft =
+        tool("patch", "/a", json!({"requestBody": {"content": {"application/json": patch}}}), json!({})).unwrap();
+    assert!(jsonschema::is_valid(&draft.input_schema, &json!({"body": [{"op": "add"}]})));
+}
+
+#[test]
+fn filters_that_differ_in_a_sign_have_names_and_descriptions_of_their_own() {
+    let parameters =
+        ["Sent", "Sent<", "Sent>="].map(|name| json!({"name": name, "in": "query", "description": "A date."}));
+    let schema = tool("get", "/a", json!({"parameters": parameters}), json!({})).unwrap().input_schema;
+    let expected = json!({
+        "Sent": {"description": "A date."},
+        "Sent_lt": {"description": "The query parameter `Sent<`. A date."},
+        "Sent_gte": {"description": "The query parameter `Sent>=`. A date."},
+    });
+    assert_eq!(schema["properties"], expected);
+}
+
+#[test]
+fn a_version_header_and_a_required_content_type_are_sent() {
+    let header = |name, required, default| json!({"name": name, "in": "header", "required": required, "schema": {"type": "string", "default": default}});
+    let parameters = [header("Acme-Version", false, "2025"), header("Content-Type", true, "application/json")];
+    let module = tool("get", "/a", json!({"parameters": parameters}), json!({})).unwrap().files.remove(0).content;
+    assert!(module.contains(r#"headers.set("Acme-Version", input.Acme_Version ?? "2025");"#), "{module}");
+    assert!(module.contains(r#""content-type": "application/json""#), "{module}");
+}
+
+#[test]
+fn a_key_that_the_connection_puts_in_the_body_is_not_asked_for() {
+    let schema = json!({"required": ["secret", "item"], "properties": {"secret": {}, "item": {}}});
+    let operation = json!({"requestBody": {"content": {"application/json": {"schema": schema}}}});
+    let document = parse(&json!({"openapi": "3.0.3", "paths": {"/a": {"post": operation}}}));
+    let keys = serde_json::from_value(json!([{"in": "body", "name": "secret"}])).unwrap();
+    let keyed = Setup { scheme: Scheme::ApiKeys { keys }, ..connection("https://api.acme.test") };
+    let schema = document.draft(&document.operations()[0], &keyed).unwrap().input_schema;
+    assert_eq!((&schema["properties"], &schema["required"]), (&json!({"item": {}}), &json!(["item"])));
+}
+
+#[test]
+fn a_graphql_schemas_text_never_becomes_code_and_its_depth_is_bounded() {
+    let field = json!({"name": "a`; ctx.fetch", "type": {"kind": "SCALAR", "name": "Int"}});
+    let types = json!([{"kind": "OBJECT", "name": "Query", "fields": [field]}]);
+    let introspection = json!({"data": {"__schema": {"queryType": {"name": "Query"}, "types": types}}});
+    for text in
+        [introspection.to_string(), format!("type Query {{ a: {}", "[".repeat(100_000)), "type A { a: Int }".into()]
+    {
+        assert!(matches!(error_of(&text), DocumentError::Graphql(_)), "{text:.80}");
+    }
+}

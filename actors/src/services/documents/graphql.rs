@@ -15,17 +15,19 @@ use super::fetch::{checked_read, is_success, on_primary_host, request, send};
 use crate::error::Error;
 use crate::services::publish::approval::BuildApproval;
 
-/// The reply to an introspection query, or nothing if the URL is no GraphQL endpoint of the connection.
-pub(super) async fn introspect(approval: &BuildApproval, url: &Url) -> Result<Option<Bytes>, Error> {
+/// The reply to an introspection query. `no_file` says why the URL gave no document as a file, and is the error if it
+/// is no GraphQL endpoint of the connection either.
+pub(super) async fn introspect(approval: &BuildApproval, url: &Url, no_file: Error) -> Result<Bytes, Error> {
     let connection = with_rule_if_proven(approval, url).await?;
     let is_graphql = ruled(&connection.setup, url) == Some(RuleEffect::Graphql);
     let Some(read) = checked_read(&connection, post(url, INTROSPECTION_QUERY)).filter(|_| is_graphql) else {
-        return if is_likely_endpoint(&connection.setup, url) { Err(Error::invalid("url", UNPROVEN)) } else { Ok(None) };
+        let is_likely = is_likely_endpoint(&connection.setup, url);
+        return Err(if is_likely { Error::invalid("url", format!("{no_file} {UNPROVEN}")) } else { no_file });
     };
     let reply = send(approval, read).await?;
     let is_refusal = small_json(&reply).is_some_and(|answer| answer["data"]["__schema"].is_null());
     if is_success(&reply) && !is_refusal {
-        return Ok(Some(reply.body));
+        return Ok(reply.body);
     }
     let said = String::from_utf8_lossy(&reply.body[..reply.body.len().min(300)]);
     let message = format!(
@@ -143,6 +145,6 @@ fn changed() -> Error {
 }
 
 const JSON: &str = "application/json";
-const UNPROVEN: &str = "That URL gave no document, and did not answer as a GraphQL endpoint of this connection. It must \
-    be on one of the connection's hosts, and take its credential. If it takes only POST, the owner must import from it \
-    first, or give the connection a `graphql` rule for it.";
+const UNPROVEN: &str = "Nor did it answer as a GraphQL endpoint, which must be on one of the connection's hosts and take \
+    its credential. An agent can use one that takes only POST once the owner has imported from it, or has given it a \
+    `graphql` rule.";

@@ -74,7 +74,7 @@ impl Loading<'_> {
             (Ok(loader), _) => (loader, None),
             (Err(error), None) => return Err(error),
             (Err(error), Some(url)) => {
-                let schema = graphql::introspect(self.approval, url).await?.ok_or(error)?;
+                let schema = graphql::introspect(self.approval, url, error).await?;
                 (self.start(schema, None).await?, Some(url.clone()))
             }
         };

@@ -192,9 +192,11 @@ fn single(body_format: BodyFormat<'_>, mut schema: Schema, connection: &Setup) -
         media_type = if is_file || media_type.starts_with("image/") { "application/octet-stream" } else { JSON }.into();
     }
     if is_json(&media_type) {
+        // A JSON Patch is often described as one of its steps, and only the example shows the list.
+        let may_be_list = examples::structures(&examples).any(|example| !example.is_map());
         return Ok(
             match object_fields(&schema).filter(|fields| fields.iter().all(|field| is_field_name(&field.name))) {
-                Some(fields) if !fields.is_empty() && !is_open(&schema) => {
+                Some(fields) if !fields.is_empty() && !is_open(&schema) && !may_be_list => {
                     let mut fields = asked_for(fields, &examples, connection);
                     fields.retain(|field| is_field_name(&field.name));
                     Body::Fields { media_type, fields }
@@ -238,7 +240,7 @@ fn form(
 
 /// The fields that the agent is asked for: they take the document's examples, and leave out what the connection adds.
 fn asked_for(mut fields: Vec<Field>, examples: &[Node], connection: &Setup) -> Vec<Field> {
-    for example in examples::objects(examples) {
+    for example in examples::structures(examples).filter(Node::is_map) {
         for (name, value) in example.entries().iter().take(MAX_PARAMETERS).filter(|(name, _)| name.len() <= 200) {
             match fields.iter_mut().find(|field| *field.name == **name) {
                 Some(field) if file_shape(&field.schema).is_some() => {}
@@ -258,8 +260,7 @@ fn asked_for(mut fields: Vec<Field>, examples: &[Node], connection: &Setup) -> V
 
 /// Works like [`asked_for`], on a body that is one field of the input.
 fn whole_asked_for(mut schema: Schema, examples: &[Node], connection: &Setup) -> Schema {
-    let lists = examples.iter().filter(|example| !example.items().is_empty()).cloned();
-    for example in examples::objects(examples).chain(lists) {
+    for example in examples::structures(examples) {
         examples::admit(&mut schema, &example);
     }
     let is_asked = |name: &str| !connection.scheme.sets(KeyPlace::Body, name);

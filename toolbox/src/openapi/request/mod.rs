@@ -27,6 +27,8 @@ pub(super) struct Request {
     pub body: Body,
     /// The `Accept` header that the document requires, or that picks JSON among other formats.
     pub accept: Option<String>,
+    /// The `Content-Type` header that the document requires. A body has its own.
+    pub content_type: Option<String>,
 }
 
 impl Request {
@@ -51,9 +53,10 @@ impl Request {
         let mut parameters = parameter::plan(converter, document, &declared, &route, connection)?;
         let body = body::plan(converter, document, operation, &declared, &mut parameters, connection)?;
         name_fields(&mut parameters, &body);
-        let accept = parameter::required_accept(document, &declared)
+        let accept = parameter::required_header(document, &declared, "accept")
             .or_else(|| offers_json_among_others(document, operation).then(|| "application/json".to_owned()));
-        Ok(Self { method: operation.method, route, parameters, body, accept })
+        let content_type = parameter::required_header(document, &declared, "content-type");
+        Ok(Self { method: operation.method, route, parameters, body, accept, content_type })
     }
 
     pub fn input_schema(&self) -> Value {

@@ -282,14 +282,15 @@ fn is_credential(connection: &Setup, node: &Node) -> bool {
         && ["authentication", "authorization", "your api"].iter().any(|start| words.starts_with(start))
 }
 
-/// The value of an `Accept` header that the operation requires, by which some vendors choose their API's version.
-pub(super) fn required_accept(document: &Document, declared: &[&Node]) -> Option<String> {
-    let is_accept = |node: &&&Node| {
+/// The value that the operation requires of a header that no input sets. Some vendors choose their API's version by
+/// `Accept`, and some demand a `Content-Type` even without a body.
+pub(super) fn required_header(document: &Document, declared: &[&Node], header: &str) -> Option<String> {
+    let is_it = |node: &&&Node| {
         node.get("in").text() == Some("header")
-            && node.get("name").text().is_some_and(|name| name.eq_ignore_ascii_case("accept"))
+            && node.get("name").text().is_some_and(|name| name.eq_ignore_ascii_case(header))
             && node.get("required").is_true()
     };
-    let node = declared.iter().find(is_accept)?;
+    let node = declared.iter().find(is_it)?;
     let schema = Some(document.resolve(node.get("schema")).ok()?).filter(|schema| schema.is_map()).unwrap_or(node);
     let listed = schema.get("enum").items().first().unwrap_or(&Node::Null);
     let value = [schema.get("default"), schema.get("const"), listed, node.get("example"), schema.get("example")];
