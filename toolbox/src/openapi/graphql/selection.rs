@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use graft_domain::graphql::is_delete_verb_first;
 
 use super::types::{Field, Kind, Types};
+use crate::search::split_words;
 
 /// The fields that say which thing a value is, the most telling first.
 const IDENTIFYING: [&str; 9] = ["id", "name", "title", "login", "identifier", "number", "key", "message", "url"];
-/// The fields that are usually wanted next.
-const USEFUL: [&str; 8] = ["state", "status", "description", "body", "text", "email", "createdAt", "updatedAt"];
+/// The words that end the names of the fields that are usually wanted next, as in `state` and `paymentState`.
+const USEFUL: &str = "state status description body text summary priority email name price amount total count date at \
+    owner author creator assignee user customer team project parent repository";
 const MAX_LEAVES: usize = 20;
 const MAX_IDENTIFYING: usize = 4;
 const MAX_RELATED: usize = 6;
@@ -44,11 +46,14 @@ impl<'a> Selection<'a> {
             self.selectable(name).partition(|field| types.is_leaf(field.type_name()));
         let is_wrapper = types.is_connection(name) || (!types.has_field(name, "id") && leaves.len() <= 8);
         leaves.retain(|leaf| !is_noise(&leaf.name) && (is_wrapper || self.is_mutation || !is_secret(&leaf.name)));
-        leaves.sort_by_key(|leaf| rank(leaf));
-        self.paths.extend(leaves.iter().take(MAX_LEAVES).map(|leaf| format!("{prefix}{}", leaf.name)));
+        keep_likeliest(&mut leaves, MAX_LEAVES);
+        self.paths.extend(leaves.iter().map(|leaf| format!("{prefix}{}", leaf.name)));
 
         related.retain(|field| field.name != "edges" || !types.has_field(name, "nodes"));
         related.retain(|field| is_wrapper || (!field.is_list() && !self.identifying(field.type_name()).is_empty()));
+        if !is_wrapper {
+            keep_likeliest(&mut related, MAX_RELATED);
+        }
         // What says whether there is more, or whether it worked, must not be crowded out.
         related.sort_by_key(|field| field.name != "pageInfo" && !field.name.to_ascii_lowercase().ends_with("errors"));
         for field in related.into_iter().take(MAX_RELATED) {
@@ -100,17 +105,30 @@ impl<'a> Selection<'a> {
     }
 }
 
-/// Flags come last, since big types have dozens.
-fn rank(leaf: &Field) -> usize {
-    let listed = IDENTIFYING.iter().chain(&USEFUL).position(|name| *name == leaf.name);
-    listed.unwrap_or(if leaf.type_name() == "Boolean" { usize::MAX } else { usize::MAX - 1 })
+/// Of too many fields, only those that are usually wanted are kept. The others are often costly, or need rights that
+/// the credential lacks, which fails the whole request.
+fn keep_likeliest(fields: &mut Vec<&Field>, most: usize) {
+    if fields.len() > most && fields.iter().any(|field| rank(field).is_some()) {
+        fields.retain(|field| rank(field).is_some());
+    }
+    fields.sort_by_cached_key(|field| rank(field).unwrap_or(usize::MAX));
+    fields.truncate(most);
+}
+
+/// Where a field stands among those that are usually wanted. Flags such as `isDraft` come last.
+fn rank(field: &Field) -> Option<usize> {
+    let words = split_words(&field.name);
+    let is_useful = words.len() <= 3 && words.last().is_some_and(|last| USEFUL.split(' ').any(|word| word == last));
+    let is_flag = words.len() == 2 && words[0] == "is";
+    let identifying = IDENTIFYING.iter().position(|name| *name == field.name);
+    identifying.or(is_useful.then_some(IDENTIFYING.len() + words.len())).or(is_flag.then_some(usize::MAX - 1))
 }
 
 /// It repeats another field or the request, or is meant for the vendor's own pages.
 fn is_noise(name: &str) -> bool {
     name == "clientMutationId"
-        || name.starts_with("viewerCan")
-        || ["HTML", "Html", "esourcePath"].iter().any(|ending| name.ends_with(ending))
+        || name.starts_with("viewer")
+        || ["HTML", "Html", "esourcePath", "bodyText"].iter().any(|ending| name.ends_with(ending))
 }
 
 /// The model that reads a result is not shown such a field unless it asks.
