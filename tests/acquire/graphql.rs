@@ -102,6 +102,25 @@ async fn a_mutation_asks_and_its_fields_cannot_add_another() {
 }
 
 #[tokio::test]
+async fn run_tools_fields_select_at_the_vendor_and_hold_after_a_late_answer() {
+    let scene = Scene::new(Server::builder()).await;
+    let added = json!({ "book": { "similar": { "nodes": [{ "isbn": "1" }, { "isbn": "2" }] } } });
+    serve(&scene, "POST", json!({ "data": { "addBook": added, "books": added["book"]["similar"] } }));
+    import_as_owner(&scene, &["addBook", "books"]).await;
+
+    let fields = ["book.similar(first: 2).nodes.isbn"];
+    let mut call = json!({ "name": "acme__add_book", "input": { "input": { "title": "Emma" } }, "fields": fields });
+    let ask = scene.mcp.call("run_tool", call.clone()).await.awaiting();
+    assert_eq!(scene.mcp.approved(&scene.server, &ask).await.value(), added);
+    assert!(text(&last_sent(&scene)["query"]).contains("{ book { similar(first: 2) { nodes { isbn } } } }"));
+    call["pendingActionId"] = json!(ask.id);
+    assert_eq!(scene.mcp.call("run_tool", call).await.value(), added);
+
+    let second = scene.mcp.call("run_tool", json!({ "name": "acme__books", "fields": ["nodes.1.isbn"] })).await;
+    assert_eq!(second.value(), json!({ "nodes": [{ "isbn": "2" }] }));
+}
+
+#[tokio::test]
 async fn errors_under_status_200_fail_the_call_in_the_vendors_words() {
     let scene = Scene::new(Server::builder()).await;
     serve(&scene, "POST", json!({ "data": { "count": null }, "errors": [{ "message": "Counting is closed" }] }));

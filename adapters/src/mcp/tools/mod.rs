@@ -12,6 +12,7 @@ mod kept;
 mod pending;
 mod run;
 mod script;
+mod selection;
 mod source;
 
 use std::sync::LazyLock;

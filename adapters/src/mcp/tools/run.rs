@@ -34,10 +34,12 @@ impl ToolCall<'_> {
                 return self.results().of_waiting_calls(script, Some(self.caller.wait_deadline())).await;
             }
             self.check_agrees(ask, arguments).await?;
+            let fields = self.left_to_trim(ask, fields).await?;
             return Ok(self.narrowed(self.caller.collect(ask).await?, fields).await);
         }
         let tool = arguments.wire_name()?;
-        let (input, connection) = input_and_account(&self.caller, &tool, arguments).await?;
+        let (mut input, connection) = input_and_account(&self.caller, &tool, arguments).await?;
+        let fields = self.select(&tool, &mut input, fields).await;
         let call = Call { tool, input, connection, dry_run: arguments.flag("dryRun")? };
         Ok(self.narrowed(self.caller.run(call).await?, fields).await)
     }
@@ -45,6 +47,7 @@ impl ToolCall<'_> {
     /// Gives the outcome of a call whose client has come back with its card's reply.
     pub(in crate::mcp) async fn after_card(&self, ask: AskId, name: &str, arguments: &Arguments) -> Outcome {
         let fields = if name == "run_tool" { Fields::read(arguments)? } else { None };
+        let fields = self.left_to_trim(ask, fields).await?;
         Ok(self.narrowed(self.caller.collect(ask).await?, fields).await)
     }
 
@@ -52,7 +55,10 @@ impl ToolCall<'_> {
     async fn check_agrees(&self, ask: AskId, arguments: &Arguments) -> Result<(), Failure> {
         let Some(ask) = self.caller.ask(ask).await? else { return Ok(()) };
         let Some(run) = ask.run() else { return Ok(()) };
-        let (input, connection) = input_and_account(&self.caller, &run.tool, arguments).await?;
+        let (mut input, connection) = input_and_account(&self.caller, &run.tool, arguments).await?;
+        if input != json!({}) && run.input.get("fields").is_some() {
+            self.select(&run.tool, &mut input, Fields::read(arguments)?).await;
+        }
         let agrees = !arguments.flag("dryRun")?
             && arguments.wire_name().ok().is_none_or(|tool| tool_key(&tool) == tool_key(&run.tool))
             && connection.is_none_or(|id| Some(id) == ask.connection_id)
