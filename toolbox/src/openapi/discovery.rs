@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::document::{MAX_OPERATIONS, MAX_PATH_BYTES};
 use super::error::DocumentError;
-use super::tree::Node;
+use super::tree::{MAX_OPERATIONS, MAX_PATH_BYTES, Node};
 
 /// The key under which an operation keeps the template of its requests, such as `/v1/{+name}`. Many methods share one
 /// template, so an operation is listed under its flat path, such as `/v1/spaces/{spacesId}`.

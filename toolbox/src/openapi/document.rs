@@ -8,14 +8,12 @@ use url::Url;
 use super::error::{DocumentError, Inexpressible};
 use super::graphql::{self, Types};
 use super::operation::Operation;
-use super::tree::{MAX_DOCUMENT_BYTES, Node};
+use super::tree::{MAX_DOCUMENT_BYTES, MAX_OPERATIONS, MAX_PATH_BYTES, Node};
 use super::{discovery, yaml};
 use crate::text;
 
-pub(super) const MAX_OPERATIONS: usize = 50_000;
 /// The most references that lead from one to the next.
 const MAX_HOPS: usize = 8;
-pub(super) const MAX_PATH_BYTES: usize = 1_000;
 const METHODS: [(&str, &str); 8] = [
     ("get", "GET"),
     ("head", "HEAD"),

@@ -5,8 +5,8 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use url::{Position, Url};
 
 use super::discovery::TEMPLATE;
-use super::document::{Kind, MAX_PATH_BYTES};
-use super::tree::Node;
+use super::document::Kind;
+use super::tree::{MAX_PATH_BYTES, Node};
 use super::{Document, Inexpressible, Operation};
 use crate::text;
 

@@ -13,6 +13,8 @@ use super::error::DocumentError;
 pub const MAX_DOCUMENT_BYTES: usize = 64 << 20;
 /// The most values in a document, with YAML's aliases counted in full. GitHub's has about a tenth of this.
 pub(super) const MAX_NODES: usize = 3_000_000;
+pub(super) const MAX_OPERATIONS: usize = 50_000;
+pub(super) const MAX_PATH_BYTES: usize = 1_000;
 /// The deepest nesting, which is also serde_json's.
 pub(super) const MAX_DEPTH: usize = 128;
 

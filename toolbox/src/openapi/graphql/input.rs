@@ -4,10 +4,10 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use super::types::{Field, Kind, Types};
+use super::json_schema::field_schema;
+use super::types::{Field, Types};
 use crate::openapi::request::is_field_name;
 use crate::openapi::schema::{self, Schema};
-use crate::openapi::tree::Node;
 use crate::openapi::{Document, Inexpressible};
 use crate::text;
 
@@ -27,27 +27,6 @@ pub(super) struct Variable<'a> {
 /// Whether this is the input of an imported GraphQL tool, whose `fields` says what the vendor is to return.
 pub fn takes_selection(input_schema: &Value) -> bool {
     input_schema["properties"]["fields"]["items"]["pattern"] == PATH_PATTERN
-}
-
-/// The schema's enums and input objects as JSON Schemas, under `types`.
-pub fn input_types(types: &Types) -> Node {
-    let schemas = types.named.iter().filter_map(|(name, found)| {
-        let schema = match found.kind {
-            Kind::Enum => {
-                let values = Node::list(found.members.iter().map(|value| value.as_str().into()));
-                Node::object([("type", "string".into()), ("enum", values)])
-            }
-            Kind::Input => {
-                let properties = found.fields.iter().map(|field| (&*field.name, field_schema(types, field, true)));
-                let required = found.fields.iter().filter(|field| field.is_required());
-                let required = Node::list(required.map(|field| field.name.as_str().into()));
-                Node::object([("properties", Node::object(properties)), ("required", required)])
-            }
-            _ => return None,
-        };
-        Some((name.as_str(), schema))
-    });
-    Node::object([("types", Node::object(schemas))])
 }
 
 /// The operation's own arguments keep their names before those of the groups around it do.
@@ -118,40 +97,4 @@ fn main_thing<'a>(types: &'a Types, result: &'a str) -> (&'static str, &'a str) 
         |owner: &str, name: &str| types.fields(owner).iter().find(|field| field.name == name).map(Field::type_name);
     let nodes = inner(result, "nodes").map(|thing| ("nodes.", thing));
     nodes.or_else(|| Some(("edges.node.", inner(inner(result, "edges")?, "node")?))).unwrap_or(("", result))
-}
-
-/// A `null` clears a value, which only a change needs. Elsewhere it is read as a field that was left out.
-fn field_schema(types: &Types, field: &Field, takes_null: bool) -> Node {
-    let default = match field.plain_default() {
-        Some(Value::String(text)) => text.as_str().into(),
-        Some(Value::Number(number)) => Node::Number(number),
-        Some(Value::Bool(flag)) => Node::Bool(flag),
-        _ => Node::Null,
-    };
-    Node::object([
-        ("description", field.description.as_str().into()),
-        ("default", default),
-        ("nullable", Node::Bool(takes_null && !field.type_text.ends_with('!'))),
-        ("allOf", Node::list([type_schema(types, &field.type_text)])),
-    ])
-}
-
-fn type_schema(types: &Types, written: &str) -> Node {
-    let written = written.trim_end_matches('!');
-    if let Some(item) = written.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-        return Node::object([("type", "array".into()), ("items", type_schema(types, item))]);
-    }
-    let json_type = match written {
-        _ if types.kind(written) != Kind::Scalar => {
-            return Node::object([("$ref", (*format!("#/types/{written}")).into())]);
-        }
-        "Int" => "integer".into(),
-        "Float" => "number".into(),
-        "Boolean" => "boolean".into(),
-        "ID" => Node::list(["string".into(), "integer".into()]),
-        "String" | "URI" | "URL" | "UUID" | "Date" | "DateTime" => "string".into(),
-        // Only the server knows how a scalar of its own is written.
-        _ => return Node::object([("description", (*format!("A {written}.")).into())]),
-    };
-    Node::object([("type", json_type)])
 }

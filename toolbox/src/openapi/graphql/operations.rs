@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use super::types::{Field, Kind, Types};
-use crate::openapi::document::MAX_OPERATIONS;
 use crate::openapi::error::DocumentError;
 use crate::openapi::operation::{MUTATION, Operation, QUERY};
-use crate::openapi::tree::Node;
+use crate::openapi::tree::{MAX_OPERATIONS, Node};
 
 /// How many fields deep an operation can lie.
 const MAX_STEPS: usize = 3;
