@@ -46,12 +46,14 @@ impl<'a> Selection<'a> {
             self.selectable(name).partition(|field| types.is_leaf(field.type_name()));
         let is_wrapper = types.is_connection(name) || (!types.has_field(name, "id") && leaves.len() <= 8);
         leaves.retain(|leaf| !is_noise(&leaf.name) && (is_wrapper || self.is_mutation || !is_secret(&leaf.name)));
+        let is_large = leaves.len() > MAX_LEAVES;
         keep_likeliest(&mut leaves, MAX_LEAVES);
         self.paths.extend(leaves.iter().map(|leaf| format!("{prefix}{}", leaf.name)));
 
         related.retain(|field| field.name != "edges" || !types.has_field(name, "nodes"));
         related.retain(|field| is_wrapper || (!field.is_list() && !self.identifying(field.type_name()).is_empty()));
         if !is_wrapper {
+            related.retain(|field| !is_large || rank(field).is_some());
             keep_likeliest(&mut related, MAX_RELATED);
         }
         // What says whether there is more, or whether it worked, must not be crowded out.
