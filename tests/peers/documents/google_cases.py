@@ -8,10 +8,11 @@ import json
 import random
 import re
 import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from googleapiclient.discovery import build_from_document, fix_method_name, key2param
+from googleapiclient.discovery import Resource, build_from_document, fix_method_name, key2param
 from googleapiclient.http import HttpMock, MediaIoBaseUpload
 
 SAMPLE = 25
@@ -19,14 +20,14 @@ document, tools = (json.loads(Path(path).read_text()) for path in sys.argv[1:])
 service = build_from_document(json.dumps(document), http=HttpMock())
 
 
-def methods(resource, client):
+def methods(resource: dict, client: Resource) -> Iterator[tuple[str, tuple[dict, Callable]]]:
     for name, method in resource.get("methods", {}).items():
         yield method["id"], (method, getattr(client, fix_method_name(name)))
     for name, inner in resource.get("resources", {}).items():
         yield from methods(inner, getattr(client, fix_method_name(name))())
 
 
-def made_up(schema, method_id):
+def made_up(schema: dict, method_id: str) -> object:
     schema = document["schemas"][schema["$ref"]] if "$ref" in schema else schema
     if schema.get("repeated"):
         return [made_up({**schema, "repeated": False}, method_id)] * 2
@@ -42,12 +43,12 @@ def made_up(schema, method_id):
     return {"integer": int(schema.get("minimum", 1)), "number": 1.5, "boolean": True}.get(schema["type"], "a b/é&c")
 
 
-def is_sent(schema, method_id):
+def is_sent(schema: dict, method_id: str) -> bool:
     is_required = method_id in schema.get("annotations", {}).get("required", [])
     return is_required or (schema.get("type") in ("string", "boolean") and not schema.get("readOnly"))
 
 
-def case(tool, method, call):
+def case(tool: dict, method: dict, call: Callable) -> dict:
     fields = tool["inputSchema"]["properties"]
     values = {name: made_up(schema, method["id"]) for name, schema in method.get("parameters", {}).items()}
     arguments = {key2param(name): value for name, value in values.items()}
