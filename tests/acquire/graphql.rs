@@ -121,6 +121,29 @@ async fn run_tools_fields_select_at_the_vendor_and_hold_after_a_late_answer() {
 }
 
 #[tokio::test]
+async fn a_connections_schema_is_searched_and_a_first_use_takes_fields() {
+    let mut scene = Scene::unapproved(Server::builder()).await;
+    serve(&scene, "POST", json!({ "data": { "books": { "nodes": [{ "isbn": "1" }] } } }));
+    scene.vendor.on("GET", "/schema.graphql", |_| SCHEMA);
+    let host = format!("{}/v1", scene.vendor.url);
+    let secrets = json!({ "token": graft_storage::random_token("key_") });
+    let shop = json!({
+        "vendor": "shop", "primaryHost": host, "scheme": "bearer", "secrets": secrets, "apiDocument": "/schema.graphql",
+    });
+    scene.connection = scene.server.connection_with(shop).await;
+    scene.server.approve_build(&scene.agent, &scene.connection).await;
+
+    let hit = eventually("the index", async || {
+        scene.mcp.call("find_tool", json!({ "query": "list books" })).await.value()["tools"].get(0).cloned()
+    })
+    .await;
+    assert_eq!((&hit["tool"], &hit["annotations"]["readOnlyHint"]), (&json!("shop__books"), &json!(true)));
+    let listed = scene.mcp.call("run_tool", json!({ "name": "shop__books", "fields": ["nodes.isbn"] })).await;
+    assert_eq!(listed.value(), json!({ "nodes": [{ "isbn": "1" }] }));
+    assert!(text(&last_sent(&scene)["query"]).ends_with("{ nodes { isbn } } }"));
+}
+
+#[tokio::test]
 async fn errors_under_status_200_fail_the_call_in_the_vendors_words() {
     let scene = Scene::new(Server::builder()).await;
     serve(&scene, "POST", json!({ "data": { "count": null }, "errors": [{ "message": "Counting is closed" }] }));

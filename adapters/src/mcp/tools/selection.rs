@@ -14,7 +14,7 @@ impl ToolCall<'_> {
         let paths = json!(fields.paths());
         let is_selection = input.get("fields").is_none_or(|own| *own == paths)
             && !fields.paths().iter().any(|path| can_only_trim(path))
-            && self.caller.tool_in_scope(tool).await.is_ok_and(|tool| takes_selection(&tool.current.input_schema));
+            && self.caller.tool_or_operation(tool).await.is_ok_and(|tool| takes_selection(&tool.current.input_schema));
         let Some(input) = input.as_object_mut().filter(|_| is_selection) else { return Some(fields) };
         input.insert("fields".to_owned(), paths);
         None
