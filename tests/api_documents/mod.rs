@@ -42,9 +42,10 @@ impl Shop {
         });
     }
 
-    /// How often the document was asked for with a credential.
+    /// How often the document was asked for with a credential. A URL that gives none is also sent a GraphQL query.
     fn readings(&self) -> usize {
-        self.vendor.requests().iter().filter(|it| it.path == DOCUMENT && it.header("authorization").is_some()).count()
+        let is_reading = |it: &&Recorded| it.path == DOCUMENT && it.query.is_empty();
+        self.vendor.requests().iter().filter(is_reading).filter(|it| it.header("authorization").is_some()).count()
     }
 
     async fn status(&self) -> Value {
