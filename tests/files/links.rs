@@ -25,6 +25,22 @@ async fn a_shell_uploads_a_file_once_and_downloads_it() {
 }
 
 #[tokio::test]
+async fn an_agent_moves_sixteen_files_at_a_time_and_a_broken_upload_leaves_nothing() {
+    let fixture = Fixture::start(Server::builder()).await;
+    let new_url = async || text(&fixture.mcp.call("file_url", json!({})).await.value()["url"]);
+    let mut uploads = tokio::task::JoinSet::new();
+    for _ in 0..16 {
+        let slow = in_pieces(&noise(1 << 20), 10_000, std::time::Duration::from_secs(1)).into_data_stream();
+        uploads.spawn(http().put(new_url().await).body(reqwest::Body::wrap_stream(slow)).send());
+    }
+    eventually("the uploads to begin", async || (fixture.on_disk().len() == 16).then_some(())).await;
+    assert_eq!(http().put(new_url().await).body("a").send().await.unwrap().status(), 429);
+    uploads.shutdown().await;
+    eventually("their removal", async || fixture.on_disk().is_empty().then_some(())).await;
+    assert_eq!(http().put(new_url().await).body("a").send().await.unwrap().status(), 201);
+}
+
+#[tokio::test]
 async fn no_file_is_served_as_a_page_or_a_script() {
     let fixture = Fixture::start(Server::builder()).await;
     for kind in ["text/html", "image/svg+xml", "text/javascript", "image/png"] {

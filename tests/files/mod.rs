@@ -55,7 +55,7 @@ impl Fixture {
     }
 
     /// Publishes `acme__tool` with this as the body of its function.
-    async fn publish(&self, body: &str) {
+    pub async fn publish(&self, body: &str) {
         let source = format!("export default async function (input: Input, ctx: Context) {{\n{body}\n}}");
         self.server.tool(&self.connection, "tool", &source, &[&self.agent]).await;
     }
@@ -140,7 +140,7 @@ fn images(response: &Value) -> Vec<(String, Vec<u8>)> {
 }
 
 /// A body of unknown length, with a pause before each piece.
-fn in_pieces(bytes: &[u8], piece: usize, pause: std::time::Duration) -> Body {
+pub fn in_pieces(bytes: &[u8], piece: usize, pause: std::time::Duration) -> Body {
     use futures_util::StreamExt as _;
     let pieces: Vec<_> = bytes.chunks(piece).map(Bytes::copy_from_slice).collect();
     Body::from_stream(futures_util::stream::iter(pieces).then(move |piece| async move {

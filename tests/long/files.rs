@@ -1,9 +1,15 @@
-//! A large file's cost to the server, a disk that it does not fit on, and its link in the real harnesses.
+//! A large file's cost to the server, a slow one, a disk that it does not fit on, and its link in the real
+//! harnesses.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use futures_util::StreamExt as _;
 
 use super::faults::machine::Disk;
 use super::load::peak_mib;
 use crate::files::real::Scene;
-use crate::files::{Fixture, assert_says, noise, picture};
+use crate::files::{Fixture, assert_says, in_pieces, noise, picture};
 use crate::support::*;
 
 #[tokio::test]
@@ -62,4 +68,39 @@ async fn a_harness_takes_a_picture_and_its_shell_can_use_both_kinds_of_link() {
         let link = reply.split_whitespace().find(|word| word.contains("/files/")).unwrap();
         assert_eq!(http().get(link).send().await.unwrap().status(), 200, "{reply}");
     }
+}
+
+#[tokio::test]
+#[ignore = "takes over a minute; needs PostgreSQL"]
+async fn a_slow_copy_outlasts_every_deadline_while_another_node_watches() {
+    let fixture = Fixture::start(Server::builder().postgres().env("GRAFT_RUN_TIMEOUT_SECONDS", 5)).await;
+    let _other = fixture.server.sibling().start().await;
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let slow_host = listener.local_addr().unwrap().to_string();
+    let read_slowly = async |body: Body| {
+        let mut chunks = body.into_data_stream();
+        let mut size = 0;
+        while let Some(chunk) = chunks.next().await {
+            let length = chunk.unwrap().len();
+            size += length;
+            tokio::time::sleep(Duration::from_nanos(250) * length as u32).await;
+        }
+        axum::Json(size)
+    };
+    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(read_slowly)).into_future());
+    let hosts = json!({ "hosts": [format!("http://{slow_host}")], "secrets": { "token": fixture.connection.key } });
+    fixture.server.patch(&format!("/connections/{}", fixture.connection.id), hosts).await.ok();
+    let file = "await (await ctx.fetch('/file')).blob()";
+    fixture.publish(&format!("const file = {file}; return ctx.fetch('/', {{ method: 'PUT', host: '{slow_host}', body: new Blob(Array(48).fill(file)) }});")).await;
+    fixture.serve("application/zip", &noise(1 << 20));
+    let ask = fixture.mcp.call("acme__tool", json!({})).await.awaiting();
+
+    // A call's stored deadline is 90 s after its start with this time limit, and the worker's own is 35 s.
+    fixture.vendor.on("GET", "/file", |_| {
+        ([("content-type", "application/zip")], in_pieces(&noise(1 << 20), 10_900, Duration::from_secs(1)))
+    });
+    fixture.server.answer(&ask.id, true).await;
+    tokio::time::sleep(Duration::from_secs(96)).await;
+    assert_eq!(fixture.mcp.result_of(&ask).await.value(), 48 << 20);
+    assert_eq!(fixture.vendor.requests().iter().filter(|request| request.path == "/file").count(), 2);
 }

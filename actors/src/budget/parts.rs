@@ -29,6 +29,9 @@ pub(super) struct Parts {
     pub(super) request_bodies: FairPool,
     /// A run's requests beside its first, each of which costs a socket and its buffers.
     pub(super) further_requests: FairPool,
+    /// The files that are streaming out and in, each of which costs its buffers for as long as that takes.
+    pub(super) files_out: FairPool,
+    pub(super) files_in: FairPool,
     pub(super) medium_replies: FairPool,
     pub(super) large_replies: FairPool,
     pub(super) results: FairPool,
@@ -48,6 +51,8 @@ impl Budget {
             further_runs: FairPool::new(128, 31),
             request_bodies: FairPool::new(2 * sixteenth, sixteenth),
             further_requests: FairPool::new(256, 64),
+            files_out: FairPool::new(64, 16),
+            files_in: FairPool::new(64, 16),
             medium_replies: FairPool::new(sixteenth, (sixteenth / 4).max(MEDIUM_REPLY_BYTES)),
             large_replies: FairPool::new(4 * sixteenth, 2 * sixteenth),
             results: FairPool::new(2 * sixteenth, sixteenth),
@@ -67,6 +72,12 @@ impl Budget {
 
     pub(crate) fn try_stream(&self, agent: AgentId) -> Option<Reservation> {
         self.0.streams.try_take(Some(agent), 1)
+    }
+
+    /// Takes a place for a file that the agent uploads, or else downloads.
+    pub(crate) fn try_file_link(&self, agent: AgentId, is_upload: bool) -> Option<Reservation> {
+        let pool = if is_upload { &self.0.files_in } else { &self.0.files_out };
+        pool.try_take(Some(agent), 1)
     }
 
     /// Takes room for a stored result on its way to the agent.

@@ -77,6 +77,16 @@ impl RunBudget {
         earned
     }
 
+    /// Waits until one more body with files may stream to a vendor.
+    pub(crate) async fn file_out(&self) -> Reservation {
+        self.queue(self.budget.0.files_out.take(self.agent, 1)).await
+    }
+
+    /// Waits until one more file may be written.
+    pub(crate) async fn file_in(&self) -> Reservation {
+        self.queue(self.budget.0.files_in.take(self.agent, 1)).await
+    }
+
     /// Hands over the room that the run's result takes.
     pub(crate) fn take_result_room(&self) -> Option<Reservation> {
         lock(&self.result).take()

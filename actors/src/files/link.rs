@@ -9,6 +9,7 @@ use graft_domain::{AgentId, Failure, FileFacts, FileId, Reason, Timestamp};
 use graft_storage::{FileError, FileOwner, FileWriter, StoredFile};
 
 use crate::agent::in_flight::token_ended;
+use crate::budget::Reservation;
 use crate::handles::agent::AgentHandle;
 use crate::handles::door::AgentDoor;
 use crate::system::System;
@@ -24,7 +25,8 @@ pub struct FileLink {
 
 /// What a valid link allows.
 pub enum OpenedLink {
-    Download(StoredFile),
+    /// The reservation is to be held until the download has ended.
+    Download(StoredFile, Reservation),
     Upload(Upload),
 }
 
@@ -33,6 +35,7 @@ pub struct Upload {
     system: System,
     owner: FileOwner,
     id: FileId,
+    _place: Reservation,
 }
 
 impl AgentHandle {
@@ -71,9 +74,12 @@ impl AgentDoor {
             return Err(refuse("has expired"));
         }
         let owner = FileOwner { person, agent };
+        let place = system.budget.try_file_link(agent, purpose == UPLOAD).ok_or_else(|| {
+            Failure::new(Reason::RateLimited, "Too many files are on their way. Let one finish, and try again.")
+        })?;
         Ok(match purpose {
-            UPLOAD => OpenedLink::Upload(Upload { system: system.clone(), owner, id }),
-            _ => OpenedLink::Download(system.files.find(owner, id).await?.ok_or(FileError::NotFound(id))?),
+            UPLOAD => OpenedLink::Upload(Upload { system: system.clone(), owner, id, _place: place }),
+            _ => OpenedLink::Download(system.files.find(owner, id).await?.ok_or(FileError::NotFound(id))?, place),
         })
     }
 }

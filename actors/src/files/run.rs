@@ -132,6 +132,7 @@ impl RunFiles {
         size: Option<u64>,
         was_masked: bool,
     ) -> Result<NewFile, Failure> {
+        let _place = self.budget.file_in().await;
         let mut writer = self.system.files.create(self.owner, FileId::generate()).await?;
         writer.check_room(size.unwrap_or_default())?;
         while let Some(chunk) = content.next_chunk().await? {

@@ -108,6 +108,8 @@ impl<'a> RunOutlet<'a> {
             None if files.is_empty() => Ok(()),
             None => Err(no_files()),
         };
+        let is_streamed = request.files.is_streamed() && !self.permit.is_dry_run();
+        let _place = if is_streamed { Some(Box::pin(self.budget.file_out()).await) } else { None };
         let checked = added.and_then(|()| self.reach.check(request));
         let place = lock(&self.log).begin(checked.as_ref().map_or(as_written, CheckedRequest::line))?;
         let sent = async {

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::any;
 use axum::{Json, Router};
 use futures_util::TryStreamExt as _;
-use graft_actors::{AgentDoor, OpenedLink, Upload};
+use graft_actors::{AgentDoor, OpenedLink, Reservation, Upload};
 use graft_domain::{Failure, Reason};
 use graft_storage::StoredFile;
 use http::header::{self, HeaderName};
@@ -40,11 +40,11 @@ async fn serve(
         allowed_hosts.check(request.headers()).map_err(|cause| Failure::new(Reason::HostNotAllowed, cause))?;
         let wrong_method = |message| Err(Failure::new(Reason::MethodNotAllowed, message));
         match (door.open_file_link(&place.link).await?, request.method().clone()) {
-            (OpenedLink::Download(file), Method::GET | Method::HEAD) => Ok(download(&file)),
+            (OpenedLink::Download(file, room), Method::GET | Method::HEAD) => Ok(download(&file, room)),
             (OpenedLink::Upload(upload), Method::PUT) => {
                 receive(upload, &place.name.unwrap_or_default(), request).await
             }
-            (OpenedLink::Download(_), _) => wrong_method("This url is for GET."),
+            (OpenedLink::Download(..), _) => wrong_method("This url is for GET."),
             (OpenedLink::Upload(_), _) => wrong_method("This url is for PUT, as in `curl -T FILE URL`."),
         }
     };
@@ -57,7 +57,7 @@ async fn serve(
 
 /// A file shares the console's origin, so it is never given a type that a browser would run, show as a page or take
 /// for a script or a style.
-fn download(file: &StoredFile) -> Response {
+fn download(file: &StoredFile, room: Reservation) -> Response {
     let facts = file.facts();
     let is_inert = facts.is_picture || matches!(facts.content_type.as_str(), "application/pdf" | "application/zip");
     let content_type = if is_inert { facts.content_type.as_str() } else { "application/octet-stream" };
@@ -70,7 +70,10 @@ fn download(file: &StoredFile) -> Response {
         (header::CONTENT_LENGTH, facts.size.to_string()),
         (header::CONTENT_DISPOSITION, disposition),
     ];
-    (headers, Body::from_stream(file.read(0..facts.size))).into_response()
+    let chunks = file.read(0..facts.size).inspect_ok(move |_| {
+        let _held = &room;
+    });
+    (headers, Body::from_stream(chunks)).into_response()
 }
 
 async fn receive(upload: Upload, name: &str, request: Request) -> Result<Response, Failure> {
@@ -103,6 +106,7 @@ fn refusal(Failure { reason, message, .. }: Failure) -> Response {
         Reason::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Reason::AlreadyRan => StatusCode::CONFLICT,
         Reason::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+        Reason::RateLimited => StatusCode::TOO_MANY_REQUESTS,
         _ => StatusCode::INTERNAL_SERVER_ERROR,
     };
     (status, Json(json!({"status": "failed", "reason": reason, "message": message}))).into_response()

@@ -55,7 +55,7 @@ impl FileBody {
         Ok(chunks.concat().into())
     }
 
-    pub(crate) fn is_streamed(&self) -> bool {
+    pub fn is_streamed(&self) -> bool {
         !self.parts.is_empty()
     }
 
