@@ -24,6 +24,7 @@ async fn a_card_shows_each_file_and_only_its_owner_gets_the_bytes() {
         card.html.contains(&format!("<img src=\"{}\"", path(&shown)))
             && card.html.matches("<img src=\"/pending").count() == 1
     );
+    assert!(!card.words().contains("This only reads"));
     assert_eq!(owner.get(&path(&shown)).await.header("content-type"), "image/png");
     assert_eq!(owner.get(&path(&named)).await.header("content-type"), "application/octet-stream");
     assert_eq!(owner.get(&path(&unrelated)).await.status, 404);

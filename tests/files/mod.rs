@@ -120,7 +120,7 @@ pub fn noise(length: usize) -> Vec<u8> {
     bytes
 }
 
-/// A real PNG of about 100 kB.
+/// A real PNG of about 50 kB.
 pub fn picture() -> Vec<u8> {
     std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/run-card.png")).unwrap()
 }

@@ -67,6 +67,12 @@ impl Cap {
     }
 }
 
+/// Whether an image block reaches the client's model as a picture. At its default settings OpenClaw writes every block
+/// into one JSON text, where a picture's base64 would fill the cap and show nothing.
+pub(super) fn takes_image_blocks(client_name: &str) -> bool {
+    !client_name.to_ascii_lowercase().contains("openclaw")
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

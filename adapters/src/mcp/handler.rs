@@ -17,7 +17,7 @@ use tracing::Instrument as _;
 
 use super::arguments::Arguments;
 use super::call_stream::{CallStream, Route};
-use super::cap::Cap;
+use super::cap::{Cap, takes_image_blocks};
 use super::card_replies::{declined, withdraw};
 use super::cards::{Card, ShownCard};
 use super::client::{Client, Context, FIRST_STATELESS};
@@ -104,6 +104,9 @@ impl ServerHandler for Handler {
             return Ok(input_required(client, &card, &call).map_err(internal)?.into());
         }
         let result = results.make(outcome, stream.account()).await;
+        if !takes_image_blocks(stream.client_name()) {
+            return Ok(result.into());
+        }
         Ok(Box::pin(pictures::attach(&client.handle, result)).await.into())
     }
 

@@ -182,9 +182,9 @@ impl CheckedWrite {
         }
     }
 
-    /// The rule by which the owner could make this request a read. A destructive one has none.
+    /// The rule by which the owner could make this request a read. A destructive one, or an upload, has none.
     pub fn read_rule(&self) -> Option<EffectRule> {
-        let request = &self.0;
+        let request = Some(&self.0).filter(|request| request.files.facts().is_empty())?;
         let mut setup = request.reach.setup.clone();
         let rule = effect::read_rule(&setup, &request.subject()).filter(|_| request.effect == Effect::Write)?;
         effect::put_rule(&mut setup, rule.clone()).ok()?;
