@@ -22,6 +22,9 @@ const OPEN: &[&str] = &[
     "/login",
     "/join",
     "/assets/{hash}/{name}",
+    "/files/{link}",
+    "/files/{link}/",
+    "/files/{link}/{name}",
     "/api/health",
     "/api/openapi.json",
     "/api/v1/{*unknown}",
@@ -120,7 +123,10 @@ impl OwnedRecords {
         let tool = text(&published["id"]);
         let digest = published["digest"].take();
         let mcp = agent.connect().await;
-        let run = mcp.call(&graft_domain::wire_name(MARK, MARK), json!({ "item": MARK })).await.awaiting().id;
+        let upload = mcp.call("file_url", json!({})).await.value();
+        http().put(text(&upload["url"])).body(MARK).send().await.unwrap().error_for_status().unwrap();
+        let input = json!({ "item": MARK, "file": upload["fileId"] });
+        let run = mcp.call(&graft_domain::wire_name(MARK, MARK), input).await.awaiting().id;
         let proposal = json!({ "vendor": format!("{MARK}2"), "primaryHost": vendor.url, "scheme": "bearer" });
         let connect = mcp.call("request_connection", proposal).await.awaiting().id;
         owner.approve_build(&agent, &connection).await;
@@ -167,6 +173,7 @@ impl OwnedRecords {
             ("channels webhooks", webhook),
             ("tokens", token),
             ("grants", grant),
+            ("files", text(&upload["fileId"])),
         ];
         Self { owner, ids, agent, fields }
     }
