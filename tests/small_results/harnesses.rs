@@ -11,7 +11,9 @@ async fn nothing_is_cut(harness: &str, driver: impl Fn(&Agent) -> Driver) {
     for unit in ["x", "\"\\\n", "語한", "ｶ𠀀😀"] {
         shop.vendor.reply("GET", "/orders", 200, json!(unit.repeat(60_000)));
         let cut = mcp.call("run_tool", json!({ "name": "acme__list" })).await.value();
-        driver = driver.call("read_result", json!({ "resultId": cut["resultId"] })).new_turn();
+        driver = driver.call("read_result", json!({ "resultId": cut["resultId"] }));
+        // Hermes and OpenClaw also bound all the results of one turn together.
+        driver = if harness == "other" { driver } else { driver.new_turn() };
     }
     shop.vendor.reply("GET", "/orders", 200, issues());
     let chat = driver.call("run_tool", json!({ "name": "acme__list" })).run().await;
@@ -25,7 +27,7 @@ async fn nothing_is_cut(harness: &str, driver: impl Fn(&Agent) -> Driver) {
             page.replace(['x', '語', '한', '\\', 'ｶ', '𠀀', '😀'], "")
         );
     }
-    assert!(pages[0].len() > 12_000);
+    assert!(pages[0].len() > 9_000);
 }
 
 #[tokio::test]
@@ -33,6 +35,12 @@ async fn nothing_is_cut(harness: &str, driver: impl Fn(&Agent) -> Driver) {
 async fn hermes_cuts_no_result() {
     let config = json!({ "model": { "context_length": 64_000 } }).to_string();
     nothing_is_cut("hermes", |agent| Driver::hermes(agent, "once").arguments(&["--config", &config])).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Codex"]
+async fn codex_cuts_no_result() {
+    nothing_is_cut("other", Driver::codex).await;
 }
 
 #[tokio::test]

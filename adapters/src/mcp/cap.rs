@@ -6,7 +6,18 @@ use graft_domain::{Agent, Harness};
 pub(super) struct Cap {
     /// The text of a result, with its note, may cost this much.
     pub(super) chars: usize,
-    harness: Harness,
+    measure: Measure,
+}
+
+/// How a client measures a result's text.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Measure {
+    Characters,
+    Bytes,
+    /// It is put into a JSON string first.
+    Escaped,
+    /// The characters of Chinese, Japanese and Korean are also weighed by the tokens that they take.
+    EscapedAndWeighed,
 }
 
 impl Cap {
@@ -18,11 +29,17 @@ impl Cap {
             Harness::Other if is_named("hermes") => Harness::Hermes,
             harness => harness,
         };
-        Self::new(harness, agent.result_cap.unwrap_or(harness.default_result_cap()))
+        let (measure, chars) = match harness {
+            Harness::Hermes => (Measure::Escaped, harness.default_result_cap()),
+            Harness::OpenClaw => (Measure::EscapedAndWeighed, harness.default_result_cap()),
+            Harness::Other if is_named("codex") => (Measure::Bytes, CODEX_BYTES),
+            Harness::Other => (Measure::Characters, harness.default_result_cap()),
+        };
+        Self::new(measure, agent.result_cap.unwrap_or(chars))
     }
 
-    pub(super) const fn new(harness: Harness, chars: usize) -> Self {
-        Self { chars, harness }
+    pub(super) const fn new(measure: Measure, chars: usize) -> Self {
+        Self { chars, measure }
     }
 
     /// What a text takes of the cap. The count stops soon after it has passed the cap.
@@ -49,14 +66,13 @@ impl Cap {
         &text[..text.find(overflows).unwrap_or(text.len())]
     }
 
-    /// Hermes and OpenClaw put a result into a JSON string before they measure it. OpenClaw also weighs the characters
-    /// of Chinese, Japanese and Korean by the tokens that they take.
     fn weight(self, c: char) -> usize {
-        match (self.harness, c) {
-            (Harness::Other, _) => 1,
+        match (self.measure, c) {
+            (Measure::Characters, _) => 1,
+            (Measure::Bytes, _) => c.len_utf8(),
             (_, '"' | '\\' | '\n' | '\r' | '\t') => 2,
             (_, ..' ') => 6,
-            (Harness::Hermes, _) => 1,
+            (Measure::Escaped, _) => 1,
             (_, '\u{b7}' | '\u{3000}'..='\u{319f}' | '\u{4e00}'..='\u{9fa5}') => 4,
             (_, '\u{ac00}'..='\u{d7af}' | '\u{ff01}'..='\u{ff60}') => 4,
             (_, '\u{2c7}'..='\u{323}' | '\u{1100}'..='\u{11ff}' | '\u{2e80}'..='\u{fdff}') => 12,
@@ -73,6 +89,9 @@ pub(super) fn takes_image_blocks(client_name: &str) -> bool {
     !client_name.to_ascii_lowercase().contains("openclaw")
 }
 
+/// With a model that it does not know, Codex cuts a result at 12,000 bytes.
+const CODEX_BYTES: usize = 11_000;
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -86,8 +105,8 @@ mod tests {
 
         #[test]
         fn a_head_fits_its_room_as_a_json_string(text in "[a\"\\\\\n\u{1}\u{8}é語😀𠀀]{0,60}", room in 0..200usize) {
-            for harness in [Harness::Hermes, Harness::OpenClaw, Harness::Other] {
-                let cap = Cap::new(harness, 1000);
+            for measure in [Measure::Characters, Measure::Bytes, Measure::Escaped, Measure::EscapedAndWeighed] {
+                let cap = Cap::new(measure, 1000);
                 let quoted = json!(cap.head(&text, room)).to_string();
                 prop_assert!(cap.cost(&quoted) <= room + cap.cost("\"\""));
             }

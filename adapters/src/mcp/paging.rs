@@ -114,19 +114,19 @@ const BRACKETS: usize = 4;
 
 #[cfg(test)]
 mod tests {
-    use graft_domain::Harness;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
     use serde_json::Value;
 
     use super::*;
+    use crate::mcp::cap::Measure;
 
     proptest! {
         #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..Default::default() })]
 
         #[test]
         fn the_pages_fit_and_add_up_to_the_list(items in prop::collection::vec("[a\"\\\\\n語,:\\]]{0,40}", 0..200)) {
-            let cap = Cap::new(Harness::OpenClaw, 4000);
+            let cap = Cap::new(Measure::EscapedAndWeighed, 4000);
             let whole = json!({"total": items.len(), "data": {"items": items}}).to_string();
             let mut read = Vec::new();
             while read.len() < items.len() {

@@ -1,13 +1,13 @@
 //! The one place that turns an outcome into a tool's result.
 
 use graft_actors::{AgentHandle, Ran, ResultRoom, Stop};
-use graft_domain::{ConnectionId, Failure, Harness, ResultId};
+use graft_domain::{ConnectionId, Failure, ResultId};
 use graft_proxy::off_runtime;
 use graft_toolbox::shape;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value, json};
 
-use super::cap::Cap;
+use super::cap::{Cap, Measure};
 
 /// What a tool answers: compact JSON, and perhaps a note for the agent.
 pub(super) struct Output {
@@ -208,7 +208,7 @@ fn failed(failure: Failure) -> Value {
 
 /// The longest start of `text` that takes at most `room` characters inside a JSON string.
 pub(super) fn head(text: &str, room: usize) -> &str {
-    Cap::new(Harness::Other, room).head(text, room)
+    Cap::new(Measure::Characters, room).head(text, room)
 }
 
 /// This many characters are left free for the JSON fields around a long text.
