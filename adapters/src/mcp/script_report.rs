@@ -89,17 +89,20 @@ impl Results<'_> {
     /// Adds to a script's failure which of its calls ran and which wait.
     async fn failed_script(self, id: ScriptId, mut failure: Failure, calls: Vec<CallLine>) -> Result<Failure, Stop> {
         let count = |state| calls.iter().filter(|line| line.state == state).count();
+        if !failure.message.ends_with('.') {
+            failure.message.push('.');
+        }
         if calls.is_empty() {
             failure.message.push_str(" It had made no call.");
             return Ok(failure);
         }
         let done = count(LineState::Done);
-        failure.message += &format!(" Of its calls {done} had run, and are not undone: do not repeat a write.");
+        failure.message += &format!(" Calls that had succeeded: {done}. Nothing is undone, so do not repeat a write.");
         if count(LineState::Waiting) > 0
             && let Some(Stop::Awaiting { url, .. }) = self.caller.follow_script(id, None).await?.stop
         {
             failure.message += &format!(
-                " {} wait for your owner's yes at {url} and are sent on it. Give them that link, or take the calls \
+                " Calls that wait: {}. Your owner's yes at {url} sends them. Give them that link, or take the calls \
                  back with cancel_pending. An identical call in a mended script waits only once.",
                 count(LineState::Waiting)
             );
