@@ -73,6 +73,28 @@ async fn a_url_and_one_consent_connect_and_a_reconnect_needs_no_secret() {
 }
 
 #[tokio::test]
+async fn a_token_does_not_follow_an_edit_to_another_server() {
+    let desk = Desk::open().await;
+    let other = StandIn::start().await;
+    for upstream in [&desk.upstream, &other] {
+        protect(upstream, json!({}), json!({}));
+    }
+    let id = desk.server.connection_with(json!({ "vendor": "up", "mcpUrl": desk.upstream.url() })).await.id;
+    let session = Session::of(&desk.server).await;
+    session.sign_in_at_vendor(&desk.server, &id).await;
+    let edit = async |fields: Value| desk.server.patch(&format!("/connections/{id}"), fields).await;
+    assert_eq!(edit(json!({ "displayName": "New", "trustHints": true })).await.ok()["health"], "working");
+    assert!(edit(json!({ "primaryHost": other.url() })).await.json.to_string().contains("follows its `mcpUrl`"));
+
+    let moved = edit(json!({ "mcpUrl": other.url() })).await.ok();
+    assert_eq!(moved["health"], "needs_reconnect");
+    assert_eq!(moved["schemeConfig"]["tokenParams"]["resource"], other.url());
+    assert!(other.vendor.requests().iter().all(|request| request.header("authorization").is_none()));
+    session.sign_in_at_vendor(&desk.server, &id).await;
+    desk.refresh(&id).await;
+}
+
+#[tokio::test]
 async fn the_owners_own_client_serves_where_none_can_be_registered() {
     let desk = Desk::open().await;
     protect(&desk.upstream, json!({}), json!({ "registration_endpoint": null }));

@@ -15,7 +15,7 @@ use crate::services::host_trust::check_owners_proposal;
 use crate::services::starter_tools;
 use crate::system::System;
 use crate::upstream::refresh::refresh_briefly;
-use crate::upstream::sign_in::check_and_discover;
+use crate::upstream::sign_in::{check_and_discover, check_edit_and_discover};
 
 #[derive(Clone)]
 pub enum ConnectionChange {
@@ -125,7 +125,7 @@ impl OwnerHandle {
             }
             setup
         } else {
-            check_and_discover(&self.system, owner, &proposal, &typed, Some(old)).await?
+            check_edit_and_discover(&self.system, &connection, &proposal, &typed).await?
         };
         if setup.mcp_url.is_some() != old.mcp_url.is_some() {
             return Err(Error::invalid("mcpUrl", "A connection cannot gain or lose its `mcpUrl`. Add a new one."));

@@ -71,6 +71,7 @@ fn merged_grant(
     let new = &grant.credential;
     // A client's secret is optional, so nothing else would tell that it is about to be lost.
     if grant.setup.scheme.token_endpoint().is_some()
+        && grant.setup.scheme.registration_url().is_none()
         && new.secret("clientId") == stored.secret("clientId")
         && new.secret("clientSecret").is_none()
         && stored.secret("clientSecret").is_some()

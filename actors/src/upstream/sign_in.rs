@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use graft_domain::{PersonId, Scheme, Secrets, Setup};
+use graft_domain::{Connection, PersonId, Scheme, Secrets, Setup};
 use graft_proxy::Proposal;
 use secrecy::ExposeSecret;
+use serde_json::Map;
 
 use crate::error::Error;
 use crate::services::host_trust::check_owners_proposal;
@@ -46,6 +47,32 @@ pub(crate) async fn check_and_discover(
         }
         other => other,
     })
+}
+
+/// Works like [`check_and_discover`] for an edit. A token is for one server, so a new URL is asked for its own sign-in.
+pub(crate) async fn check_edit_and_discover(
+    system: &System,
+    connection: &Connection,
+    proposal: &Proposal,
+    typed: &Secrets,
+) -> Result<Setup, Error> {
+    let old = &connection.setup;
+    let setup = check_and_discover(system, connection.person_id, proposal, typed, Some(old)).await?;
+    let names_old_server = match (&old.scheme, &setup.scheme) {
+        (Scheme::AuthorizationCode(old), Scheme::AuthorizationCode(new)) => {
+            old.authorize_params.get("resource").is_some_and(|it| new.authorize_params.get("resource") == Some(it))
+        }
+        _ => false,
+    };
+    if setup.mcp_url == old.mcp_url || !names_old_server {
+        return Ok(setup);
+    }
+    let mut client = typed.clone();
+    if let Some(own) = connection.oauth_client_id.as_deref().filter(|_| old.scheme.registration_url().is_none()) {
+        client.entry("clientId".to_owned()).or_insert_with(|| own.into());
+    }
+    let anew = Proposal { scheme: Scheme::McpOauth.name().to_owned(), scheme_config: Map::new(), ..proposal.clone() };
+    check_and_discover(system, connection.person_id, &anew, &client, Some(old)).await
 }
 
 const DISCOVERY_TIMEOUT: Duration = Duration::from_secs(25);

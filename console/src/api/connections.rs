@@ -104,6 +104,10 @@ pub(super) fn edited_proposal(setup: &Setup, fields: Map<String, Value>) -> Resu
     if let Some(unknown) = fields.keys().find(|name| !proposal.contains_key(*name) && *name != "schemeConfig") {
         return Err(Problem::invalid(format!("A connection has no field `{unknown}`.")));
     }
+    let names = |field: &str| fields.get(field).is_some_and(Value::is_string);
+    if setup.mcp_url.is_some() && names("primaryHost") && !names("mcpUrl") {
+        return Err(Problem::invalid("An MCP server's host follows its `mcpUrl`, so give that.".to_owned()));
+    }
     proposal.extend(fields.into_iter().filter(|(_, value)| !value.is_null()));
     Ok(Proposal::from_json(&proposal.into())?)
 }
