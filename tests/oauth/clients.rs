@@ -54,7 +54,7 @@ async fn assert_whole_life(shop: &Shop, browser: &Browser, mut command: Command,
     server.answer(&ask, true).await;
     assert_eq!((next().await["methods"].take(), shop.vendor.writes().len()), (json!(["POST"]), writes + 1), "{name}");
     call("acme__list acme__list acme__list").await;
-    assert_eq!(next().await["methods"], json!(["GET", "GET", "GET"]), "{name}");
+    assert_eq!(next().await, json!({ "methods": ["GET", "GET", "GET"] }), "{name}");
     let after = grants(server, &agent).await.remove(0);
     assert!(after["id"] == before["id"] && after["refreshedAt"] != before["refreshedAt"], "{name} did not refresh");
 

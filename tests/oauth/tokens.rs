@@ -94,6 +94,10 @@ async fn assert_expiry(first: &Server, brief: &Server) {
     let renewed = Tokens::of(one, &agent);
     assert_eq!(renewed.refresh, Tokens::of(other, &agent).refresh);
     assert_ne!(renewed.refresh, expired.refresh);
+    // Calls whose refusals come later send the new token, or still the old one.
+    for sent in [&renewed, &renewed, &expired] {
+        assert_eq!(Tokens::of(here.refresh(sent).await, &agent).refresh, renewed.refresh);
+    }
     tokio::time::sleep(Duration::from_millis(3100)).await;
     assert_eq!(refusal(here.refresh(&expired).await, 400), "invalid_grant");
     assert_eq!(refusal(there.refresh(&renewed).await, 400), "invalid_grant");

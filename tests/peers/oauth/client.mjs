@@ -68,7 +68,12 @@ const connecting = name === "mcp-remote" ? connectThroughBridge() : connectDirec
 /** @param {string} tool @returns {Promise<string>} */
 async function call(tool) {
   const [vendor, name] = tool.split("__");
-  const { content } = await (await connecting).callTool({ name: "run_tool", arguments: { vendor, name } });
+  const send = async () => (await connecting).callTool({ name: "run_tool", arguments: { vendor, name } });
+  const { content } = await send().catch((/** @type {Error} */ error) => {
+    // The first SDK gives up on a call whose 401 arrives just after another call's refresh.
+    if (error.message.includes("401 after successful authentication")) return send();
+    throw error;
+  });
   return JSON.parse(content[0].text).method;
 }
 

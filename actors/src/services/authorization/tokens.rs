@@ -92,14 +92,15 @@ impl AgentDoor {
         // The next token is derived from this one, so a repeat gets the same token and the grant never has two.
         let next = format!("{family}_{}", self.system.store.vault().sign("refresh token", token));
         let now = self.system.now();
-        let repeatable_until = if newest.refresh == Digest::of_token(token) {
-            (newest.access_expires_at <= now).then(|| now + REPEAT_WINDOW)
-        } else if newest.refresh == Digest::of_token(&next) && newest.repeatable_until.is_some_and(|end| now < end) {
-            newest.repeatable_until
-        } else {
-            return Err(refuse_reuse(tx, &grant, now).await);
+        let is_newest = |token: &str| newest.refresh == Digest::of_token(token);
+        let (refresh, repeatable_until) = match newest.repeatable_until.filter(|end| now < *end) {
+            Some(end) if is_newest(&next) => (next, Some(end)),
+            // A call whose refusal came late sends the new token. To replace that would make the other calls a reuse.
+            Some(end) if is_newest(token) => (token.to_owned(), Some(end)),
+            None if is_newest(token) => (next, (newest.access_expires_at <= now).then(|| now + REPEAT_WINDOW)),
+            _ => return Err(refuse_reuse(tx, &grant, now).await),
         };
-        issue(tx, grant, next, repeatable_until, lifetime, now).await
+        issue(tx, grant, refresh, repeatable_until, lifetime, now).await
     }
 
     /// Reads the grant again under its owner's lock, so that two nodes cannot both use one code or token.
