@@ -158,6 +158,27 @@ async fn an_existing_tool_is_named_first_and_never_replaced() {
 }
 
 #[tokio::test]
+async fn an_error_or_a_refusal_under_status_200_is_reported_and_costs_no_attempt() {
+    let error = json!({ "type": "error", "error": { "message": "No credit left", "code": 402 } });
+    let refusal = json!({ "choices": [{ "message": { "content": null, "refusal": "I will not" } }] });
+    let filtered = json!({ "choices": [{ "message": { "content": "" }, "finish_reason": "content_filter" }] });
+    let declined = json!({ "content": [{ "type": "text", "text": "I will not" }], "stop_reason": "refusal" });
+    for (provider, bodies) in [
+        (Provider::OpenAi, vec![(&error, "No credit left"), (&refusal, "I will not"), (&filtered, "content filter")]),
+        (Provider::Anthropic, vec![(&error, "No credit left"), (&declined, "I will not")]),
+    ] {
+        let (scene, model) = Scene::with_model(provider).await;
+        for (body, words) in bodies {
+            model.answer(Answer::Body(body.clone()));
+            let job = scene.acquire("List the tasks").await;
+            let end = scene.end_of(&job).await.failed("acquire_failed");
+            assert!(text(&end["report"]).contains(words), "{end}");
+            assert_eq!(scene.server.get(&format!("/jobs/{job}")).await.ok()["attempts"], 0);
+        }
+    }
+}
+
+#[tokio::test]
 async fn without_a_model_the_agent_gets_the_guide() {
     let scene = Scene::new(Server::builder()).await;
     let answer = scene.call("acquire", json!({ "goal": "Create a task" })).await.value();

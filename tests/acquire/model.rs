@@ -21,6 +21,8 @@ pub(super) enum Answer {
     Text(String),
     CutOff(String),
     Status(u16),
+    /// This whole body, with status 200.
+    Body(Value),
 }
 
 /// A request waits until the script has an answer for it.
@@ -120,6 +122,7 @@ impl Provider {
         let (text, whole) = match answer {
             Answer::Text(text) => (text, true),
             Answer::CutOff(text) => (text, false),
+            Answer::Body(body) => return Json(body).into_response(),
             Answer::Status(status) => {
                 let error = json!({ "type": "error", "error": { "type": "api_error", "message": "Not now." } });
                 return (StatusCode::from_u16(status).unwrap(), [("retry-after", "1")], Json(error)).into_response();

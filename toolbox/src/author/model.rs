@@ -110,7 +110,7 @@ impl Model {
 
     async fn reply_within(&self, tokens: u32, system: &str, steps: &[Step]) -> Result<Step, ModelError> {
         let request = ChatRequest::new(steps.iter().filter_map(message).collect()).with_system(system);
-        let mut options = ChatOptions::default().with_max_tokens(tokens);
+        let mut options = ChatOptions::default().with_max_tokens(tokens).with_capture_raw_body(true);
         if self.config.provider == Provider::OpenAi {
             // Without an effort, the client takes one from a name such as `qwen3-max`, and cuts the name. It does not
             // send an effort of this kind.
@@ -122,7 +122,10 @@ impl Model {
             tries += 1;
             let asked = self.client.exec_chat(self.target(), request.clone(), Some(&options));
             let setback = match tokio::time::timeout(self.timeout, asked).await {
-                Ok(Ok(response)) => return Ok(self.step(&response, estimate_tokens(system, steps))),
+                Ok(Ok(response)) => match response.captured_raw_body.as_ref().and_then(|body| self.setback_in(body)) {
+                    Some(setback) => setback,
+                    None => return Ok(self.step(&response, estimate_tokens(system, steps))),
+                },
                 Ok(Err(error)) => self.setback(&error),
                 Err(_) => {
                     timeouts += 1;
@@ -166,6 +169,11 @@ impl Model {
     }
 
     fn setback(&self, error: &genai::Error) -> Setback {
+        if let genai::Error::ChatResponseGeneration { response_body, .. } = error
+            && let Some(setback) = self.setback_in(response_body)
+        {
+            return setback;
+        }
         let passing = |what: &str| Setback { what: what.into(), may_pass: true, retry_after: None };
         match error {
             genai::Error::WebModelCall {
@@ -193,6 +201,25 @@ impl Model {
                 passing("sent something that is not a chat reply (check GRAFT_MODEL_PROVIDER and GRAFT_MODEL_BASE_URL)")
             }
         }
+    }
+
+    /// The error or refusal in a reply with status 200, which the client library would give as a reply with no module.
+    fn setback_in(&self, body: &serde_json::Value) -> Option<Setback> {
+        let choice = &body["choices"][0];
+        let words = |value: &serde_json::Value| {
+            value.as_str().filter(|text| !text.trim().is_empty()).map(|text| line(&self.without_key(text), 400))
+        };
+        for error in [&body["error"], &choice["error"]] {
+            if let Some(said) = words(&error["message"]).or_else(|| words(error)) {
+                let may_pass = matches!(error["code"].as_u64(), Some(408 | 429 | 500..=599));
+                return Some(Setback { what: format!("reported an error: {said}"), may_pass, retry_after: None });
+            }
+        }
+        let is_filtered = choice["finish_reason"] == "content_filter" || body["stop_reason"] == "refusal";
+        let filtered =
+            || words(&body["content"][0]["text"]).unwrap_or_else(|| "its content filter ended the reply".into());
+        let said = words(&choice["message"]["refusal"]).or_else(|| is_filtered.then(filtered))?;
+        Some(Setback { what: format!("refused: {said}"), may_pass: false, retry_after: None })
     }
 
     fn without_key(&self, text: &str) -> String {
