@@ -169,7 +169,7 @@ pub(super) fn setup_facts(setup: &Setup) -> Vec<(&'static str, String)> {
             Some(url) => ("MCP server", url.clone()),
             None => ("Address", setup.primary_host.clone()),
         },
-        ("Its read-only marks", if setup.trust_hints { "trusted" } else { "" }.to_owned()),
+        ("Its read-only marks", cell(&json!(setup.trust_hints.then_some("trusted")))),
         ("Scheme", setup.scheme.name().to_owned()),
         ("Parameters", cell(&json!(setup.scheme)["schemeConfig"])),
         ("Hosts", hosts(|role| role != HostRole::SignIn)),

@@ -47,6 +47,7 @@ async fn settings_that_cannot_work_are_refused_with_their_cause() {
         (json!({ "mcpUrl": format!("{}/mcp", desk.server.url) }), "Graft itself"),
         (json!({ "mcpUrl": format!("{url}/none") }), "no MCP server"),
         (json!({ "mcpUrl": url, "effects": rule }), "takes no `effects`"),
+        (json!({ "mcpUrl": url, "apiDocument": "/openapi.json" }), "takes no `apiDocument`"),
         (json!({ "primaryHost": url, "scheme": "mcp_oauth" }), "needs `mcpUrl`"),
         (json!({ "primaryHost": url, "scheme": "none", "trustHints": true }), "only for a connection with"),
     ] {
@@ -132,6 +133,7 @@ async fn the_command_line_connects_lists_and_trusts() {
         String::from_utf8(output.stdout).unwrap()
     };
     assert!(graft(&format!("create up {} --mcp", desk.upstream.url())).await.contains(&desk.upstream.url()));
+    assert!(!graft("show up").await.contains("read-only marks"));
     graft("test up").await;
     assert!(graft("tools up").await.contains("--trust lets it run unasked"));
     graft("tools up --trust").await;

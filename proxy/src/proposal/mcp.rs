@@ -25,6 +25,12 @@ impl Proposal {
                 "An MCP server takes no `effects`. Its marks count under `trustHints`.",
             ));
         }
+        if self.api_document.is_some() {
+            return Err(Invalid::input(
+                "apiDocument",
+                "An MCP server takes no `apiDocument`, since it lists its own tools.",
+            ));
+        }
         let address = &url[..Position::AfterPath];
         let mut whole = Self { recipe: None, ..self.clone() };
         if whole.scheme.trim().is_empty() {
