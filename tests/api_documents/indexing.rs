@@ -82,6 +82,37 @@ async fn the_card_shows_the_document_that_an_agent_proposes() {
     let ask = shop.mcp.call("request_connection", proposal).await.awaiting();
     let card = Session::of(&shop.server).await.get(&format!("/pending/{}", ask.id)).await;
     assert!(card.html.contains(r#"name="apiDocument" value="/openapi.json""#), "{}", card.html);
+
+    // A connection that exists keeps its own settings, and the agent is told so.
+    shop.server.connection("plain", &shop.vendor.url).await;
+    let again = json!({ "vendor": "plain", "primaryHost": shop.vendor.url, "scheme": "bearer", "apiDocument": DOCUMENT });
+    assert!(shop.mcp.call("request_connection", again).await.note.unwrap().contains("has no apiDocument"));
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn the_page_follows_a_slow_reading() {
+    let shop = Shop::open().await;
+    let release = tokio_util::sync::CancellationToken::new();
+    let released = release.clone();
+    shop.vendor.on_async("GET", DOCUMENT, move |_| {
+        let released = released.clone().cancelled_owned();
+        async {
+            released.await;
+            Json(json!({ "openapi": "3.0.3", "paths": paths() }))
+        }
+    });
+    let browser = Browser::start().await;
+    browser.sign_in(&shop.server).await;
+    browser.goto(&format!("{}/connections/{}", shop.server.url, shop.connection.id)).await;
+    browser.see("Being read").await;
+    release.cancel();
+    browser.see("3 operations").await;
+    shop.vendor.reply("GET", DOCUMENT, 200, json!({ "hello": "world" }));
+    browser.press("Read it again").await;
+    browser.see("could not be read again").await;
+    browser.click("text=1 other operation").await;
+    browser.look("connection-document").await;
 }
 
 #[tokio::test]

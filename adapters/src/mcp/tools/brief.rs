@@ -1,5 +1,7 @@
 //! Shorter forms of a tool's input schema, for an answer that has little room.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Map, Value, json};
 
 /// The schema itself if it fits in `room` bytes, or else its fullest shorter form that does. Every form names the
@@ -73,7 +75,10 @@ fn kind(schema: &Value) -> String {
     match &schema["type"] {
         Value::String(name) if name == "array" => format!("[{}]", kind(&schema["items"])),
         Value::Array(names) => names.iter().filter(|name| *name != "null").map(word).collect::<Vec<_>>().join("|"),
-        Value::Null => "any".to_owned(),
+        Value::Null => match schema["anyOf"].as_array().or(schema["oneOf"].as_array()) {
+            Some(choices) => Vec::from_iter(choices.iter().map(kind).collect::<BTreeSet<_>>()).join("|"),
+            None => "any".to_owned(),
+        },
         name => word(name),
     }
 }

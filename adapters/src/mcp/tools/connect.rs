@@ -12,6 +12,7 @@ use crate::mcp::results::Output;
 impl ToolCall<'_> {
     pub(super) async fn request_connection(&self, arguments: &Arguments) -> Outcome {
         let proposal = Proposal::from_json(&Value::Object(arguments.0.clone())).map_err(Failure::from)?;
+        let names_document = proposal.api_document.as_ref().is_some_and(|typed| typed != "none");
         let connection = self.caller.request_connection(proposal.with_matching_recipe()).await?;
         if connection.setup.mcp_url.is_some() {
             return Ok(connected_server(&connection, &self.caller.server_tools(&connection).await?));
@@ -20,7 +21,9 @@ impl ToolCall<'_> {
         if !tools.is_empty() {
             self.stream.tools_changed();
         }
-        Ok(connected(&connection, &tools))
+        let output = connected(&connection, &tools);
+        let lacks_document = names_document && output.note.is_none() && api_document(&connection.setup).is_none();
+        Ok(if lacks_document { output.with_note(NO_DOCUMENT) } else { output })
     }
 
     pub(super) async fn request_credential(&self, arguments: &Arguments) -> Outcome {
@@ -94,3 +97,4 @@ fn described(tool: &Tool) -> Value {
 }
 
 const MOST_NAMED: usize = 100;
+const NO_DOCUMENT: &str = "This connection has no apiDocument. Its owner can add one; import_openapi works without.";
