@@ -272,6 +272,9 @@ async fn document(client: &Client, connection: &str, refresh: bool) -> Result {
     for skipped in status["firstSkipped"].as_array().into_iter().flatten() {
         remark(&format!("{}: {}", cell(&skipped["operation"]), cell(&skipped["reason"])));
     }
+    if status["warning"].is_string() {
+        remark(&cell(&status["warning"]));
+    }
     if status["isReading"] == true {
         remark("It is still being read.");
     }

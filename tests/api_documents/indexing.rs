@@ -44,6 +44,17 @@ async fn a_document_that_cannot_be_read_is_named_and_tried_again_with_a_new_cred
 }
 
 #[tokio::test]
+async fn a_missing_file_is_named_and_the_rest_is_indexed() {
+    let shop = Shop::open().await;
+    shop.vendor.reply("GET", "/gadgets.json", 404, json!({}));
+    let mut paths = paths();
+    paths["/gadgets"] = json!({ "$ref": "gadgets.json" });
+    shop.serve(paths);
+    let status = shop.status().await;
+    assert!(text(&status["warning"]).contains("gadgets.json") && status["operations"] == 3, "{status}");
+}
+
+#[tokio::test]
 async fn an_edit_changes_the_document_and_another_host_gets_no_credential() {
     let shop = Shop::open().await;
     let docs = Vendor::start().await;
@@ -85,7 +96,8 @@ async fn the_card_shows_the_document_that_an_agent_proposes() {
 
     // A connection that exists keeps its own settings, and the agent is told so.
     shop.server.connection("plain", &shop.vendor.url).await;
-    let again = json!({ "vendor": "plain", "primaryHost": shop.vendor.url, "scheme": "bearer", "apiDocument": DOCUMENT });
+    let again =
+        json!({ "vendor": "plain", "primaryHost": shop.vendor.url, "scheme": "bearer", "apiDocument": DOCUMENT });
     assert!(shop.mcp.call("request_connection", again).await.note.unwrap().contains("has no apiDocument"));
 }
 

@@ -27,6 +27,8 @@ struct ApiDocument {
     skipped: usize,
     /// The first 20 of those.
     first_skipped: Vec<Skipped>,
+    /// Names a file that the document refers to, and that could not be read.
+    warning: Option<String>,
     /// Why the last reading failed. What an earlier one found stays.
     error: Option<String>,
     /// A reading is under way.
@@ -43,6 +45,7 @@ impl From<DocumentStatus> for ApiDocument {
             operations: contents.operations,
             skipped: contents.skipped,
             first_skipped: contents.first_skipped.into_iter().map(skipped).collect(),
+            warning: contents.warning,
             ..unread
         }
     }

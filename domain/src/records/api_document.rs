@@ -31,4 +31,6 @@ pub struct DocumentContents {
     pub skipped: usize,
     /// The first of those, each with the reason.
     pub first_skipped: Vec<(String, String)>,
+    /// Names a file that the document refers to, and that could not be read.
+    pub warning: Option<String>,
 }

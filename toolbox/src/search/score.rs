@@ -3,7 +3,7 @@
 use super::goal::{Goal, Role};
 use super::index::Index;
 use super::item::{Item, Term, term};
-use super::verbs::Action;
+use super::verbs::{Action, SEARCH};
 use super::weights;
 
 /// A goal with the stems that stand for each of its words.
@@ -34,6 +34,9 @@ impl<'a> Scorer<'a> {
                 Some(word) == self.verb,
                 if verb.is_plain { weights::SAME_PLAIN_VERB } else { weights::SAME_VERB },
             );
+            // A search can list things too, above all when the goal says which.
+            let is_filtered = goal.is_personal || goal.words.iter().any(|word| word.role == Role::Qualifier);
+            score += when(verb.is(SEARCH) && goal.reads() && is_filtered, weights::SEARCH_FILTERS);
             // An operation that is named for something else, such as "Archive a card", is seldom what is wanted.
             score -= when(!verb.is_plain && self.likeness(word, |_| true) == 0.0, weights::OTHER_VERB);
         }
@@ -53,42 +56,61 @@ impl<'a> Scorer<'a> {
 
     /// What it adds that the item is about the goal's things, and about nothing else.
     pub fn fine(&self, item: &Item, index: &Index) -> f32 {
-        let any = |term: &Term| self.likeness(*term, |_| true);
-        let unasked = |terms: &[Term]| terms.iter().map(|term| 1.0 - any(term)).sum::<f32>();
-        let share = |terms: &[Term]| if terms.is_empty() { 0.5 } else { 1.0 - unasked(terms) / terms.len() as f32 };
-        let head = |terms: &[Term]| {
-            let Some(&last) = terms.last() else { return 0.0 };
-            // "Comment on an issue" is served by "Create a comment", and "merge a request" by the path `/merge`.
-            let as_verb = when(item.action != Action::Read, self.likeness(last, |role| role == Role::Verb));
-            self.likeness(last, |role| matches!(role, Role::Head | Role::Implied)).max(as_verb)
-        };
-        let object = item.object();
         // A tool that was not imported has only a name where an operation has a path.
         let (path, resource) =
             if item.path.is_empty() { (&*item.name_words, &*item.name_words) } else { (&*item.path, item.resource()) };
-        // In "add text to a page" the page is where it happens, and is not what is made or removed.
-        let as_place = resource.last().map_or(0.0, |last| self.likeness(*last, |role| role == Role::Context));
-        let is_misplaced =
-            matches!(item.action, Action::Create | Action::Delete) && head(resource) + head(object) == 0.0;
-        // In "change an issue's priority" the issue is what is updated.
-        let is_holder = item.action == Action::Update && self.goal.verb.fit(Action::Update) == 1.0;
-        let unusual = path.iter().map(|term| (1.0 - any(term)) * (1.0 - index.usualness(*term))).sum::<f32>();
-        // A verb that became a noun, as "protect" does in "Create a protection", asks for one of those to be made.
-        let as_noun = |terms: &[Term]| terms.last().map_or(0.0, |last| self.likeness(*last, |role| role == Role::Verb));
-        let makes = item.action == Action::Create && self.goal.verb.fit(Action::Create) > 0.2;
-        when(makes, weights::MAKES_VERB * as_noun(object).max(as_noun(resource)))
-            - weights::UNUSUAL_IN_PATH * unusual.min(4.0)
-            + when(is_holder, weights::UPDATES_HOLDER * as_place)
-            - when(is_misplaced, weights::MAKES_PLACE * as_place)
-            + weights::OBJECT_IS_HEAD * head(object)
-            + weights::RESOURCE_IS_HEAD * head(resource)
-            + weights::OBJECT_ASKED * share(object)
-            + weights::TITLE_ASKED * share(&item.title)
-            + weights::NAME_ASKED * share(&item.name_words)
-            + weights::RESOURCE_ASKED * share(resource)
-            + weights::PATH_ASKED * share(path)
-            - weights::UNASKED_IN_PATH * unasked(path).min(4.0)
-            - weights::UNASKED_IN_NAME * unasked(&item.name_words).min(4.0)
+        let unusual: f32 = path.iter().map(|term| self.unasked(&[*term]) * (1.0 - index.usualness(*term))).sum();
+        self.object_fit(item, resource)
+            + weights::OBJECT_ASKED * self.asked_share(item.object())
+            + weights::TITLE_ASKED * self.asked_share(&item.title)
+            + weights::NAME_ASKED * self.asked_share(&item.name_words)
+            + weights::RESOURCE_ASKED * self.asked_share(resource)
+            + weights::PATH_ASKED * self.asked_share(path)
+            - weights::UNASKED_IN_PATH * self.unasked(path).min(MOST_UNASKED)
+            - weights::UNUSUAL_IN_PATH * unusual.min(MOST_UNASKED)
+            - weights::UNASKED_IN_NAME * self.unasked(&item.name_words).min(MOST_UNASKED)
+    }
+
+    /// What it adds that the thing which the item acts on has the right role in the goal.
+    fn object_fit(&self, item: &Item, resource: &[Term]) -> f32 {
+        let fit = |action| self.goal.verb.fit(action);
+        let ends_in = |terms: &[Term], roles: &[Role]| {
+            terms.last().map_or(0.0, |last| self.likeness(*last, |role| roles.contains(&role)))
+        };
+        // The goal's verb may be an operation's noun, as in "comment on an issue" and "Create a comment".
+        let heads: &[Role] = match item.action {
+            Action::Read => &[Role::Head, Role::Implied],
+            _ => &[Role::Head, Role::Implied, Role::Verb],
+        };
+        let object_is_head = ends_in(item.object(), heads);
+        let resource_is_head = ends_in(resource, heads);
+        let mut score = weights::OBJECT_IS_HEAD * object_is_head + weights::RESOURCE_IS_HEAD * resource_is_head;
+        if item.action == Action::Create && fit(Action::Create) > 0.2 {
+            score += weights::MAKES_VERB * ends_in(item.object(), &[Role::Verb]).max(ends_in(resource, &[Role::Verb]));
+        }
+        // "Rename a project" and "file a bug" are served by the plain update and the plain create.
+        if fit(item.action) == 1.0 && self.goal.verb.action() == Action::Other && self.unasked(resource) < 0.5 {
+            score += weights::PLAIN_FOR_NAMED * ends_in(resource, &[Role::Head]);
+        }
+        let is_place = ends_in(resource, &[Role::Context]);
+        match item.action {
+            // In "add text to a page" the page is where it happens, and is not what is made or removed.
+            Action::Create | Action::Delete if object_is_head + resource_is_head == 0.0 => {
+                score - weights::MAKES_PLACE * is_place
+            }
+            // In "change an issue's priority" the issue is what is updated.
+            Action::Update if fit(Action::Update) == 1.0 => score + weights::UPDATES_HOLDER * is_place,
+            _ => score,
+        }
+    }
+
+    /// How many of these words the goal does not have. One that it nearly has counts in part.
+    fn unasked(&self, terms: &[Term]) -> f32 {
+        terms.iter().map(|term| 1.0 - self.likeness(*term, |_| true)).sum()
+    }
+
+    fn asked_share(&self, terms: &[Term]) -> f32 {
+        if terms.is_empty() { 0.5 } else { 1.0 - self.unasked(terms) / terms.len() as f32 }
     }
 
     /// How like the stem is to the likest of the goal's words in these roles, from 0 to 1.
@@ -102,3 +124,5 @@ impl<'a> Scorer<'a> {
 fn when(condition: bool, score: f32) -> f32 {
     if condition { score } else { 0.0 }
 }
+
+const MOST_UNASKED: f32 = 4.0;

@@ -2,9 +2,9 @@
 
 // How strongly a word matches, by where the item has it.
 pub(super) const TITLE: f32 = 1.0;
-pub(super) const NAME: f32 = 0.9;
+pub(super) const NAME: f32 = 1.0;
 pub(super) const PATH: f32 = 0.85;
-pub(super) const TAGS: f32 = 0.7;
+pub(super) const TAGS: f32 = 0.85;
 pub(super) const DESCRIPTION: f32 = 0.6;
 pub(super) const FIELDS: f32 = 0.33;
 pub(super) const VENDOR: f32 = 1.5;
@@ -38,8 +38,9 @@ pub(super) const ONLY_READS: f32 = 1.5;
 pub(super) const SAME_VERB: f32 = 1.1;
 pub(super) const SAME_PLAIN_VERB: f32 = 0.6;
 pub(super) const OTHER_VERB: f32 = 0.5;
+pub(super) const SEARCH_FILTERS: f32 = 1.0;
 pub(super) const LISTS: f32 = 1.5;
-pub(super) const READS_ONE: f32 = 0.8;
+pub(super) const READS_ONE: f32 = 0.7;
 pub(super) const CHANGES_SEVERAL: f32 = 0.8;
 pub(super) const CHANGES_SEVERAL_AS_ASKED: f32 = 0.3;
 pub(super) const PERSONAL: f32 = 1.4;
@@ -51,12 +52,13 @@ pub(super) const PERSONAL_PARAMETER: f32 = 0.4;
 // How much of the item the goal asks for.
 pub(super) const OBJECT_IS_HEAD: f32 = 0.6;
 pub(super) const RESOURCE_IS_HEAD: f32 = 0.8;
-pub(super) const MAKES_PLACE: f32 = 1.8;
+pub(super) const PLAIN_FOR_NAMED: f32 = 1.0;
+pub(super) const MAKES_PLACE: f32 = 1.6;
 pub(super) const UPDATES_HOLDER: f32 = 1.0;
 pub(super) const OBJECT_ASKED: f32 = 0.8;
 pub(super) const TITLE_ASKED: f32 = 0.6;
 pub(super) const NAME_ASKED: f32 = 0.6;
-pub(super) const RESOURCE_ASKED: f32 = 0.8;
+pub(super) const RESOURCE_ASKED: f32 = 0.65;
 pub(super) const PATH_ASKED: f32 = 0.8;
 pub(super) const MAKES_VERB: f32 = 1.0;
 pub(super) const UNASKED_IN_PATH: f32 = 0.15;

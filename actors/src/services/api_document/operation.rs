@@ -112,6 +112,7 @@ pub(super) fn rows_of(
         operations: rows.len(),
         skipped: skipped.len(),
         first_skipped: skipped.into_iter().take(SKIPPED_KEPT).collect(),
+        warning: document.warning().map(str::to_owned),
     };
     Ok((contents, rows))
 }
