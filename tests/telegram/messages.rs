@@ -66,3 +66,14 @@ async fn each_kind_has_the_buttons_that_fit_it() {
     bot.shows(&["Graft reads only its buttons."]).await;
     assert_eq!(phone.server.open_asks().await.len(), 2);
 }
+
+#[tokio::test]
+async fn a_stored_file_is_named_and_its_bytes_stay_out_of_the_chat() {
+    let phone = Phone::paired().await;
+    let headers = [("content-type", "application/pdf"), ("content-disposition", "attachment; filename=\"plan.pdf\"")];
+    phone.vendor.on("GET", "/file", move |_| (headers, vec![0xff_u8; 2048]));
+    phone.server.tool(&phone.connection, "get", &module("GET", "/file"), &[&phone.agent]).await;
+    let file = phone.mcp.call("acme__get", json!({})).await.value()["fileId"].take();
+    phone.mcp.call(CREATE, json!({ "attachment": { "fileId": file } })).await.awaiting();
+    phone.bot.shows(&["File of 2.0 KiB: \"plan.pdf\" (contents not shown)", "a yes covers them too"]).await;
+}

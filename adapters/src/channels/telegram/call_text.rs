@@ -11,12 +11,16 @@ pub(super) struct Excerpt {
 }
 
 impl Excerpt {
-    /// The call's writes, destructive ones first, and then its fields. It is at most [`ROOM`] wide.
+    /// The call's writes, destructive ones first, and then its files and fields. It is at most [`ROOM`] wide.
     pub(super) fn of_call(run: &RunFacts) -> Self {
         let mut input = run.input.clone();
         let mut secrets = Vec::new();
         take_secrets(&mut input, &mut secrets);
         let (mut entries, hides_writes) = writes(run, &secrets);
+        let files = &run.preview.files;
+        entries.extend(files.iter().map(|file| {
+            format!("File of {}: {} (contents not shown)", file.shown_size(), Value::from(file.shown_name()))
+        }));
         let mut fields: Vec<_> = match &input {
             Value::Object(fields) => fields.iter().map(|(name, value)| field(name, value)).collect(),
             other => vec![field("input", other)],
@@ -24,10 +28,8 @@ impl Excerpt {
         // Short fields come first, so that a long text cannot push an id or an amount out.
         fields.sort_by_key(|field| field.len() > SHORT_FIELD);
         entries.extend(fields);
-        let files = run.preview.files.iter();
-        entries.extend(files.map(|file| format!("File of {}: {}", file.shown_size(), Value::from(file.shown_name()))));
         let mut excerpt = Self::of_entries(&entries);
-        excerpt.hides_something |= hides_writes || !secrets.is_empty();
+        excerpt.hides_something |= hides_writes || !secrets.is_empty() || !files.is_empty();
         excerpt
     }
 
