@@ -56,7 +56,7 @@ async fn a_button_answers_no_call_that_joined_its_message_later() {
 
     phone.server.answer_with(&milk, json!({ "allow": false, "once": true })).await.ok();
     assert_eq!(bot.press(OWNER, &two, "Approve").await, "Approved.");
-    let rest = bot.shows(&["#1 Done (HTTP 200)", "#2 Declined"]).await;
+    let rest = bot.shows(&["#1 Done (HTTP 200)", "#2 Declined", "A yes sends 1 write."]).await;
     assert_eq!((phone.items(), phone.state_of(&rice).await), (vec!["tea".to_owned()], "open".to_owned()));
 
     eventually("the press to count", async || {

@@ -40,7 +40,7 @@ impl Excerpt {
             entries.iter().map(|entry| visible(&entry[..entry.floor_char_boundary(ROOM * 4)])).collect();
         let widths: Vec<_> = entries.iter().map(|entry| width(entry)).collect();
         let fits = |limit: &usize| widths.iter().map(|wide| (*wide).min(*limit) + 1).sum::<usize>() <= ROOM + 1;
-        let limit = [ROOM, 1800, 1400, 900, 600, 400, 250].into_iter().find(fits).unwrap_or(SHORT_FIELD);
+        let limit = [ROOM, 1650, 1400, 900, 600, 400, 250].into_iter().find(fits).unwrap_or(SHORT_FIELD);
         let lines: Vec<_> = entries.iter().map(|entry| Self::cut(entry, limit).text).collect();
         let mut whole = Self::cut(&lines.join("\n"), ROOM);
         whole.hides_something |= widths.iter().any(|wide| *wide > limit);
@@ -87,7 +87,11 @@ fn without_secrets(url: &str, secrets: &[String]) -> String {
     if secrets.is_empty() {
         return url.to_owned();
     }
-    let url = secrets.iter().fold(url.to_owned(), |url, secret| url.replace(secret, HIDDEN));
+    if secrets.len() > MOST_SECRETS {
+        return HIDDEN.to_owned();
+    }
+    // The mark is no longer than any secret, so the URL cannot grow, and it gets its segment left out.
+    let url = secrets.iter().fold(url.to_owned(), |url, secret| url.replace(secret, "%"));
     let (path, query) =
         url.split_once('?').map_or((url.as_str(), String::new()), |(path, _)| (path, format!("?{HIDDEN}")));
     let segments = path.split('/').map(|segment| if segment.contains('%') { HIDDEN } else { segment });
@@ -111,9 +115,13 @@ fn take_secrets(value: &mut Value, secrets: &mut Vec<String>) {
         Value::Object(fields) => {
             for (name, value) in fields {
                 let letters: String = name.to_lowercase().chars().filter(char::is_ascii_alphabetic).collect();
-                let is_secret = SECRET_NAMES.iter().any(|secret| letters.ends_with(secret));
-                if is_secret && (value.is_number() || value.as_str().is_some_and(|text| !text.is_empty())) {
-                    secrets.push(value.as_str().map_or_else(|| value.to_string(), str::to_owned));
+                // A number under a plural, such as `max_tokens`, is a count.
+                let singular = letters.strip_suffix('s').filter(|_| !value.is_number()).unwrap_or(letters.as_str());
+                let before = secrets.len();
+                if SECRET_NAMES.iter().any(|secret| singular.ends_with(secret)) {
+                    collect_texts(value, secrets);
+                }
+                if secrets.len() > before {
                     *value = HIDDEN.into();
                 } else {
                     take_secrets(value, secrets);
@@ -124,9 +132,22 @@ fn take_secrets(value: &mut Value, secrets: &mut Vec<String>) {
     }
 }
 
+/// Adds every number and every string that is not empty, however deep.
+fn collect_texts(value: &Value, texts: &mut Vec<String>) {
+    match value {
+        Value::Array(items) => items.iter().for_each(|item| collect_texts(item, texts)),
+        Value::Object(fields) => fields.values().for_each(|field| collect_texts(field, texts)),
+        Value::String(text) if !text.is_empty() => texts.push(text.clone()),
+        Value::Number(number) => texts.push(number.to_string()),
+        _ => {}
+    }
+}
+
 /// The most UTF-16 units that one call takes.
-const ROOM: usize = 2100;
+const ROOM: usize = 1900;
 const SHORT_FIELD: usize = 120;
+/// A URL is searched for this many secrets at most. With more it is left out whole.
+const MOST_SECRETS: usize = 50;
 const MOST_WRITES: usize = 10;
 const CUT: &str = "… (rest not shown)";
 const HIDDEN: &str = "(not shown)";
@@ -145,3 +166,35 @@ const SECRET_NAMES: &[&str] = &[
     "cvc",
     "cvv",
 ];
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::testing::{run_ask, run_mut};
+
+    fn shown(input: Value) -> String {
+        let mut ask = run_ask();
+        let run = run_mut(&mut ask);
+        run.input = input;
+        Excerpt::of_call(run).text
+    }
+
+    #[test]
+    fn all_that_stands_under_a_secrets_name_is_left_out() {
+        let input = json!({"password": {"value": "s1"}, "apiKey": ["s2"], "secrets": {"DB": "s3"}, "max_tokens": 5});
+        assert_eq!(
+            shown(input),
+            "→ POST https://api.acme.example/orders\n  password: \"(not shown)\"\n  apiKey: \"(not shown)\"\n  \
+             secrets: \"(not shown)\"\n  max_tokens: 5"
+        );
+    }
+
+    #[test]
+    fn many_short_secrets_do_not_grow_a_url() {
+        let with = |count: usize| shown(json!({ "token": vec!["o"; count] }));
+        assert!(with(40).starts_with("→ POST https://api.acme.example/(not shown)\n"));
+        assert!(with(60).starts_with("→ POST (not shown)\n"));
+    }
+}

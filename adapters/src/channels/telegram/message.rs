@@ -74,7 +74,7 @@ impl Heading {
             tool: one_line(&run.tool, 64),
             risk: risk(run),
             place: place(&ask.connection),
-            why: run.asks_because.as_ref().map(|why| one_line(why, 160)).or(new_code),
+            why: run.asks_because.as_ref().map(|why| one_line(why, 400)).or(new_code),
             author: run.author.mark(),
             description: one_line(&run.description, 160),
         }
@@ -157,7 +157,10 @@ impl Shown<'_> {
     }
 
     fn write_count(&self) -> String {
-        let previews = || self.asks.iter().filter_map(Ask::run).map(|run| &run.preview);
+        // While any call is open, a yes reaches only the open ones.
+        let is_settled = self.open().next().is_none();
+        let reached = || self.asks.iter().filter(|ask| is_settled || ask.is_open(self.now));
+        let previews = || reached().filter_map(Ask::run).map(|run| &run.preview);
         let writes = count(previews().map(|preview| preview.write_count).sum(), "write");
         let destructive = match previews().map(|preview| preview.deletes.len()).sum::<usize>() {
             0 => String::new(),
