@@ -1,8 +1,6 @@
 //! `graft login` and `graft logout`, and where the other commands find their server and token.
 
-use std::fs::{self, DirBuilder};
-use std::io::Write as _;
-use std::os::unix::fs::DirBuilderExt as _;
+use std::fs;
 use std::path::PathBuf;
 
 use clap::Args;
@@ -114,17 +112,10 @@ impl SavedLogin {
         saved.map_err(|_| format!("{} is damaged: run `graft login`", path.display()).into())
     }
 
-    /// Writes the file atomically, so that only its owner can read it.
     fn write(&self) -> Result<PathBuf> {
-        let folder = folder()?;
-        let text = format!("{:#}\n", json!(self));
-        let write = || -> std::io::Result<_> {
-            DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(&folder)?;
-            file.write_all(text.as_bytes())?;
-            Ok(file.persist(folder.join(FILE))?)
-        };
-        write().about(folder.display()).map(|_| folder.join(FILE))
+        let path = folder()?.join(FILE);
+        text::write_private(&path, &format!("{:#}\n", json!(self)))?;
+        Ok(path)
     }
 }
 

@@ -99,6 +99,10 @@ async fn a_file_that_cannot_be_edited_safely_is_named_with_the_cause_and_nothing
         assert!(printed.contains(file) && printed.contains(cause), "{content}: {printed}");
         assert_eq!(home.read(file), content);
     }
+    let home = Home::new();
+    std::os::unix::fs::symlink(home.path("unmounted/claude.json"), home.path(CLAUDE)).unwrap();
+    assert!(home.setup(&server, "claude").unwrap_err().contains("a link to a file that does not exist"));
+    assert!(home.path(CLAUDE).is_symlink());
     assert!(agent_names(&server).await.is_empty());
 }
 

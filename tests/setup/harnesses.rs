@@ -62,14 +62,13 @@ async fn claude_code_connects_and_again_after_its_token_was_rotated() {
     let mut home = Home::new();
     let program = peer("npm/clients/node_modules/@anthropic-ai/claude-code/cli-wrapper.cjs");
     let launcher = format!(
-        "#!/bin/sh\nexport https_proxy={0} HTTPS_PROXY={0} http_proxy={0} HTTP_PROXY={0} no_proxy=127.0.0.1 NO_PROXY=127.0.0.1\n\
-         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 exec node '{1}' \"$@\"\n",
+        "export https_proxy={0} HTTPS_PROXY={0} http_proxy={0} HTTP_PROXY={0} no_proxy=127.0.0.1 NO_PROXY=127.0.0.1\n\
+         CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 exec node '{1}' \"$@\"",
         proxy.url,
         program.display()
     );
-    home.write("bin/claude", launcher);
-    std::fs::set_permissions(home.path("bin/claude"), std::fs::Permissions::from_mode(0o700)).unwrap();
-    home.programs = format!("{}:{}", home.path("bin").display(), std::env::var("PATH").unwrap());
+    home.install("claude", &launcher);
+    home.programs = format!("{}:{}", home.programs, std::env::var("PATH").unwrap());
     assert!(home.setup(&server, "claude").unwrap().contains("`claude mcp get graft` finds Graft."));
 
     server.post(&format!("/agents/{}/token", text(&server.list("/agents").await[0]["id"])), json!({})).await.ok();

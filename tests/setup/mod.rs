@@ -32,6 +32,14 @@ impl Home {
         std::fs::write(self.path(file), content).unwrap();
     }
 
+    /// Puts a shell script of this name on the `PATH`.
+    fn install(&mut self, name: &str, script: &str) {
+        let file = format!("bin/{name}");
+        self.write(&file, format!("#!/bin/sh\n{script}\n"));
+        std::fs::set_permissions(self.path(&file), std::fs::Permissions::from_mode(0o700)).unwrap();
+        self.programs = self.path("bin").display().to_string();
+    }
+
     fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.path(file)).unwrap()
     }
@@ -58,6 +66,7 @@ impl Home {
 const HERMES: &str = ".hermes/config.yaml";
 const OPENCLAW: &str = ".openclaw/openclaw.json";
 const CODEX: &str = ".codex/config.toml";
+const CLAUDE: &str = ".claude.json";
 
 async fn agent_names(owner: &Operator) -> Vec<String> {
     owner.list("/agents").await.iter().map(|agent| text(&agent["name"])).collect()
@@ -71,16 +80,14 @@ async fn a_dry_run_shows_the_changes_and_a_second_run_makes_none() {
     assert!(shown.contains("mcp_servers.graft.headers.Authorization = (a secret)"), "{shown}");
     assert!(agent_names(&server).await.is_empty() && !home.path(HERMES).exists());
 
-    for (harness, file) in [("hermes", HERMES), ("openclaw", OPENCLAW), ("codex", CODEX)] {
+    for (harness, file) in [("hermes", HERMES), ("openclaw", OPENCLAW), ("codex", CODEX), ("claude", CLAUDE)] {
         assert!(home.setup(&server, harness).unwrap().contains("A call with the agent's token arrived."));
         let first = home.read(file);
         assert!(home.setup(&server, harness).unwrap().contains("needs no change"));
         assert_eq!(home.read(file), first);
         assert_eq!(home.path(file).metadata().unwrap().permissions().mode() & 0o777, 0o600);
     }
-    assert_eq!(agent_names(&server).await, ["Hermes", "OpenClaw", "Codex"]);
-    assert!(home.setup(&server, "claude").unwrap_err().contains("`claude` is not on the PATH"));
-    assert_eq!(agent_names(&server).await.len(), 3);
+    assert_eq!(agent_names(&server).await, ["Hermes", "OpenClaw", "Codex", "Claude Code"]);
 }
 
 #[tokio::test]
@@ -127,9 +134,33 @@ async fn a_harness_is_not_made_to_listen_for_a_wake_that_graft_refuses() {
 async fn a_harness_s_command_gets_no_operator_token_and_its_failure_leaves_no_agent() {
     let server = Server::start().await;
     let mut home = Home::new();
-    home.write("bin/claude", "#!/bin/sh\necho \"refused [$GRAFT_TOKEN] $*\"\nexit 3\n");
-    std::fs::set_permissions(home.path("bin/claude"), std::fs::Permissions::from_mode(0o700)).unwrap();
-    home.programs = home.path("bin").display().to_string();
+    home.install("claude", "echo \"refused [$GRAFT_TOKEN] $*\"; exit 3");
     assert!(home.setup(&server, "claude").unwrap_err().contains("refused [] mcp add-json"));
     assert!(agent_names(&server).await.is_empty());
+}
+
+#[tokio::test]
+async fn the_agent_s_token_is_in_no_command_s_arguments() {
+    let server = Server::start().await;
+    let mut home = Home::new();
+    home.install("claude", "echo \"$*\" >> \"$HOME/arguments\"; echo 'Status: Connected'");
+    home.write(CLAUDE, "{\n  \"numStartups\": 3\n}");
+    home.setup(&server, "claude").unwrap();
+    let arguments = home.read("arguments");
+    assert!(arguments.contains("add-json") && !arguments.contains("graft_agent_"), "{arguments}");
+    let file: Value = serde_json::from_str(&home.read(CLAUDE)).unwrap();
+    assert_eq!(file["numStartups"], 3);
+    assert!(text(&file["mcpServers"]["graft"]["headers"]["Authorization"]).starts_with("Bearer graft_agent_"));
+}
+
+#[tokio::test]
+async fn a_file_cannot_name_the_operator_token_as_the_secret_of_its_wakes() {
+    let server = Server::start().await;
+    let home = Home::new();
+    home.write(OPENCLAW, "{ hooks: { token: '${GRAFT_TOKEN}' } }");
+    let printed = home.setup(&server, "openclaw").unwrap();
+    assert!(printed.contains("Waking is not set up: `hooks.token`"), "{printed}");
+    assert!(printed.contains("Start it without GRAFT_TOKEN"), "{printed}");
+    let agent = text(&server.list("/agents").await[0]["id"]);
+    assert_eq!(server.get(&format!("/agents/{agent}")).await.ok()["wake"], Value::Null);
 }

@@ -1,13 +1,11 @@
 //! A harness's settings file.
 
-use std::fs::{self, DirBuilder};
-use std::io::{self, Write as _};
-use std::os::unix::fs::{DirBuilderExt as _, MetadataExt as _, fchown};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
 use super::formats::Format;
+use super::program::is_for_harness;
 use crate::error::{About, Result};
 use crate::text;
 
@@ -28,6 +26,9 @@ pub(super) struct Setting {
 impl Config {
     /// A file that does not exist is read as an empty one.
     pub(super) fn read(path: PathBuf, format: Format) -> Result<Self> {
+        if path.is_symlink() && !path.exists() {
+            return Err(format!("{} is a link to a file that does not exist", path.display()).into());
+        }
         let text = if path.try_exists().about(path.display())? { text::read(&path)? } else { String::new() };
         let values = format.read(&text).about(path.display())?;
         Ok(Self { path, format, text, values })
@@ -62,7 +63,8 @@ impl Config {
         Some(format!("{before}{}{after}", self.variable(name.trim_start_matches("env:"))?))
     }
 
-    /// A variable of the environment, or of the `.env` beside the file.
+    /// A variable of the environment, or of the `.env` beside the file. The agent can write to the file, so it must not
+    /// be able to name the operator token as the secret that it is woken with.
     pub(super) fn variable(&self, name: &str) -> Option<String> {
         let in_file = || {
             let lines = text::read(&self.path.with_file_name(".env")).ok()?;
@@ -71,10 +73,15 @@ impl Config {
             let (_, value) = assignments.filter(|(left, _)| left.trim() == name).next_back()?;
             Some(value.split(" #").next()?.trim().trim_matches(['"', '\'']).to_owned())
         };
-        std::env::var(name).ok().or_else(in_file).filter(|value| !value.is_empty())
+        std::env::var(name).ok().filter(|_| is_for_harness(name)).or_else(in_file).filter(|value| !value.is_empty())
     }
 
-    pub(super) fn has(&self, setting: &Setting) -> bool {
+    pub(super) fn lacking(&self, mut settings: Vec<Setting>) -> Vec<Setting> {
+        settings.retain(|setting| !self.has(setting));
+        settings
+    }
+
+    fn has(&self, setting: &Setting) -> bool {
         *self.get(&setting.keys) == setting.value || self.expanded(&setting.keys).is_some_and(|it| setting.value == it)
     }
 
@@ -110,23 +117,10 @@ impl Config {
         edit().map_err(|error| format!("cannot edit {}: {error}. {advice}", self.path.display()).into())
     }
 
-    /// Replaces the file in one step, behind any link to it. It now holds a token, so only its owner can read it.
+    /// Adds those of the settings that the file lacks.
     pub(super) fn write(&self, settings: &[Setting]) -> Result {
-        let text = self.text_with(settings)?;
-        let path = fs::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
-        let write = || -> io::Result<()> {
-            let folder = path.parent().unwrap_or(Path::new("."));
-            DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            // Under `sudo` the file must stay the harness's own.
-            if let Ok(old) = fs::metadata(&path) {
-                fchown(&file, Some(old.uid()), None)?;
-            }
-            file.write_all(text.as_bytes())?;
-            file.as_file().sync_all()?;
-            Ok(file.persist(&path).map(drop)?)
-        };
-        write().about(path.display())
+        let lacking = self.lacking(settings.to_vec());
+        if lacking.is_empty() { Ok(()) } else { text::write_private(&self.path, &self.text_with(&lacking)?) }
     }
 }
 
@@ -142,10 +136,10 @@ impl Setting {
         }
     }
 
-    /// `base` with these settings in it.
-    pub(super) fn merged(mut base: Value, settings: &[Self]) -> Result<Value> {
-        settings.iter().try_for_each(|setting| setting.put_in(&mut base))?;
-        Ok(base)
+    pub(super) fn as_tree(settings: &[Self]) -> Result<Value> {
+        let mut tree = json!({});
+        settings.iter().try_for_each(|setting| setting.put_in(&mut tree))?;
+        Ok(tree)
     }
 
     fn put_in(&self, mut place: &mut Value) -> Result {

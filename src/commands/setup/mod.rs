@@ -20,6 +20,7 @@ use super::client::{Client, is_loopback};
 use super::{login, prompt};
 use crate::error::Result;
 use crate::output::{remark, say};
+use crate::settings::client::TOKEN;
 
 #[derive(Args)]
 pub struct Setup {
@@ -94,7 +95,6 @@ impl Run<'_> {
         // The settings are tried on the file's text first, so that one which cannot take them costs no agent.
         let settings = self.settings(plan.kept_token().unwrap_or("NEW"), waking.as_ref())?;
         self.config.text_with(&settings)?;
-        self.harness.writers(&self.config, &settings)?;
         let mut lines = vec![plan.describe(&self.server), self.config.describe(&settings)];
         lines.extend(waking.as_ref().map(|waking| format!("Graft wakes it at {} after a late answer.", waking.url)));
         lines.extend(saved_login.as_ref().map(|file| {
@@ -123,6 +123,11 @@ impl Run<'_> {
         }
         checked?;
         say(facts.next_step);
+        if TOKEN.in_environment()?.is_some() {
+            say(
+                "Start it without GRAFT_TOKEN, which is set here. With that token the agent could answer its own asks.",
+            );
+        }
         if is_woken {
             say(&format!(
                 "Then try waking it, with Test at {}",
@@ -156,8 +161,7 @@ impl Run<'_> {
     fn settings(&self, token: &str, waking: Option<&Waking>) -> Result<Vec<Setting>> {
         let mut wanted = harnesses::server_settings(self.harness, &self.config, &self.server.join("/mcp")?, token);
         wanted.extend(waking.iter().flat_map(|waking| waking.settings.clone()));
-        wanted.retain(|setting| !self.config.has(setting));
-        Ok(wanted)
+        Ok(self.config.lacking(wanted))
     }
 
     fn is_confirmed(&self) -> Result<bool> {
@@ -179,14 +183,10 @@ impl Run<'_> {
         let settings = self.settings(token, waking.as_ref())?;
         if !settings.is_empty() {
             // The file is read again, because it may have been changed while the question stood.
-            let config = self.config.read_again()?;
-            let writers = self.harness.writers(&config, &settings)?;
-            if writers.is_empty() {
-                config.write(&settings)?;
-            }
-            for writer in writers {
+            if let Some(writer) = self.harness.writer(&self.config.read_again()?, &settings)? {
                 writer.run(token).await?;
             }
+            self.config.read_again()?.write(&settings)?;
         }
         Ok(waking.is_some())
     }

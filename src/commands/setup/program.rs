@@ -13,8 +13,8 @@ use crate::output::with_progress;
 
 pub(super) struct Program {
     path: PathBuf,
-    /// The command as it is shown, which leaves out an argument that holds a secret.
     shown: String,
+    /// The machine's other users can see these, so a secret goes in `input`.
     arguments: Vec<String>,
     input: String,
 }
@@ -28,11 +28,6 @@ impl Program {
         Some(Self { path, shown, arguments: arguments.iter().map(ToString::to_string).collect(), input: String::new() })
     }
 
-    pub(super) fn with_secret_argument(mut self, argument: String) -> Self {
-        self.arguments.push(argument);
-        self
-    }
-
     pub(super) fn with_input(self, input: String) -> Self {
         Self { input, ..self }
     }
@@ -40,9 +35,8 @@ impl Program {
     /// Returns what it printed, without `token`. It fails unless the command succeeds.
     pub(super) async fn run(&self, token: &str) -> Result<String> {
         let mut command = Command::new(&self.path);
-        // A harness must not inherit an operator token, or a server's secrets.
         for (name, _) in std::env::vars_os() {
-            if name.to_str().is_some_and(|name| name.starts_with("GRAFT_") && name != "GRAFT_AGENT_TOKEN") {
+            if name.to_str().is_some_and(|name| !is_for_harness(name)) {
                 command.env_remove(name);
             }
         }
@@ -64,6 +58,11 @@ impl fmt::Display for Program {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.shown)
     }
+}
+
+/// Whether a harness may have this variable's value. It must get no operator token, and none of a server's secrets.
+pub(super) fn is_for_harness(variable: &str) -> bool {
+    !variable.starts_with("GRAFT_") || variable == "GRAFT_AGENT_TOKEN"
 }
 
 const PATIENCE: Duration = Duration::from_secs(180);

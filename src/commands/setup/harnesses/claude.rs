@@ -1,4 +1,4 @@
-//! Claude Code. It keeps much else in its file and rewrites it as it runs, so only its own commands write to it.
+//! Claude Code.
 
 use std::path::PathBuf;
 
@@ -35,14 +35,14 @@ impl Harness for Claude {
         json!({ "type": "http" })
     }
 
-    fn writers(&self, config: &Config, settings: &[Setting]) -> Result<Vec<Program>> {
-        let command = |verb| {
-            Program::find("claude", &["mcp", verb, "--scope", "user", "graft"]).ok_or("`claude` is not on the PATH")
-        };
-        let present = config.get(self.facts().entry);
-        let whole = Setting::merged(json!({ "mcpServers": { "graft": present } }), settings)?;
-        let add = command("add-json")?.with_secret_argument(whole["mcpServers"]["graft"].to_string());
-        // It cannot change an entry, only add one.
-        Ok(if present.is_null() { vec![add] } else { vec![command("remove")?, add] })
+    /// Its command can only add an entry, and takes it as an argument, which the machine's other users can see. So the
+    /// command adds one without the token.
+    fn writer(&self, config: &Config, settings: &[Setting]) -> Result<Option<Program>> {
+        if !config.get(self.facts().entry).is_null() {
+            return Ok(None);
+        }
+        let url = &Setting::as_tree(settings)?["mcpServers"]["graft"]["url"];
+        let entry = json!({ "type": "http", "url": url }).to_string();
+        Ok(Program::find("claude", &["mcp", "add-json", "--scope", "user", "graft", &entry]))
     }
 }

@@ -27,9 +27,9 @@ pub(in crate::commands::setup) trait Harness {
         None
     }
 
-    /// Its own commands that store these settings and keep the rest of the file. Without any, the file is edited.
-    fn writers(&self, _config: &Config, _settings: &[Setting]) -> Result<Vec<Program>> {
-        Ok(Vec::new())
+    /// Its own command that stores these settings and keeps the rest of the file. What that leaves out is edited in.
+    fn writer(&self, _config: &Config, _settings: &[Setting]) -> Result<Option<Program>> {
+        Ok(None)
     }
 }
 
@@ -74,7 +74,9 @@ pub(super) fn secret_at(config: &Config, keys: &[&str]) -> Result<String> {
     if config.get(keys).is_null() || config.get(keys) == "" {
         return Ok(new_webhook_secret().expose_secret().to_owned());
     }
-    Ok(config.expanded(keys).ok_or_else(|| format!("`{}` names a variable that is not set here", keys.join(".")))?)
+    Ok(config
+        .expanded(keys)
+        .ok_or_else(|| format!("`{}` names a variable that cannot be read here", keys.join(".")))?)
 }
 
 /// The path that a variable holds, or else `usual` in the home folder.

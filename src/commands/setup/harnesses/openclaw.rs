@@ -51,11 +51,11 @@ impl Harness for OpenClaw {
 
     /// Its own command drops comments and refuses a link, so such a file is edited. So is one with parts in other files,
     /// which the command would write to.
-    fn writers(&self, config: &Config, settings: &[Setting]) -> Result<Vec<Program>> {
+    fn writer(&self, config: &Config, settings: &[Setting]) -> Result<Option<Program>> {
         let is_plain = !has_comments(config.text()) && !config.path().is_symlink() && !config.text().contains(INCLUDE);
-        let patch = Setting::merged(json!({}), settings)?.to_string();
+        let patch = Setting::as_tree(settings)?.to_string();
         let program = Program::find("openclaw", &["config", "patch", "--stdin"]).filter(|_| is_plain);
-        Ok(program.map(|program| program.with_input(patch)).into_iter().collect())
+        Ok(program.map(|program| program.with_input(patch)))
     }
 }
 
