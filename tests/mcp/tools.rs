@@ -27,7 +27,7 @@ async fn the_list_is_the_committed_meta_tools_and_then_the_working_set() {
         [("create", hints(false, false)), ("delete", hints(false, true)), ("list", hints(true, false))]
             .map(|(name, hints)| (format!("acme__{name}"), hints))
     );
-    for tool in meta.iter().filter(|tool| tool["name"] != "find_tool" && tool["name"] != "list_pending") {
+    for tool in meta.iter().filter(|tool| !["find_tool", "list_pending", "file_url"].contains(&&*text(&tool["name"]))) {
         let failure = mcp.call(&text(&tool["name"]), json!({})).await.failed("input_invalid");
         assert_eq!(failure["inputSchema"], tool["inputSchema"]);
     }

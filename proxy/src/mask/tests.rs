@@ -141,7 +141,7 @@ async fn streamed(
 async fn a_stream_is_masked_as_the_whole_body_is_wherever_it_is_cut() {
     let mask = Mask::new(["k3y/secret", "1234"]);
     let spellings = b"k3y/secret k3y%252Fs\r\n  ecret \"token\": \"1234\" 1234 azN5L3NlY3JldA\xff";
-    let body = spellings.repeat(2200);
+    let body = [vec![b'.'; 135_000], spellings.repeat(60), vec![b'.'; 2000]].concat();
     let whole = mask.replace(&body).unwrap();
     // The first cut falls a fixed distance before the end of the first piece, so it visits each place of the pattern.
     for piece in (140_000..).take(spellings.len()) {

@@ -69,7 +69,7 @@ fn lines(tools: &[Tool], mut room: usize) -> Vec<Value> {
         json!({
             "tool": tool.wire_name(),
             "description": cut(first_sentence.unwrap_or_default().trim_end(), 70),
-            "input": signature(&tool.current.input_schema, 90),
+            "input": signature(&tool.current.shown_schema(), 90),
         })
     };
     let fits = |line: &Value| room.checked_sub(line.to_string().len()).map(|left| room = left).is_some();
