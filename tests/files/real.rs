@@ -27,13 +27,13 @@ impl Scene {
 
         let document = http().get(format!("{}/swagger.v1.json", gitea.url)).send().await.unwrap().text().await.unwrap();
         let attach = import(&server, &connection, &agent, &document, &["issueCreateIssueAttachment"]).await.remove(0);
-        let download = format!(
-            "export default (input: Input, ctx: Context) =>
-                ctx.fetch(`/owner/app/releases/download/v1/${{encodeURIComponent(input.name)}}`, {{ host: {:?} }});",
-            gitea.url.trim_start_matches("http://")
-        );
-        server.tool(&connection, "download", &download, &[&agent]).await;
         Self { mcp: agent.connect().await, server, gitea, agent, repository, attach }
+    }
+
+    /// The arguments of `run_tool` that fetch a release's file, with the tool that comes with Gitea's recipe.
+    fn download(&self, name: &str) -> Value {
+        let url = format!("{}/{}/app/releases/download/v1/{name}", self.gitea.url, Gitea::USER);
+        json!({ "name": "gitea__download_attachment", "input": { "url": url } })
     }
 
     async fn release(&self, name: &str, bytes: &[u8]) {
@@ -70,7 +70,7 @@ impl Scene {
 
         before_copy();
         let started = Instant::now();
-        let file = self.mcp.call("gitea__download", json!({ "name": "app.zip" })).await;
+        let file = self.mcp.call("run_tool", self.download("app.zip")).await;
         let input = json!({ "body": { "fileId": file.json["fileId"] } });
         let asked = self.mcp.call("s3__put", input.clone()).await;
         let mut context = input.to_string().len() + text_bytes(&file) + text_bytes(&asked);
@@ -95,7 +95,7 @@ async fn a_picture_goes_from_a_release_to_an_issue_and_an_archive_to_s3() {
     let scene = Scene::start(Server::builder()).await;
     let Scene { server, gitea, mcp, .. } = &scene;
     scene.release("screen.png", &picture()).await;
-    let response = mcp.start("gitea__download", json!({ "name": "screen.png" })).response().await;
+    let response = mcp.start("run_tool", scene.download("screen.png")).response().await;
     assert!(images(&response) == [("image/png".to_owned(), picture())]);
     let described = text(&response["result"]["content"][0]["text"]);
     let id = serde_json::from_str::<Value>(&described).unwrap()["fileId"].clone();

@@ -6,7 +6,7 @@ use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
 use crate::text::shorten;
 
-/// The shape of a JSON text, as deep as fits in `most_chars`. The first item of a list stands for all of them.
+/// The shape of a JSON text, as deep as fits in `most_chars`. A list's first object stands for all its items.
 ///
 /// Text that breaks off is described as far as it goes. Text that does not start as JSON has no shape.
 pub fn of_json(json: &[u8], most_chars: usize) -> Option<String> {
@@ -23,7 +23,8 @@ pub fn of_json(json: &[u8], most_chars: usize) -> Option<String> {
 
 enum Shape {
     Unread,
-    Scalar(&'static str),
+    /// A type's name, or those of a list's items.
+    Scalar(String),
     List { length: usize, first: Box<Shape> },
     Object { fields: Vec<(String, Shape)>, more: usize },
 }
@@ -32,7 +33,7 @@ impl Shape {
     fn text(&self, depth: usize) -> String {
         match self {
             Self::Unread => "…".to_owned(),
-            Self::Scalar(name) => (*name).to_owned(),
+            Self::Scalar(name) => name.clone(),
             Self::List { length: 0, .. } => "[]".to_owned(),
             Self::List { .. } if depth == 0 => "[…]".to_owned(),
             Self::List { length, first } => format!("[{length} × {}]", first.text(depth - 1)),
@@ -53,8 +54,8 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn scalar<E>(self, name: &'static str) -> Result<(), E> {
-        *self.shape = Shape::Scalar(name);
+    fn scalar<E>(self, name: &str) -> Result<(), E> {
+        *self.shape = Shape::Scalar(name.to_owned());
         Ok(())
     }
 }
@@ -107,6 +108,17 @@ impl<'de> Visitor<'de> for Reader<'_> {
                 if items.next_element_seed(Reader { shape: &mut first, depth: self.depth - 1 })?.is_none() {
                     length = 0;
                     return Ok(());
+                }
+            }
+            while let Shape::Scalar(kinds) = &mut first {
+                let mut next = Shape::Unread;
+                if items.next_element_seed(Reader { shape: &mut next, depth: 0 })?.is_none() {
+                    return Ok(());
+                }
+                length += 1;
+                let kind = next.text(0);
+                if !kinds.contains(&kind) {
+                    *kinds += &format!(" | {kind}");
                 }
             }
             while items.next_element::<IgnoredAny>()?.is_some() {
@@ -167,6 +179,7 @@ mod tests {
         assert_eq!(of_json(json, 500).as_deref(), Some(whole));
         assert_eq!(of_json(json, 60).as_deref(), Some(r#"{results: [2 × {…}], next: null, "a b": boolean}"#));
         assert_eq!(of_json(&json[..30], 500).as_deref(), Some("{results: [1 × {uid: string}]}"));
+        assert_eq!(of_json(br#"[1,"a",2,{"b":1}]"#, 500).as_deref(), Some("[4 × number | string | {…}]"));
         assert_eq!([&b"<html>"[..], b"404 page not found", b""].map(|text| of_json(text, 500)), [None, None, None]);
     }
 }

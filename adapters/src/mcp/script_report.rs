@@ -77,6 +77,9 @@ impl Results<'_> {
             summary["problems"] = problems;
         }
         let mut note = report.note;
+        if summary["status"] != WAITING && report.result.as_ref().is_some_and(|result| result.contains(WAITING)) {
+            note = joined(&note.into_iter().chain([OLD_RESULT.to_owned()]).collect::<Vec<_>>());
+        }
         if calls.iter().any(|line| line.json.is_some() || line.stop.is_some())
             && let Some(kept) = self.keep(listed(&calls)).await
         {
@@ -225,6 +228,8 @@ const MOST_PROBLEMS: usize = 5;
 const MOST_TOOLS: usize = 12;
 const NOTHING_DONE: &str =
     "The script made no call and returned nothing. `code` is the body of an async function: it must await and return.";
+const WAITING: &str = "awaiting_approval";
+const OLD_RESULT: &str = "`result` is what the script returned before your owner answered. The script has not run again.";
 const RUNNING: &str = "Your owner approved the script's calls, and Graft is sending them. Do not repeat them: run_tool \
     with this pendingActionId gives their outcome.";
 const EACH_CALL: &str =
