@@ -25,8 +25,14 @@ enum Shape {
     Unread,
     /// A type's name, or those of a list's items.
     Scalar(String),
-    List { length: usize, first: Box<Shape> },
-    Object { fields: Vec<(String, Shape)>, more: usize },
+    List {
+        length: usize,
+        first: Box<Shape>,
+    },
+    Object {
+        fields: Vec<(String, Shape)>,
+        more: usize,
+    },
 }
 
 impl Shape {

@@ -229,7 +229,8 @@ const MOST_TOOLS: usize = 12;
 const NOTHING_DONE: &str =
     "The script made no call and returned nothing. `code` is the body of an async function: it must await and return.";
 const WAITING: &str = "awaiting_approval";
-const OLD_RESULT: &str = "`result` is what the script returned before your owner answered. The script has not run again.";
+const OLD_RESULT: &str =
+    "`result` is what the script returned before your owner answered. The script has not run again.";
 const RUNNING: &str = "Your owner approved the script's calls, and Graft is sending them. Do not repeat them: run_tool \
     with this pendingActionId gives their outcome.";
 const EACH_CALL: &str =
