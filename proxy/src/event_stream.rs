@@ -6,6 +6,7 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tokio::sync::mpsc;
 
@@ -83,9 +84,11 @@ impl<'a> Message<'a> {
     /// Reads one message, or the batch that the revision 2025-03-26 allows.
     pub fn all_in(json: &'a [u8]) -> Vec<Self> {
         let json = json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(json);
-        match json.trim_ascii_start().starts_with(b"[") {
-            true => serde_json::from_slice(json).unwrap_or_default(),
-            false => serde_json::from_slice::<Self>(json).into_iter().collect(),
+        // A batch is counted first, which takes no memory, since a message takes far more than its shortest text.
+        match serde_json::from_slice::<Vec<IgnoredAny>>(json) {
+            Ok(batch) if batch.len() > MOST_IN_A_BATCH => Vec::new(),
+            Ok(_) => serde_json::from_slice(json).unwrap_or_default(),
+            Err(_) => serde_json::from_slice::<Self>(json).into_iter().collect(),
         }
     }
 
@@ -152,6 +155,7 @@ impl Event {
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 const MOST_WAITING_REQUESTS: usize = 8;
+const MOST_IN_A_BATCH: usize = 1000;
 
 #[cfg(test)]
 mod tests {

@@ -89,6 +89,13 @@ async fn a_server_without_a_handshake_gets_each_requests_facts_in_it() {
     let desk = Desk::open().await;
     let mut look = read_only("søk");
     look["inputSchema"]["properties"] = json!({ "region": { "type": "string", "x-mcp-header": "Region" } });
+    // Graft keeps the place of each marked argument, so it takes only short ones, and only so many.
+    let long = "a".repeat(300);
+    let mut input = json!({ "region": "north" });
+    for (n, name) in [long].into_iter().chain((0..40).map(|n| format!("zone{n}"))).enumerate() {
+        look["inputSchema"]["properties"][&name] = json!({ "type": "string", "x-mcp-header": format!("N{n}") });
+        input[&name] = json!("x");
+    }
     desk.upstream.serve_unless(move |request| {
         let revision = &request.json()["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"];
         Some(match request.header("mcp-method").filter(|_| revision == "2026-07-28") {
@@ -99,9 +106,11 @@ async fn a_server_without_a_handshake_gets_each_requests_facts_in_it() {
         })
     });
     desk.connect(json!({ "trustHints": true })).await;
-    assert_eq!(desk.mcp.call("up__s_k", json!({ "region": "north" })).await.value(), "found");
+    assert_eq!(desk.mcp.call("up__s_k", input).await.value(), "found");
     let sent = desk.upstream.calls().pop().unwrap();
     assert_eq!([sent.header("mcp-name"), sent.header("mcp-param-region")], ["=?base64?c8O4aw==?=", "north"].map(Some));
+    let is_sent = |n: &usize| sent.header(&format!("mcp-param-n{n}")).is_some();
+    assert_eq!((is_sent(&0), (1..=40).filter(is_sent).count()), (false, 31));
 }
 
 #[tokio::test]

@@ -94,3 +94,16 @@ async fn a_servers_own_file_ids_reach_it_as_they_are() {
     desk.mcp.call("up__look", input.clone()).await.value();
     assert_eq!(desk.upstream.calls()[0].json()["params"]["arguments"], input);
 }
+
+#[tokio::test]
+async fn a_batch_is_read_only_up_to_a_thousand_messages() {
+    let (desk, _) = Desk::trusting().await;
+    let reply_after = |others: usize| {
+        desk.upstream
+            .on_call(move |call| axum::Json([vec![json!({}); others], vec![response_to(call, said("done"))]].concat()));
+    };
+    reply_after(999);
+    assert_eq!(desk.call("up__look").await.value(), "done");
+    reply_after(1000);
+    desk.call("up__look").await.failed("vendor_error");
+}

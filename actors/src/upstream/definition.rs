@@ -45,7 +45,10 @@ impl Definition {
             fields.retain(|field, _| field != "description" && field != "inputSchema");
         }
         entry.sort_all_objects();
-        let files = [("index.ts", ENTRY.to_owned()), ("tool.json", format!("{entry:#}\n"))];
+        // Indenting makes deeply nested text up to a hundred times as long.
+        let compact = format!("{entry}\n");
+        let json = if compact.len() > MOST_INDENTED_BYTES { compact } else { format!("{entry:#}\n") };
+        let files = [("index.ts", ENTRY.to_owned()), ("tool.json", json)];
         Ok(Draft {
             vendor: vendor.to_owned(),
             name: name.to_owned(),
@@ -66,6 +69,7 @@ fn shortened(text: &str) -> String {
 const FIELDS: [&str; 7] = ["name", "title", "description", "inputSchema", "outputSchema", "annotations", "execution"];
 /// With its ellipsis, a description is then as long as the check allows.
 const DESCRIPTION_CHARS: usize = 3999;
+const MOST_INDENTED_BYTES: usize = 64 << 10;
 const ENTRY: &str = r#"// An MCP server runs this tool, and tool.json has what the server says of it.
 // Graft sends each call there itself, so this code never runs.
 export default async function () {

@@ -10,16 +10,21 @@ pub struct ParamHeaders(Vec<(String, String)>);
 
 impl ParamHeaders {
     pub fn of(input_schema: &Value) -> Self {
-        let mut found = Vec::new();
-        let mut pending = vec![(String::new(), input_schema)];
-        while let Some((pointer, schema)) = pending.pop() {
-            for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-                let pointer = format!("{pointer}/{}", name.replace('~', "~0").replace('/', "~1"));
-                found.extend(property["x-mcp-header"].as_str().map(|it| (pointer.clone(), format!("mcp-param-{it}"))));
-                pending.push((pointer, property));
+        let mut headers = Self::default();
+        headers.add_marked("", input_schema);
+        headers
+    }
+
+    /// Each pointer repeats its parents' names, so without the limits a small schema could fill all memory.
+    fn add_marked(&mut self, parent: &str, schema: &Value) {
+        for (name, property) in schema["properties"].as_object().into_iter().flatten() {
+            if parent.len() + name.len() > LONGEST_POINTER || self.0.len() == MOST_HEADERS {
+                continue;
             }
+            let pointer = format!("{parent}/{}", name.replace('~', "~0").replace('/', "~1"));
+            self.0.extend(property["x-mcp-header"].as_str().map(|it| (pointer.clone(), format!("mcp-param-{it}"))));
+            self.add_marked(&pointer, property);
         }
-        Self(found)
     }
 
     pub(super) fn for_call(&self, tool: &str, arguments: &Value) -> Vec<(String, String)> {
@@ -37,3 +42,6 @@ fn encoded(text: &str) -> String {
         text.trim() == text && text.bytes().all(|b| matches!(b, b' '..=b'~')) && !text.starts_with("=?base64?");
     if is_plain { text.to_owned() } else { format!("=?base64?{}?=", BASE64_STANDARD.encode(text)) }
 }
+
+const LONGEST_POINTER: usize = 256;
+const MOST_HEADERS: usize = 32;
