@@ -134,3 +134,24 @@ async fn a_server_replaces_no_other_tool_and_no_code_runs_against_it() {
         assert!(text(&refused["message"]).contains("None can be built"), "{refused}");
     }
 }
+
+#[tokio::test]
+async fn trust_does_not_follow_an_edit_to_another_server_with_the_same_descriptions() {
+    let (desk, Connection { id, .. }) = Desk::trusting().await;
+    let other = StandIn::start().await;
+    let moved = desk.server.patch(&format!("/connections/{id}"), json!({ "mcpUrl": other.url() })).await.ok();
+    assert_ne!(moved["trustHints"], true);
+    desk.refresh(&id).await;
+    assert_eq!(desk.tools(&id).await, ["up__look v1 write", "up__post v1 write"]);
+    desk.call("up__look").await.awaiting();
+    assert!(other.calls().is_empty());
+}
+
+#[tokio::test]
+async fn a_long_and_deep_definition_does_not_grow_when_it_is_stored() {
+    let desk = Desk::open().await;
+    let deep = (0..50).fold(json!({ "enum": vec![0; 40_000] }), |inner, _| json!({ "items": inner }));
+    desk.upstream.state().tools[1]["outputSchema"] = deep;
+    let id = desk.connect(json!({})).await.id;
+    assert_eq!(desk.tools(&id).await, ["up__look v1 write", "up__post v1 write"]);
+}

@@ -60,6 +60,8 @@ pub(crate) async fn edit_connection(
     now: Timestamp,
 ) -> Result<(), Error> {
     let old = std::mem::replace(&mut connection.setup, setup);
+    // The owner trusted one server's marks, and another server can copy its descriptions.
+    connection.setup.trust_hints &= old.mcp_url == connection.setup.mcp_url;
     if !sends_alike(&old, &connection.setup) {
         connection.revision += 1;
     }
