@@ -176,6 +176,23 @@ async fn an_agents_url_gets_no_post_until_it_has_answered_a_query_by_get() {
 }
 
 #[tokio::test]
+async fn an_api_document_that_an_agent_proposes_cannot_aim_a_post() {
+    let scene = Scene::unapproved(Server::builder()).await;
+    for (vendor, base, document) in
+        [("bills", "/v1/bills/7/pay", "/v1/bills/7/pay"), ("keys", "/v1", "/v1/keys/graphql")]
+    {
+        let host = format!("{}{base}", scene.vendor.url);
+        let wanted = json!({ "vendor": vendor, "primaryHost": host, "scheme": "none", "apiDocument": document });
+        let ask = scene.mcp.call("request_connection", wanted.clone()).await.awaiting();
+        scene.server.answer(&ask.id, true).await;
+        let id = text(&scene.mcp.call("request_connection", wanted).await.value()["connectionId"]);
+        let status = scene.server.post(&format!("/connections/{id}/document/refresh"), json!({})).await.ok();
+        assert!(status.to_string().contains("Nor did it answer as a GraphQL endpoint"), "{status}");
+    }
+    assert!(scene.vendor.writes().is_empty());
+}
+
+#[tokio::test]
 async fn a_faulty_schema_says_where_and_the_command_line_reads_one_saved_on_windows() {
     let scene = Scene::new(Server::builder()).await;
     let search = json!({ "connectionId": scene.connection.id, "document": "type Query {\n  a: Int\n  b(: Int\n}" });

@@ -53,7 +53,7 @@ pub(super) async fn read_once(
 
 async fn read(system: &System, connection: &Connection, source: &Source) -> Result<(), Error> {
     let Connection { person_id, id, credential_revision, .. } = *connection;
-    let owner = standing_build_approval(system, &mut system.store.clone(), person_id, None, id).await?;
+    let owner = standing_build_approval(system, &mut system.store.clone(), person_id, None, id).await?.for_indexing();
     let setup = connection.setup.clone();
     let now = system.now();
     let draft_all = move |document: &Document| rows_of(document, &setup, now);

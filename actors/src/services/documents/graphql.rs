@@ -95,7 +95,8 @@ async fn answers_a_query(approval: &BuildApproval, assumed: &Connection, url: &U
     // Apollo's servers refuse a GET that a browser could send from any page, which this header rules out.
     let headers = headers([("accept", JSON), ("apollo-require-preflight", "true")]);
     let by_get = checked_read(approval.connection(), Request { headers, ..request("GET", &with_query) });
-    let may_post = approval.agent().is_none() && is_likely_endpoint(&assumed.setup, url);
+    let fits = if approval.is_indexing { is_usual_endpoint } else { is_likely_endpoint };
+    let may_post = approval.agent().is_none() && fits(&assumed.setup, url);
     let by_post = checked_read(assumed, post(url, &query)).filter(|_| may_post);
     for read in [by_get, by_post].into_iter().flatten() {
         // After a redirect, the answer would be another URL's.
@@ -133,6 +134,12 @@ fn ruled(setup: &Setup, url: &Url) -> Option<RuleEffect> {
 /// A GraphQL vendor has one URL, so that is often the connection's primary host itself.
 fn is_likely_endpoint(setup: &Setup, url: &Url) -> bool {
     is_named_graphql(url) || url[..Position::AfterPath].trim_end_matches('/') == setup.primary_host
+}
+
+/// An agent can propose a connection's URLs, and a POST to any other of them could pay a bill or start a job.
+fn is_usual_endpoint(setup: &Setup, url: &Url) -> bool {
+    let own = url[..Position::AfterPath].trim_end_matches('/');
+    is_named_graphql(url) && [own, own.strip_suffix("/graphql").unwrap_or(own)].contains(&setup.primary_host.as_str())
 }
 
 fn is_named_graphql(url: &Url) -> bool {

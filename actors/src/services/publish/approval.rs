@@ -27,6 +27,8 @@ pub struct BuildApproval {
     pub(super) connection: Arc<Connection>,
     /// The job that builds. It may publish once, and only while it is running.
     pub(super) job: Option<JobId>,
+    /// Graft reads the connection's `apiDocument` by itself, and an agent may have proposed that URL.
+    pub(crate) is_indexing: bool,
 }
 
 impl BuildApproval {
@@ -40,6 +42,10 @@ impl BuildApproval {
 
     pub(crate) fn for_job(self, job: JobId) -> Self {
         Self { job: Some(job), ..self }
+    }
+
+    pub(crate) fn for_indexing(self) -> Self {
+        Self { is_indexing: true, ..self }
     }
 }
 
@@ -62,6 +68,7 @@ impl AgentHandle {
                     caller: Some((self.clone(), until)),
                     connection: Arc::new(connection),
                     job: None,
+                    is_indexing: false,
                 });
             }
             let new = NewAsk {
@@ -109,7 +116,8 @@ pub(crate) async fn standing_build_approval(
             }
         },
     };
-    Ok(BuildApproval { system: system.clone(), agent, caller: None, connection: Arc::new(connection), job: None })
+    let connection = Arc::new(connection);
+    Ok(BuildApproval { system: system.clone(), agent, caller: None, connection, job: None, is_indexing: false })
 }
 
 /// The connection that a tool's next version is built against: its own, or `named` if its own is revoked or deleted.
