@@ -94,8 +94,12 @@ async fn a_crowd_under_a_memory_cap() {
 }
 
 pub(super) fn peak_mib(server: &Server) -> usize {
+    status_mib(server, "VmHWM:")
+}
+
+fn status_mib(server: &Server, field: &str) -> usize {
     let status = std::fs::read_to_string(format!("/proc/{}/status", server.pid())).unwrap();
-    let kib = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next());
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.split_whitespace().next());
     kib.unwrap().parse::<usize>().unwrap() >> 10
 }
 

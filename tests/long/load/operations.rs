@@ -18,7 +18,7 @@ async fn fifty_thousand_operations_are_searched_in_20_ms_and_cost_no_memory_when
     }
     bench.server.restart().await;
     let mcp = bench.quiet.connect().await;
-    let before = memory(bench.server.pid());
+    let before = heap_mib(&bench.server);
 
     let start = Instant::now();
     mcp.call("find_tool", json!({ "query": "invoice" })).await.value();
@@ -37,13 +37,18 @@ async fn fifty_thousand_operations_are_searched_in_20_ms_and_cost_no_memory_when
         println!("| {query:?}, p50, ms | {:.1} |", times.percentile(50));
         slowest = slowest.max(times.percentile(50));
     }
-    let in_use = memory(bench.server.pid());
+    let in_use = heap_mib(&bench.server);
     // An index is dropped after two minutes without a search.
     tokio::time::sleep(Duration::from_secs(130)).await;
-    let idle = memory(bench.server.pid());
+    let idle = heap_mib(&bench.server);
     println!("| memory before, in use and idle, MiB | {before:.0}, {in_use:.0}, {idle:.0} |");
-    // What stays is the code that the searches ran, and the database's caches.
+    // What stays is the database's caches.
     assert!(!is_full_size() || (slowest < 20.0 && idle - before < (in_use - before) / 2.0));
+}
+
+/// The memory that no file backs. The server's code is left out, since the searches bring more of it in.
+fn heap_mib(server: &Server) -> f64 {
+    status_mib(server, "RssAnon:") as f64
 }
 
 /// A thousand operations: five for each of 25 things, and for each of 7 things within those.

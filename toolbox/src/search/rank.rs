@@ -53,10 +53,7 @@ pub fn search<'a>(
         let (vendor, name) = pool.names(at);
         Hit { vendor, name, position: at - pool.starts[pool.items[at].index as usize] }
     });
-    let mut keys: Vec<u64> = pool.wanted().filter(|at| matches[*at]).map(|at| pool.items[at].item.key).collect();
-    keys.sort_unstable();
-    keys.dedup();
-    Ranked { hits: hits.collect(), total: keys.len(), goals: goals.len().max(1) }
+    Ranked { hits: hits.collect(), total: pool.count_distinct(&matches), goals: goals.len().max(1) }
 }
 
 /// The items of all the indexes, in one row.
@@ -93,6 +90,27 @@ impl<'a, 'b> Pool<'a, 'b> {
         (0..self.items.len()).filter(|at| self.items[*at].is_wanted)
     }
 
+    /// How many tools the marked items stand for. Only a vendor that is in several indexes can have a name twice.
+    fn count_distinct(&self, is_marked: &[bool]) -> usize {
+        let mut seen = HashSet::new();
+        let all_vendors = self.indexes.iter().flat_map(|index| &index.vendors);
+        let shared: HashSet<&String> = all_vendors.filter(|vendor| !seen.insert(*vendor)).collect();
+        let is_shared = |index: &&Index| index.vendors.iter().map(|vendor| shared.contains(vendor)).collect();
+        let is_shared: Vec<Vec<bool>> = self.indexes.iter().map(is_shared).collect();
+        let mut keys = Vec::new();
+        let mut others = 0;
+        for (Candidate { item, index, is_wanted }, is_marked) in self.items.iter().zip(is_marked) {
+            match is_shared[*index as usize][item.vendor as usize] {
+                _ if !(*is_wanted && *is_marked) => {}
+                true => keys.push(item.key),
+                false => others += 1,
+            }
+        }
+        keys.sort_unstable();
+        keys.dedup();
+        keys.len() + others
+    }
+
     /// An item's vendor and name.
     fn names(&self, at: usize) -> (&'a str, &'a str) {
         let Candidate { item, index, .. } = self.items[at];
@@ -109,13 +127,23 @@ impl<'a, 'b> Pool<'a, 'b> {
     fn rank(&self, goal: &Goal, limit: usize, matches: &mut [bool]) -> Vec<usize> {
         let alike: Vec<_> = (0..goal.words.len()).map(|at| self.alike(goal, at)).collect();
         let scorer = Scorer::new(goal, &alike);
-        let mut scored = Vec::new();
+        let order = |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
+        let count = limit.max(FINALISTS);
+        let mut finalists = Vec::new();
+        // The list is cut whenever it has doubled, so that most items of a large pool are dropped by one comparison.
+        let mut least = f32::MIN;
         for (at, words) in self.word_scores(goal, &alike).into_iter().enumerate().filter(|(_, words)| *words > 0.0) {
             matches[at] = true;
-            scored.push((words + scorer.rough(self.items[at].item), at));
+            let score = words + scorer.rough(self.items[at].item);
+            if score > least {
+                finalists.push((score, at));
+            }
+            if finalists.len() / 2 >= count {
+                finalists = best(finalists, count, order);
+                least = finalists[count - 1].0;
+            }
         }
-        let order = |a: &(f32, usize), b: &(f32, usize)| b.0.total_cmp(&a.0).then(a.1.cmp(&b.1));
-        let mut finalists = best(scored, limit.max(FINALISTS), order);
+        let mut finalists = best(finalists, count, order);
         for (score, at) in &mut finalists {
             let Candidate { item, index, .. } = self.items[*at];
             *score += scorer.fine(item, self.indexes[index as usize]);

@@ -10,6 +10,9 @@ use super::weights;
 pub(super) struct Scorer<'a> {
     goal: &'a Goal,
     verb: Option<Term>,
+    reads: bool,
+    /// It reads, and says which things it wants.
+    is_filtered: bool,
     /// Each such stem, with how like the word it is and the word's position. They are sorted.
     stems: Vec<(Term, f32, usize)>,
 }
@@ -20,7 +23,9 @@ impl<'a> Scorer<'a> {
         let mut stems: Vec<_> =
             each.flat_map(|(at, stems)| stems.iter().map(move |(stem, like)| (term(stem), *like, at))).collect();
         stems.sort_unstable_by_key(|(term, ..)| *term);
-        Self { goal, verb: goal.verb_stem.as_deref().map(term), stems }
+        let reads = goal.reads();
+        let is_filtered = reads && (goal.is_personal || goal.words.iter().any(|word| word.role == Role::Qualifier));
+        Self { goal, verb: goal.verb_stem.as_deref().map(term), reads, is_filtered, stems }
     }
 
     /// What an item's action and shape add to the score of its words. This is quick enough for every item.
@@ -35,12 +40,11 @@ impl<'a> Scorer<'a> {
                 if verb.is_plain { weights::SAME_PLAIN_VERB } else { weights::SAME_VERB },
             );
             // A search can list things too, above all when the goal says which.
-            let is_filtered = goal.is_personal || goal.words.iter().any(|word| word.role == Role::Qualifier);
-            score += when(verb.is(SEARCH) && goal.reads() && is_filtered, weights::SEARCH_FILTERS);
+            score += when(verb.is(SEARCH) && self.is_filtered, weights::SEARCH_FILTERS);
             // An operation that is named for something else, such as "Archive a card", is seldom what is wanted.
             score -= when(!verb.is_plain && self.likeness(word, |_| true) == 0.0, weights::OTHER_VERB);
         }
-        score += match (goal.is_plural, item.is_plural, goal.reads()) {
+        score += match (goal.is_plural, item.is_plural, self.reads) {
             (Some(true), true, true) => weights::LISTS,
             (Some(false), false, true) => weights::READS_ONE,
             (Some(false), true, false) => -weights::CHANGES_SEVERAL,

@@ -29,6 +29,15 @@ pub(super) fn fitted(schema: &Value, room: usize) -> Value {
     form
 }
 
+/// Drops the pattern against `..` that an import gives each path parameter, since it tells a model nothing.
+pub(super) fn without_path_patterns(mut schema: Value) -> Value {
+    let fields = schema.get_mut("properties").and_then(Value::as_object_mut);
+    for field in fields.into_iter().flat_map(|fields| fields.values_mut()).filter_map(Value::as_object_mut) {
+        field.retain(|keyword, value| keyword != "pattern" || *value != "[^.]");
+    }
+    schema
+}
+
 /// The input's fields on one line, the required ones first, as in `owner, index: integer, state?: open|closed`.
 pub(super) fn signature(schema: &Value, chars: usize) -> String {
     let mut fields: Vec<_> = fields(schema).collect();
@@ -115,7 +124,7 @@ fn shortened(schema: &Value, depth: usize, chars: usize) -> Value {
 }
 
 /// The shorter forms, each as the depth of its fields and the length of its descriptions.
-const FORMS: [(usize, usize); 6] = [(4, 120), (3, 60), (2, 40), (3, 0), (2, 0), (1, 0)];
+const FORMS: [(usize, usize); 7] = [(4, 120), (3, 60), (2, 40), (2, 24), (3, 0), (2, 0), (1, 0)];
 const MOST_VALUES: usize = 16;
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use graft_proxy::recipe_hint;
 use serde_json::{Value, json};
 
 use super::accounts::Accounts;
-use super::brief::cut;
+use super::brief::{cut, without_path_patterns};
 use super::call::{Outcome, ToolCall};
 use super::hits::Hits;
 use crate::mcp::arguments::Arguments;
@@ -86,7 +86,7 @@ pub(super) fn found(tool: &Tool, promoted: bool) -> Value {
     json!({
         "tool": tool.wire_name(),
         "description": tool.current.description,
-        "inputSchema": tool.current.shown_schema(),
+        "inputSchema": without_path_patterns(tool.current.shown_schema()),
         "annotations": tool.current.methods.label().annotations(),
         "promoted": promoted,
     })
@@ -135,7 +135,7 @@ fn connection(connection: &Connection) -> Value {
     })
 }
 
-const MOST_HITS: usize = 20;
+const MOST_HITS: usize = 14;
 const MOST_UNREAD: usize = 2;
 const CONNECTION_BYTES: usize = 800;
 /// A search without words, or without a hit, is the way to see the connections.
