@@ -67,3 +67,16 @@ async fn a_yes_does_not_cover_other_bytes_than_its_card_showed() {
     fixture.mcp.approved(&fixture.server, &second).await.value();
     assert!(fixture.vendor.request_to("/copy").await.body == changed);
 }
+
+#[tokio::test]
+async fn a_yes_does_not_cover_a_file_that_was_uploaded_after_its_card() {
+    let fixture = Fixture::start(Server::builder()).await;
+    fixture.publish("return ctx.fetch('/copy', { method: 'PUT', body: ctx.file(input.id) });").await;
+    let link = fixture.mcp.call("file_url", json!({})).await.value();
+    let early = fixture.mcp.call("acme__tool", json!({ "id": link["fileId"] })).await.awaiting();
+    assert_eq!(http().put(text(&link["url"])).body(noise(9)).send().await.unwrap().status(), 201);
+    let again = fixture.mcp.approved(&fixture.server, &early).await.awaiting();
+    assert!(again.id != early.id && fixture.vendor.writes().is_empty());
+    fixture.mcp.approved(&fixture.server, &again).await.value();
+    assert!(fixture.vendor.request_to("/copy").await.body == noise(9));
+}

@@ -92,6 +92,7 @@ impl StartedCall {
             ask: self.ask.id,
             activity_id: self.activity_id,
             sent_before: &facts.preview.sent_before,
+            shown_files: &facts.preview.files,
         };
         let execution = execute(system, origin, &self.permit, &loaded, &facts.input, system.settings.run_timeout).await;
         let again = facts_to_ask_again(system, &in_flight, &self.inputs, &loaded, facts, &execution).await;

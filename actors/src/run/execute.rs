@@ -79,6 +79,13 @@ pub(crate) async fn execute(
         Err(failure) => return Execution::not_begun(row, failure),
     };
     let files = input_files.facts.clone();
+    // An upload has its id before its bytes, so they can come after the card, or even after the yes.
+    if let RunOrigin::Approved { shown_files, .. } = origin
+        && files.iter().any(|file| shown_files.iter().all(|shown| shown.id != file.id))
+    {
+        let failure = Failure::new(Reason::ApprovalWithdrawn, UNSHOWN_FILE);
+        return Execution { stopped: Some(Stopped::BeyondCard), ..Execution::not_begun(row, failure) };
+    }
     let run = Run {
         code: loaded.code(),
         digest: permit.tool().current.digest.clone(),
@@ -172,6 +179,7 @@ async fn extend_deadline(
     None
 }
 
+const UNSHOWN_FILE: &str = "A file of this call was stored after its card was made, so the call was not sent.";
 const EXTEND_EVERY: Duration = Duration::from_secs(5);
 /// An agent waits for its card's dry run, so that gains little time by moving files.
 const PREVIEW_TRANSFER: Duration = Duration::from_secs(20);

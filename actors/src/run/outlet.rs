@@ -8,7 +8,9 @@ use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use graft_domain::call_life::CallEvent;
 use graft_domain::rule::{Permit, WriteCheck, WritePermit, WriteRefusal};
-use graft_domain::{Activity, ActivityId, Ask, AskId, Digest, Failure, Reason, RequestLine, SentWrite, Timestamp};
+use graft_domain::{
+    Activity, ActivityId, Ask, AskId, Digest, Failure, FileFacts, Reason, RequestLine, SentWrite, Timestamp,
+};
 use graft_proxy::{
     CheckedRequest, CheckedWrite, FileBody, Mask, Reach, Reply, ReplyRoom, Request, RequestEnd, RequestLog, Transfers,
 };
@@ -36,7 +38,13 @@ pub(crate) enum RunOrigin<'a> {
     /// A client's call that needed no answer.
     Client { admission: &'a Admission, call_key: &'a Digest },
     /// The record of a call that asked.
-    Approved { in_flight: &'a CallsInFlight, ask: AskId, activity_id: ActivityId, sent_before: &'a [SentWrite] },
+    Approved {
+        in_flight: &'a CallsInFlight,
+        ask: AskId,
+        activity_id: ActivityId,
+        sent_before: &'a [SentWrite],
+        shown_files: &'a [FileFacts],
+    },
     /// The dry run for a card.
     Preview { in_flight: &'a CallsInFlight, sent_before: &'a [SentWrite] },
     /// A dry run, of an agent or else of the owner.
