@@ -156,3 +156,15 @@ async fn another_node_reads_them_until_they_expire() {
     shop.server.sql("UPDATE kept_results SET expires_at = 1");
     reader.call("read_result", json!({ "resultId": id })).await.failed("not_found");
 }
+
+#[tokio::test]
+async fn a_notes_path_names_the_item_that_was_picked() {
+    let shop = Shop::open().await;
+    let mcp = shop.agent.connect().await;
+    let mail = |n: u8| json!({ "text": n.to_string().repeat(40_000), "html": "x".repeat(40_000) });
+    let id = list(&shop, &mcp, &json!([mail(0), mail(1), mail(2)])).await.value()["resultId"].take();
+    for (fields, path) in [(json!(["2"]), r#"path "2.text""#), (json!(["1", "2"]), r#"path "1""#)] {
+        let note = mcp.call("read_result", json!({ "resultId": id, "fields": fields })).await.note.unwrap();
+        assert!(note.contains(path), "{note}");
+    }
+}

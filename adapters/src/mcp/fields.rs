@@ -1,5 +1,7 @@
 //! Keeps only some dotted paths of a result.
 
+use std::collections::HashMap;
+
 use graft_domain::Failure;
 use serde_json::Value;
 
@@ -12,11 +14,16 @@ use super::json_parts::{brackets, parts};
 pub(super) struct Fields(Vec<String>);
 
 /// What is left of a result.
+#[derive(Default)]
 pub(super) struct Narrowed {
     pub(super) json: String,
     /// The paths that led to nothing.
     pub(super) missing: Vec<String>,
+    pub(super) moved: MovedItems,
 }
+
+/// For each item that lost an earlier one of its list, its place in the narrowed JSON and its index in the whole.
+pub(super) type MovedItems = HashMap<usize, usize>;
 
 /// A path's place among the paths, and what is left of it to follow.
 type Rest<'a> = (usize, &'a str);
@@ -47,21 +54,22 @@ impl Fields {
     pub(super) fn keep_in(&self, json: &str) -> Narrowed {
         let paths: Vec<Rest> = self.0.iter().map(String::as_str).enumerate().collect();
         let mut found = vec![false; paths.len()];
-        let mut kept = String::new();
+        let mut kept = Narrowed::default();
         keep(json, &paths, &mut found, &mut kept);
         let missing = self.0.iter().zip(found).filter(|(_, found)| !found).map(|(path, _)| path.clone());
-        Narrowed { json: kept, missing: missing.collect() }
+        Narrowed { missing: missing.collect(), ..kept }
     }
 }
 
-fn keep(json: &str, paths: &[Rest], found: &mut [bool], kept: &mut String) {
+fn keep(json: &str, paths: &[Rest], found: &mut [bool], kept: &mut Narrowed) {
     // A path through a null or an empty list may well be right.
     let is_whole = paths.iter().any(|(_, rest)| rest.is_empty()) || ["null", "[]"].contains(&json);
     if is_whole {
         paths.iter().for_each(|(place, _)| found[*place] = true);
     }
-    let Some((open, close)) = brackets(json).filter(|_| !is_whole) else { return kept.push_str(json) };
-    kept.push(open);
+    let Some((open, close)) = brackets(json).filter(|_| !is_whole) else { return kept.json.push_str(json) };
+    kept.json.push(open);
+    let mut has_left_out = false;
     for (index, part) in parts(json).enumerate() {
         let name = if open == '[' { index.to_string().into() } else { part.name() };
         let passes_through = |rest: &str| open == '[' && rest.split('.').next().is_some_and(|it| !is_index(it));
@@ -70,12 +78,14 @@ fn keep(json: &str, paths: &[Rest], found: &mut [bool], kept: &mut String) {
             step.or(passes_through(rest).then_some(0))
         };
         let inner: Vec<Rest> = paths.iter().filter_map(|&(place, rest)| Some((place, &rest[taken(rest)?..]))).collect();
+        has_left_out |= inner.is_empty();
         if !inner.is_empty() {
-            part.begin_in(kept);
+            part.begin_in(&mut kept.json);
+            kept.moved.extend((has_left_out && open == '[').then_some((kept.json.len(), index)));
             keep(part.json, &inner, found, kept);
         }
     }
-    kept.push(close);
+    kept.json.push(close);
 }
 
 /// How much of a path this name takes, if the path starts with it. A name may hold dots, as `@odata.nextLink` does.

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::cap::Cap;
+use super::fields::MovedItems;
 use super::json_parts::{Part, brackets, parts};
 
 pub(super) struct Page {
@@ -16,15 +17,17 @@ struct Bulk<'a> {
     before: &'a str,
     json: &'a str,
     after: &'a str,
+    /// It starts at the top of the whole result, as a path in `fields` does.
     path: Vec<String>,
+    moved: &'a MovedItems,
 }
 
 /// The page that starts at `offset` and costs at most `room`. A text's offset counts characters.
-pub(super) fn page(json: &str, offset: usize, cap: Cap, room: usize) -> Page {
+pub(super) fn page(json: &str, moved: &MovedItems, offset: usize, cap: Cap, room: usize) -> Page {
     if offset == 0 && cap.cost(json) <= room {
         return Page { json: json.to_owned(), note: None };
     }
-    let bulk = Bulk::of(json, cap, room);
+    let bulk = Bulk::of(json, moved, cap, room);
     let room = room.saturating_sub(cap.cost(bulk.before) + cap.cost(bulk.after) + BRACKETS);
     let mut remark = String::new();
     let (unit, middle, count, total) = if let Some((open, close)) = brackets(bulk.json) {
@@ -63,7 +66,7 @@ pub(super) fn page(json: &str, offset: usize, cap: Cap, room: usize) -> Page {
 
 impl<'a> Bulk<'a> {
     /// Goes down into the largest part for as long as what is around it stays small.
-    fn of(json: &'a str, cap: Cap, room: usize) -> Self {
+    fn of(json: &'a str, moved: &'a MovedItems, cap: Cap, room: usize) -> Self {
         let mut place = 0..json.len();
         let mut path = Vec::new();
         loop {
@@ -78,10 +81,10 @@ impl<'a> Bulk<'a> {
             if cap.cost(&json[..deeper.start]) + cap.cost(&json[deeper.end..]) > room / 2 {
                 break;
             }
-            path.push(step(&inner, 0));
+            path.push(step(&inner, moved.get(&deeper.start).copied().unwrap_or(0)));
             place = deeper;
         }
-        Self { before: &json[..place.start], after: &json[place.end..], json: &json[place], path }
+        Self { before: &json[..place.start], after: &json[place.end..], json: &json[place], path, moved }
     }
 
     /// Writes the start of a part that is too long for any page, and says how to read it.
@@ -90,6 +93,7 @@ impl<'a> Bulk<'a> {
         let quoted_name = if part.quoted_name.is_empty() { "" } else { &name };
         Part { quoted_name, json: "", place: 0..0 }.begin_in(page);
         page.push_str(&json!({"truncated": true, "head": cap.head(part.json, HEAD_CHARS)}).to_string());
+        let index = self.moved.get(&(self.before.len() + part.place.start)).copied().unwrap_or(index);
         let path = [&self.path[..], &[step(part, index)]].concat();
         format!(
             " It is too long for a page, so only its start is here: read it with the path {} in fields.",
@@ -130,7 +134,7 @@ mod tests {
             let whole = json!({"total": items.len(), "data": {"items": items}}).to_string();
             let mut read = Vec::new();
             while read.len() < items.len() {
-                let page = page(&whole, read.len(), cap, 1500);
+                let page = page(&whole, &MovedItems::new(), read.len(), cap, 1500);
                 prop_assert!(cap.cost(&page.json) <= 1500);
                 let page: Value = serde_json::from_str(&page.json).unwrap();
                 prop_assert_eq!(&page["total"], items.len());

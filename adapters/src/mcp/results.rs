@@ -14,11 +14,13 @@ pub(super) struct Output {
     pub(super) json: String,
     pub(super) note: Option<String>,
     pub(super) room: ResultRoom,
+    /// Where a script's calls stand, unless they are all done.
+    pub(super) status: Option<String>,
 }
 
 impl Output {
     pub(super) fn of_json(json: String) -> Self {
-        Self { json, note: None, room: ResultRoom::default() }
+        Self { json, note: None, room: ResultRoom::default(), status: None }
     }
 
     pub(super) fn with_note(self, note: impl Into<String>) -> Self {
@@ -47,7 +49,7 @@ impl From<Ran> for Output {
             )
         });
         let notes: Vec<_> = ran.note.into_iter().chain(planned).collect();
-        Output { json: ran.json, note: (!notes.is_empty()).then(|| notes.join(" ")), room: ran.room }
+        Output { note: (!notes.is_empty()).then(|| notes.join(" ")), room: ran.room, ..Output::of_json(ran.json) }
     }
 }
 
@@ -128,6 +130,12 @@ impl Results<'_> {
             cut["resultId"] = json!(id);
         }
         cut.to_string()
+    }
+
+    /// Says which paths of `fields` led to nothing.
+    pub(super) fn lacks(self, paths: &[String]) -> String {
+        let paths = json!(paths).to_string();
+        format!("The result has nothing at {}. A path starts at its top.", self.cap.head(&paths, MISSING_CHARS))
     }
 
     async fn fit_note(self, note: String) -> String {
@@ -215,4 +223,5 @@ pub(super) fn head(text: &str, room: usize) -> &str {
 pub(super) const FRAME: usize = 500;
 /// The start of a long result is there to show what its values look like, so it need not fill the cap.
 const HEAD_CHARS: usize = 1500;
+pub(super) const MISSING_CHARS: usize = 150;
 const SHAPE_CHARS: usize = 1200;

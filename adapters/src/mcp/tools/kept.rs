@@ -8,7 +8,7 @@ use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::{Arguments, required};
 use crate::mcp::fields::{Fields, Narrowed};
 use crate::mcp::paging::{NOTE_ROOM, page};
-use crate::mcp::results::Output;
+use crate::mcp::results::{MISSING_CHARS, Output};
 
 impl ToolCall<'_> {
     /// A result with many fields says how to get a smaller one.
@@ -24,7 +24,7 @@ impl ToolCall<'_> {
         let mut output = Output::from(ran);
         let whole = std::mem::take(&mut output.json);
         let asked = fields.paths().len();
-        let (Narrowed { json, missing }, whole) =
+        let (Narrowed { json, missing, .. }, whole) =
             off_runtime(whole.len(), move || (fields.keep_in(&whole), whole)).await;
         output.json = json;
         if missing.is_empty() {
@@ -38,7 +38,7 @@ impl ToolCall<'_> {
         let kept = self.results().keep(whole).await;
         let again =
             kept.map(|id| format!(" read_result with the resultId {id} reads other fields without a new call."));
-        output.and_note(&format!("{}{} Its shape: {shape}", self.lacks(&missing), again.unwrap_or_default()))
+        output.and_note(&format!("{}{} Its shape: {shape}", self.results().lacks(&missing), again.unwrap_or_default()))
     }
 
     pub(super) async fn read_result(&self, arguments: &Arguments) -> Outcome {
@@ -47,23 +47,18 @@ impl ToolCall<'_> {
         let fields = Fields::read(arguments)?;
         let cap = self.cap;
         let read = move |whole: String| {
-            let narrowed = fields.map(|fields| fields.keep_in(&whole));
-            let json = narrowed.as_ref().map_or(&whole, |narrowed| &narrowed.json);
-            let page = page(json, offset, cap, cap.chars - NOTE_ROOM - 2 * MISSING_CHARS);
-            (page, narrowed.map(|narrowed| narrowed.missing).unwrap_or_default())
+            let Narrowed { json, missing, moved } = match fields {
+                Some(fields) => fields.keep_in(&whole),
+                None => Narrowed { json: whole, ..Narrowed::default() },
+            };
+            (page(&json, &moved, offset, cap, cap.chars - NOTE_ROOM - 2 * MISSING_CHARS), missing)
         };
         let (page, missing) = self.caller.read_kept_result(id, read).await?;
         let output = Output { note: page.note, ..Output::of_json(page.json) };
-        Ok(if missing.is_empty() { output } else { output.and_note(&self.lacks(&missing)) })
-    }
-
-    fn lacks(&self, paths: &[String]) -> String {
-        let paths = json!(paths).to_string();
-        format!("The result has nothing at {}. A path starts at its top.", self.cap.head(&paths, MISSING_CHARS))
+        Ok(if missing.is_empty() { output } else { output.and_note(&self.results().lacks(&missing)) })
     }
 }
 
 const MANY_FIELDS: usize = 300;
 const SHORT_BYTES: usize = 2000;
-const MISSING_CHARS: usize = 150;
 const SMALLER: &str = "To read less next time, give run_tool `fields`, or filter the result inside run_script.";
