@@ -26,10 +26,10 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    /// Counts an agent's call of any tool.
-    pub fn count_call<T>(&self, outcome: &Result<T, Stop>) {
+    /// Counts an agent's call of any tool. A value has a status if it tells of a script's calls that are not all done.
+    pub fn count_call(&self, outcome: Result<Option<&str>, &Stop>) {
         let outcome = match outcome {
-            Ok(_) => "ok".to_owned(),
+            Ok(status) => status.unwrap_or("ok").to_owned(),
             Err(Stop::Awaiting { .. }) => "awaiting_approval".to_owned(),
             Err(Stop::Declined { .. }) => "declined".to_owned(),
             Err(Stop::Unfinished { state, .. }) => state.to_string(),

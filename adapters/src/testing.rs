@@ -43,6 +43,7 @@ pub(crate) fn run_ask() -> Ask {
             asks_because: None,
             needs_own_answer: false,
             script: None,
+            calls_in_script: 0,
             call: CallProgress::default(),
         })),
         key: digest,

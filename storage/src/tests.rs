@@ -149,6 +149,7 @@ impl Sample {
             asks_because: None,
             needs_own_answer: false,
             script: None,
+            calls_in_script: 0,
             author: Default::default(),
             call: CallProgress::default(),
         };

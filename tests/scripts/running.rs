@@ -184,3 +184,50 @@ async fn as_many_scripts_as_an_agent_may_start_all_get_their_calls_through() {
         assert_eq!(call.outcome().await.value(), n + 20);
     }
 }
+
+#[tokio::test]
+async fn a_script_is_not_told_done_of_calls_that_a_later_one_took_over() {
+    let shop = Shop::open().await;
+    let mcp = shop.agent.connect_with_forms().await;
+    let mut first = mcp.start("run_script", code(TWO_TOOLS));
+    first.card().await;
+    let second = run(&shop, TWO_TOOLS).await.awaiting();
+    let asks = open_asks(&shop).await;
+    let third = run(&shop, "await call('acme__create', { n: 1 })").await.awaiting();
+    shop.server.answer(&asks[0], false).await;
+    assert_eq!(first.outcome().await.json["status"], "taken_over");
+    approve_once(&shop, &asks[3..]).await;
+    assert_eq!(outcome_of(&shop, &second.id).await["status"], "taken_over");
+    assert_eq!(outcome_of(&shop, &third.id).await["status"], "declined");
+}
+
+#[tokio::test]
+async fn a_write_that_got_no_reply_is_not_told_as_not_done() {
+    let mut shop = Shop::open().await;
+    shop.vendor.on_async("POST", "/orders", |_| std::future::pending::<()>());
+    let script = run(&shop, "await call('acme__create', { n: 1 })").await.awaiting().id;
+    approve_once(&shop, &open_asks(&shop).await).await;
+    eventually("the write", async || shop.vendor.writes().pop()).await;
+    shop.server.restart().await;
+    assert_eq!(outcome_of(&shop, &script).await["status"], "outcome_unknown");
+}
+
+#[tokio::test]
+async fn fields_beside_a_scripts_id_narrow_each_result_and_the_metrics_have_its_status() {
+    let token = "a-token-that-opens-only-the-metrics-page";
+    let shop = Shop::on(Server::builder().env("GRAFT_METRICS_TOKEN", token)).await;
+    let script = run(&shop, TWO_TOOLS).await.awaiting().id;
+    let metrics = http().get(format!("{}/metrics", shop.server.url)).bearer_auth(token).send().await.unwrap();
+    let metrics = metrics.text().await.unwrap();
+    assert!(metrics.contains(r#"outcome="awaiting_approval"} 1"#) && !metrics.contains(r#"outcome="ok""#), "{metrics}");
+
+    let asks = open_asks(&shop).await;
+    approve_once(&shop, &asks[..4]).await;
+    outcome_of(&shop, &script).await;
+    let arguments = json!({ "pendingActionId": script, "fields": ["method", "nothing"] });
+    let narrowed = shop.agent.connect().await.call("run_tool", arguments).await;
+    let mut each = ["POST", "POST", "POST", "DELETE"].map(|method| json!({ "method": method })).to_vec();
+    each.push(json!({ "state": "waiting", "pendingActionId": asks[4] }));
+    assert_eq!(narrowed.json["result"], json!(each));
+    assert!(narrowed.note.unwrap().contains(r#"nothing at ["nothing"]"#));
+}

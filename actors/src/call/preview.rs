@@ -66,6 +66,7 @@ pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview
         asks_because: awaits_acceptance.then(|| UNSEEN.to_owned()),
         needs_own_answer: false,
         script: None,
+        calls_in_script: 0,
         call: CallProgress::default(),
     }
 }

@@ -22,6 +22,8 @@ pub struct ScriptProgress {
     pub calls: Vec<CallLine>,
     /// This has the link while any call is open. Otherwise it says why approved calls are held, if they are.
     pub stop: Option<Stop>,
+    /// A later script made some of the same calls, which are now among its own and not among these.
+    pub has_lost_calls: bool,
 }
 
 impl AgentHandle {
@@ -109,7 +111,9 @@ impl AgentHandle {
         let mut calls = Vec::new();
         let mut uncollected = Vec::new();
         let mut room = RESULT_BYTES;
-        for ask in self.calls_of_script(id).await? {
+        let asks = self.calls_of_script(id).await?;
+        let has_lost_calls = asks.first().and_then(Ask::run).is_none_or(|run| asks.len() < run.calls_in_script);
+        for ask in asks {
             let Some(run) = ask.run() else { continue };
             let state = if run.call.state == CallState::Waiting { LineState::Waiting } else { LineState::Running };
             let mut line = CallLine { ask: Some(ask.id), ..CallLine::new(&run.tool, &run.input, state) };
@@ -142,7 +146,7 @@ impl AgentHandle {
         if !uncollected.is_empty() {
             self.mark_collected(&uncollected).await?;
         }
-        Ok(ScriptProgress { calls, stop })
+        Ok(ScriptProgress { calls, stop, has_lost_calls })
     }
 
     /// Takes back those of a script's calls that have not been sent, and says how many they were.

@@ -119,6 +119,7 @@ impl AgentHandle {
         let mut tx = self.system.store.begin(self.agent.person_id).await?;
         let now = self.system.now();
         let mut open = tx.read().count_open_asks_of_agent(self.agent.id).await?;
+        let script = (script, asks.len());
         let mut replaced = HashMap::new();
         let mut checked = HashMap::new();
         for HeldAsk { ask, is_stored } in asks {
@@ -145,7 +146,7 @@ impl AgentHandle {
 }
 
 /// Adds a call that was answered while the script ran, so that its outcome is among the script's.
-async fn take_over_settled(tx: &mut Tx, ask: &Ask, script: ScriptId) -> Result<(), Error> {
+async fn take_over_settled(tx: &mut Tx, ask: &Ask, script: (ScriptId, usize)) -> Result<(), Error> {
     if let Some(settled) = tx.read().ask(ask.person_id, ask.id).await?
         && let Some(state) = settled.call().map(|call| call.state)
     {
@@ -154,9 +155,10 @@ async fn take_over_settled(tx: &mut Tx, ask: &Ask, script: ScriptId) -> Result<(
     Ok(())
 }
 
-fn in_script(mut ask: Ask, script: ScriptId) -> Ask {
+fn in_script(mut ask: Ask, (script, calls): (ScriptId, usize)) -> Ask {
     if let Question::Run(run) = &mut ask.question {
         run.script = Some(script);
+        run.calls_in_script = calls;
     }
     ask
 }

@@ -93,7 +93,7 @@ impl ServerHandler for Handler {
             }
         };
         let outcome = outcome.instrument(context.span.clone()).await;
-        client.door().metrics().count_call(&outcome);
+        client.door().metrics().count_call(outcome.as_ref().map(|output| output.status.as_deref()));
         let is_awaited = |card: &ShownCard| match &outcome {
             Err(Stop::Awaiting { ask, .. }) => card.ask == ask.id,
             outcome => outcome.is_ok() && card.script.is_some(),

@@ -4,9 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use graft_actors::{CallLine, LineState, ScriptProgress, ScriptRun, Stop};
 use graft_domain::{Failure, ResultId, ScriptId, Timestamp};
+use graft_proxy::off_runtime;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::fields::Fields;
 use super::results::{Output, Results, status};
 
 /// What a script itself came to. It is kept while its calls wait, for a client that comes back with a card's reply.
@@ -55,8 +57,23 @@ impl Results<'_> {
     }
 
     /// Where the calls that a script left waiting stand. Without `until` it waits for nothing.
-    pub(super) async fn of_waiting_calls(self, id: ScriptId, until: Option<Timestamp>) -> Result<Output, Stop> {
-        Ok(self.summary(id, self.caller.follow_script(id, until).await?, Report::default()).await)
+    pub(super) async fn of_waiting_calls(
+        self,
+        id: ScriptId,
+        until: Option<Timestamp>,
+        fields: Option<Fields>,
+    ) -> Result<Output, Stop> {
+        let progress = self.caller.follow_script(id, until).await?;
+        let mut report = Report::default();
+        if let Some(fields) = fields.filter(|_| progress.calls.iter().any(|line| line.json.is_some())) {
+            let calls = progress.calls.clone();
+            let bytes = calls.iter().flat_map(|line| &line.json).map(String::len).sum();
+            let (results, missing) = off_runtime(bytes, move || narrowed_results(&calls, &fields)).await;
+            report.result = Some(self.fit_value(results, self.cap.chars / 3).await);
+            let lacks = (!missing.is_empty()).then(|| self.lacks(&missing));
+            report.note = joined(&[NARROWED.to_owned()].into_iter().chain(lacks).collect::<Vec<_>>());
+        }
+        Ok(self.summary(id, progress, report).await)
     }
 
     /// The result of a script whose client has had its card, and has come back. The script does not run again.
@@ -66,10 +83,11 @@ impl Results<'_> {
         Ok(self.summary(id, self.caller.follow_script(id, Some(now)).await?, report).await)
     }
 
-    async fn summary(self, id: ScriptId, ScriptProgress { calls, stop }: ScriptProgress, report: Report) -> Output {
+    async fn summary(self, id: ScriptId, progress: ScriptProgress, report: Report) -> Output {
+        let ScriptProgress { calls, stop, has_lost_calls } = progress;
         let mut summary = match stop {
             Some(stop) => status(stop),
-            None => overall(&calls),
+            None => overall(&calls, has_lost_calls),
         };
         summary["pendingActionId"] = json!(id);
         summary["calls"] = json!(report.calls.with(&calls));
@@ -86,7 +104,8 @@ impl Results<'_> {
             summary["resultId"] = json!(kept);
             note = joined(&note.into_iter().chain([EACH_CALL.to_owned()]).collect::<Vec<_>>());
         }
-        Output { note, ..Output::of_json(with_result(&summary, report.result.as_deref())) }
+        let status = summary["status"].as_str().filter(|status| *status != "done").map(str::to_owned);
+        Output { note, status, ..Output::of_json(with_result(&summary, report.result.as_deref())) }
     }
 
     /// Adds to a script's failure which of its calls ran and which wait.
@@ -166,10 +185,12 @@ impl Tally {
 }
 
 /// The status of calls for which there is no link and no hold to report.
-fn overall(calls: &[CallLine]) -> Value {
+fn overall(calls: &[CallLine], has_lost_calls: bool) -> Value {
     let count = |state| calls.iter().filter(|line| line.state == state).count();
     let (status, message) = match count(LineState::Done) {
         _ if count(LineState::Running) > 0 => ("running", RUNNING),
+        _ if count(LineState::Unknown) > 0 => ("outcome_unknown", UNKNOWN),
+        _ if has_lost_calls => ("taken_over", TAKEN_OVER),
         done if done == calls.len() => ("done", "Your owner approved the script's calls, and they have run."),
         _ if count(LineState::Declined) == calls.len() => ("declined", "The owner declined the script's calls."),
         0 => ("not_done", "None of the script's calls that asked has succeeded: see `problems`."),
@@ -195,6 +216,22 @@ fn described(line: &CallLine) -> Value {
 fn listed(calls: &[CallLine]) -> String {
     let entries: Vec<_> = calls.iter().map(|line| with_result(&described(line), line.json.as_deref())).collect();
     format!("[{}]", entries.join(","))
+}
+
+/// These fields of each call's result as a JSON list, and the paths that none of the results has.
+fn narrowed_results(calls: &[CallLine], fields: &Fields) -> (String, Vec<String>) {
+    let mut missing = fields.paths().to_vec();
+    let mut results = Vec::new();
+    for line in calls {
+        results.push(match line.json.as_deref().map(|json| fields.keep_in(json)) {
+            Some(narrowed) => {
+                missing.retain(|path| narrowed.missing.contains(path));
+                narrowed.json
+            }
+            None => json!({"state": line.state, "pendingActionId": line.ask}).to_string(),
+        });
+    }
+    (format!("[{}]", results.join(",")), missing)
 }
 
 /// Writes an object with one more field, which is not parsed, so that its long numbers stay exact.
@@ -233,5 +270,10 @@ const OLD_RESULT: &str =
     "`result` is what the script returned before your owner answered. The script has not run again.";
 const RUNNING: &str = "Your owner approved the script's calls, and Graft is sending them. Do not repeat them: run_tool \
     with this pendingActionId gives their outcome.";
+const UNKNOWN: &str = "A write of the script left and got no reply, so it may or may not have taken effect: see \
+    `problems`. Look before you repeat it.";
+const TAKEN_OVER: &str = "A later script made some or all of the same calls, and its pendingActionId gives their \
+    outcome. Do not repeat them. `calls` counts only the rest.";
+const NARROWED: &str = "`result` has these fields of each call that asked, in the script's order.";
 const EACH_CALL: &str =
     r#"If you need each call's result: read_result with this resultId and fields such as ["input", "result.id"]."#;

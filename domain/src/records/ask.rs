@@ -52,6 +52,11 @@ impl Ask {
         }
     }
 
+    /// The calls of one tool on one connection make a part of a card.
+    pub fn part(&self) -> (Option<ToolId>, Option<ConnectionId>) {
+        (self.run().map(|run| run.tool_id), self.connection_id)
+    }
+
     /// The script that made a `run` ask's call, if one did.
     pub fn script(&self) -> Option<ScriptId> {
         self.run()?.script
@@ -149,14 +154,16 @@ pub struct RunFacts {
     /// The calls of one script share a card. They are all stored at once, so none is ever added to them.
     #[serde(default)]
     pub script: Option<ScriptId>,
+    /// How many calls its script left waiting. If the script now has fewer, a later one has taken some over.
+    #[serde(default)]
+    pub calls_in_script: usize,
 }
 
 /// Splits calls by their tool and connection. Destructive ones come first, and otherwise the order is kept.
 pub fn by_tool(calls: &[Ask]) -> Vec<Vec<&Ask>> {
-    let subject = |ask: &Ask| (ask.run().map(|run| run.tool_id), ask.connection_id);
     let mut parts: Vec<Vec<&Ask>> = Vec::new();
     for ask in calls {
-        match parts.iter_mut().find(|part| subject(part[0]) == subject(ask)) {
+        match parts.iter_mut().find(|part| part[0].part() == ask.part()) {
             Some(part) => part.push(ask),
             None => parts.push(vec![ask]),
         }

@@ -54,7 +54,7 @@ impl ToolCall<'_> {
 
     /// One entry stands for all the calls that a script left waiting.
     async fn script_item(&self, script: ScriptId) -> Result<Value, Stop> {
-        let summary = self.results().of_waiting_calls(script, None).await?;
+        let summary = self.results().of_waiting_calls(script, None, None).await?;
         let mut result: Value = serde_json::from_str(&summary.json).map_err(Failure::internal)?;
         let state = if result["status"] == "awaiting_approval" { "waiting".into() } else { result["status"].clone() };
         if let Some(fields) = result.as_object_mut() {

@@ -31,7 +31,7 @@ impl ToolCall<'_> {
                         invalid("pendingActionId", "names a script's calls. Send it alone, or leave it out").into()
                     );
                 }
-                return self.results().of_waiting_calls(script, Some(self.caller.wait_deadline())).await;
+                return self.results().of_waiting_calls(script, Some(self.caller.wait_deadline()), fields).await;
             }
             self.check_agrees(ask, arguments).await?;
             let fields = self.left_to_trim(ask, fields).await?;
