@@ -62,12 +62,12 @@ impl Session {
         self.post(&format!("/pending/{ask}/answer"), &form).await
     }
 
-    async fn card(&self, ask: &str) -> Page {
+    pub async fn card(&self, ask: &str) -> Page {
         self.get(&format!("/pending/{ask}")).await
     }
 
     /// The page of `ask`, once it says this.
-    async fn card_saying(&self, ask: &str, phrase: &str) -> Page {
+    pub async fn card_saying(&self, ask: &str, phrase: &str) -> Page {
         eventually(phrase, async || Some(self.card(ask).await).filter(|page| page.words().contains(phrase))).await
     }
 

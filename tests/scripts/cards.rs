@@ -139,3 +139,37 @@ async fn another_node_shows_the_card_and_gives_the_outcome() {
     assert_eq!(outcome_of(&shop, &script.id).await["status"], "done");
     assert_eq!(sent(&shop), [1, 2, 3, 4, 5]);
 }
+
+#[tokio::test]
+async fn a_yes_to_a_delete_on_one_account_covers_none_on_another() {
+    let shop = Shop::open().await;
+    shop.server.tool(&shop.connection, "any", ANY_METHOD, &[]).await;
+    let second = second_account(&shop).await;
+    let call = |n: u8, method: &str, account: &Connection| {
+        format!("await call('acme__any', {{ n: {n}, method: '{method}' }}, {{ connectionId: '{}' }});", account.id)
+    };
+    let script = run(&shop, &[call(1, "DELETE", &shop.connection), call(2, "POST", &second)].concat()).await.awaiting();
+    let asks = open_asks(&shop).await;
+    shop.server.answer_with(&asks[0], json!({ "allow": true, "also": asks[1..] })).await.ok();
+    assert_eq!(outcome_of(&shop, &script.id).await["status"], "done");
+    let later = [call(3, "DELETE", &shop.connection), call(4, "POST", &second), call(5, "DELETE", &second)].concat();
+    assert_eq!(run(&shop, &later).await.json["calls"], json!({ "acme__any": { "done": 2, "waiting": 1 } }));
+    assert_eq!(sent(&shop)[2..], [3, 4]);
+}
+
+#[tokio::test]
+async fn a_parts_button_cancels_only_its_own_calls_and_the_cards_button_all() {
+    let shop = Shop::open().await;
+    shop.vendor.on("POST", "/orders", |_| (axum::http::StatusCode::TOO_MANY_REQUESTS, [("retry-after", "600")], "{}"));
+    run(&shop, TWO_TOOLS).await.awaiting();
+    let asks = open_asks(&shop).await;
+    approve_once(&shop, &asks).await;
+    let owner = Session::of(&shop.server).await;
+    let card = owner.card_saying(&asks[0], "asked for a pause").await;
+    card.says(200, &["Cancel all calls not yet sent", "Cancel this tool’s calls not yet sent"]);
+    owner.post(&format!("/pending/{}/cancel", asks[3]), &[("part", "true")]).await;
+    owner.card(&asks[0]).await.says(200, &["acme__delete Cancelled: 2", "Held: 2"]);
+    owner.post(&format!("/pending/{}/cancel", asks[3]), &[]).await;
+    assert!(!owner.card(&asks[0]).await.words().contains("not yet sent"));
+    assert_eq!(sent(&shop), [1]);
+}

@@ -14,6 +14,17 @@ const TWO_TOOLS: &str = r#"
     for (const n of [4, 5]) await call("acme__delete", { n });
     return "five";"#;
 
+const ANY_METHOD: &str = "export default (input: Input, ctx: Context) =>
+    ctx.fetch('/orders', { method: input.method, body: JSON.stringify(input) });";
+
+async fn second_account(shop: &Shop) -> Connection {
+    let setup = json!({
+        "vendor": "acme", "displayName": "Second", "primaryHost": shop.vendor.url, "scheme": "bearer",
+        "secrets": { "token": "the-second-accounts-key" },
+    });
+    shop.server.connection_with(setup).await
+}
+
 fn code(code: &str) -> Value {
     json!({ "code": code })
 }

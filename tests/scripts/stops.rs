@@ -15,11 +15,7 @@ async fn a_no_the_scope_and_the_schema_refuse_a_scripts_call() {
     assert_eq!(stop_of(&shop, "'acme__create', [1]").await, "input_invalid");
     assert_eq!(stop_of(&shop, "'acme__create', { n: 10n ** 30n + 1n }").await, "too_large");
 
-    let second = shop.server.connection_with(json!({
-        "vendor": "acme", "displayName": "Second", "primaryHost": shop.vendor.url, "scheme": "bearer",
-        "secrets": { "token": "the-second-accounts-key" },
-    }));
-    let second = second.await;
+    let second = second_account(&shop).await;
     answer_ahead(&shop, "acme__create", json!({ "connectionId": second.id })).await;
     let on_second = format!("'acme__create', {{ n: 1 }}, {{ connectionId: '{}' }}", second.id);
     assert_eq!(stop_of(&shop, &on_second).await["method"], "POST");
@@ -32,9 +28,7 @@ async fn a_no_the_scope_and_the_schema_refuse_a_scripts_call() {
 #[tokio::test]
 async fn the_limits_of_a_yes_an_effect_and_ask_every_time_make_a_scripts_call_wait() {
     let shop = Shop::open().await;
-    let any = "export default (input: Input, ctx: Context) =>
-        ctx.fetch('/orders', { method: input.method, body: JSON.stringify(input) });";
-    shop.server.tool(&shop.connection, "any", any, &[]).await;
+    shop.server.tool(&shop.connection, "any", ANY_METHOD, &[]).await;
     answer_ahead(&shop, "acme__any", json!({})).await;
     answer_ahead(&shop, "acme__create", json!({ "uses": 2 })).await;
     answer_ahead(&shop, "acme__list/ask-every-time", json!({ "on": true })).await;

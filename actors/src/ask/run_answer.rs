@@ -1,5 +1,6 @@
 //! Stores the answer to one or more calls, and what it means for later calls.
 
+use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 
 use graft_domain::ask_life::Ending;
@@ -55,10 +56,7 @@ async fn answer_tool(
         rule::set_ask_every_time(&mut approvals, on);
     }
     // One card shows these calls, and it names the gravest effect among them.
-    let run = asks
-        .iter()
-        .filter_map(Ask::run)
-        .fold(run, |gravest, other| if other.methods.effect() > gravest.methods.effect() { other } else { gravest });
+    let run = gravest(asks.iter()).unwrap_or(run);
     let once = is_once(run, &approvals, prepared)?;
 
     if prepared.only_reads {
@@ -76,7 +74,9 @@ async fn answer_tool(
         yeses.entry(ask.connection_id).or_insert_with(|| {
             let given = Given { ask_id: Some(ask.id), channel: channel.clone(), at: now };
             let answer = RunAnswer { allow: *allow, note: note.clone(), once, limits: prepared.limits.clone(), given };
-            rule::answer(&mut approvals, run, connection, answer)
+            // A delete that the card showed on one connection gives no leave to delete on another.
+            let shown = gravest(asks.iter().filter(|other| other.connection_id == ask.connection_id));
+            rule::answer(&mut approvals, shown.unwrap_or(run), connection, answer)
         });
     }
     if yeses.len() > 1 && prepared.limits.uses.is_some() {
@@ -105,6 +105,11 @@ async fn answer_tool(
         close_outdated(tx, agent.person_id, of_tool, now).await?;
     }
     Ok(settled)
+}
+
+/// The first of the calls that have the gravest effect.
+fn gravest<'a>(asks: impl Iterator<Item = &'a Ask>) -> Option<&'a RunFacts> {
+    asks.filter_map(Ask::run).min_by_key(|run| Reverse(run.methods.effect()))
 }
 
 async fn with_further_asks(tx: &mut Tx, first: &Ask, also: &[AskId], now: Timestamp) -> Result<Vec<Ask>, Error> {

@@ -84,10 +84,14 @@ async fn go_on(viewer: Viewer, At(id): At<AskId>) -> Result<Response, PageError>
     Ok(done(&format!("/pending/{id}"), "The held calls go on."))
 }
 
-/// Cancels one call of the card, or each that has not been sent. On a script's card, that is each of every tool.
+/// Cancels the card's calls that have not been sent: one `call`, those of this call's `part`, or all.
 async fn cancel(viewer: Viewer, At(id): At<AskId>, form: Fields) -> Result<Response, PageError> {
     let chosen: Option<AskId> = form.parsed("call")?;
-    let calls = viewer.read().calls_settled_with(&find(&viewer, id).await?).await?;
+    let own = find(&viewer, id).await?;
+    let mut calls = viewer.read().calls_settled_with(&own).await?;
+    if form.checked("part") {
+        calls.retain(|ask| ask.part() == own.part());
+    }
     let is_meant = |ask: &&Ask| chosen.is_none_or(|chosen| chosen == ask.id) && cards::can_cancel(ask, viewer.now());
     let unsent: Vec<_> = calls.iter().filter(is_meant).map(|ask| ask.id).collect();
     let notice = match viewer.app.graft.cancel_calls(viewer.id, &unsent).await? {

@@ -9,7 +9,7 @@ use super::choices::ChoiceFields;
 use super::compare::Comparison;
 use super::fields::{Room, Truncator};
 use super::files;
-use super::progress::Progress;
+use super::progress::{Progress, can_cancel};
 use super::table::Table;
 use super::writes::{self, WriteList};
 use crate::App;
@@ -61,6 +61,7 @@ struct Script<'a> {
     count: usize,
     write_count: String,
     may_send_more: bool,
+    can_cancel: bool,
     parts: &'a [Part<'a>],
 }
 
@@ -114,6 +115,7 @@ pub(super) async fn body(app: &App, ask: &Ask, typed: &Fields, now: Timestamp) -
         count: asks.len(),
         write_count: writes::count(runs.clone().map(|run| &run.preview)),
         may_send_more: runs.clone().any(|run| !run.preview.complete),
+        can_cancel: asks.iter().any(|ask| can_cancel(ask, now)),
         parts: &parts,
     })?;
     let oldest = asks.first().unwrap_or(ask);
