@@ -2,7 +2,6 @@
 
 use graft_actors::Ran;
 use graft_proxy::off_runtime;
-use serde_json::json;
 
 use super::call::{Outcome, ToolCall};
 use crate::mcp::arguments::{Arguments, required};
