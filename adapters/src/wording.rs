@@ -44,7 +44,10 @@ fn run_lines(run: &RunFacts, lines: &mut Vec<String>) {
     lines.push(request_line(run));
     // At most one line explains why the call asks, so that there is room left for the input.
     if let Some(why) = &run.asks_because {
-        lines.push(one_line(why, 160));
+        // The reason may be cut, so what a yes risks stands before it.
+        let may_repeat = run.preview.sent_before.len() > run.preview.replayed;
+        let warning = if may_repeat { "It has sent writes, and a yes may send them AGAIN. " } else { "" };
+        lines.push(one_line(&format!("{warning}{why}"), 160));
     } else if let Some(approved) = run.last_approved_version.filter(|&approved| approved != run.version) {
         lines.push(format!("This is version {}; you last allowed {approved}.", run.version));
     }
@@ -183,6 +186,15 @@ mod tests {
         for part in ["this call only", "version 3; you last allowed 1", "any method", "2 writes, among them: DELETE"] {
             assert!(card.contains(part), "{part} is missing from {card}");
         }
+    }
+
+    #[test]
+    fn a_long_reason_does_not_hide_that_a_yes_may_repeat_a_write() {
+        let mut ask = run_ask();
+        let run = run_mut(&mut ask);
+        run.asks_because = Some("It was stopped. ".repeat(20));
+        run.preview.sent_before = vec![graft_domain::SentWrite { identity: run.digest.clone(), line: Default::default(), reply: None }];
+        assert!(card(&ask).contains("a yes may send them AGAIN"));
     }
 
     proptest! {
