@@ -3,7 +3,7 @@
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
-RUN cargo build --locked --release
+RUN cargo build --locked --profile dist
 
 # Node and npm are only for tools that use packages.
 FROM node:22-bookworm-slim
@@ -12,7 +12,7 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --home-dir /data --no-create-home graft \
     && install -d -o graft -g graft -m 0700 /data
-COPY --from=build /source/target/release/graft /usr/local/bin/graft
+COPY --from=build /source/target/dist/graft /usr/local/bin/graft
 
 USER 10001
 WORKDIR /data
