@@ -36,6 +36,7 @@ impl Shelf {
             published_by: None,
             published_at: Timestamp::from_millis(0),
             imported: false,
+            served: None,
         };
         staged.place(number).await.unwrap();
         let id = ToolId::generate();

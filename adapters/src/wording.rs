@@ -193,7 +193,8 @@ mod tests {
         let mut ask = run_ask();
         let run = run_mut(&mut ask);
         run.asks_because = Some("It was stopped. ".repeat(20));
-        run.preview.sent_before = vec![graft_domain::SentWrite { identity: run.digest.clone(), line: Default::default(), reply: None }];
+        run.preview.sent_before =
+            vec![graft_domain::SentWrite { identity: run.digest.clone(), line: Default::default(), reply: None }];
         assert!(card(&ask).contains("a yes may send them AGAIN"));
     }
 

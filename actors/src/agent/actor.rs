@@ -60,7 +60,7 @@ impl Child for AgentActor {
             AgentMessage::InFlight(reply) => drop(reply.send(Ok(Arc::clone(&self.in_flight)))),
             AgentMessage::Resolve(target, reply) => drop(reply.send(self.resolve(target).await)),
             AgentMessage::Decide(decision, reply) => {
-                drop(reply.send(decide_call(&self.system, (self.person, self.id), &self.in_flight, decision).await))
+                drop(reply.send(decide_call(&self.system, (self.person, self.id), &self.in_flight, *decision).await))
             }
             AgentMessage::Raise(ask, reply) => drop(reply.send(raise(&self.system, self.person, self.id, *ask).await)),
             AgentMessage::Change(change, reply) => {

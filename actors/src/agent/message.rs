@@ -25,7 +25,7 @@ pub(crate) enum AgentMessage {
     /// Finds the rows that a call is decided on.
     Resolve(Target, Reply<Arc<Resolved>>),
     /// Decides a call in a transaction, because it may spend a yes, repeat an earlier call or open an ask.
-    Decide(Decision, Reply<Decided>),
+    Decide(Box<Decision>, Reply<Decided>),
     /// Opens or joins an ask of any kind but `run`.
     Raise(Box<NewAsk>, Reply<Raised>),
     Change(AgentChange, Reply<Agent>),

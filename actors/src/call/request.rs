@@ -140,7 +140,7 @@ impl AgentHandle {
             is_in_script: self.script.is_some(),
         };
         let send = async |decision: &Decision| {
-            self.system.agents.call(self.key(), |reply| AgentMessage::Decide(decision.clone(), reply)).await
+            self.system.agents.call(self.key(), |reply| AgentMessage::Decide(Box::new(decision.clone()), reply)).await
         };
         match send(&decision).await? {
             Decided::NeedsPreview => {

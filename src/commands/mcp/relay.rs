@@ -200,11 +200,10 @@ impl Relay {
                     while let Some(event) = events.next().await {
                         match event.message {
                             Some(message) if message.error.is_some() => return self.write(message.text),
-                            Some(message) if message.is(ACKNOWLEDGED) && is_acknowledged => {
-                                if wants_tools {
-                                    self.write(message::tools_changed(message.meta()));
-                                }
+                            Some(message) if message.is(ACKNOWLEDGED) && is_acknowledged && wants_tools => {
+                                self.write(message::tools_changed(message.meta()));
                             }
+                            Some(message) if message.is(ACKNOWLEDGED) && is_acknowledged => {}
                             Some(message) if !message.is_response() => {
                                 is_acknowledged = true;
                                 self.write(message.text);

@@ -68,9 +68,9 @@ impl Config {
     pub(super) fn variable(&self, name: &str) -> Option<String> {
         let in_file = || {
             let lines = text::read(&self.path.with_file_name(".env")).ok()?;
-            let assignments =
+            let mut assignments =
                 lines.lines().filter_map(|line| line.trim().trim_start_matches("export ").split_once('='));
-            let (_, value) = assignments.filter(|(left, _)| left.trim() == name).next_back()?;
+            let (_, value) = assignments.rfind(|(left, _)| left.trim() == name)?;
             Some(value.split(" #").next()?.trim().trim_matches(['"', '\'']).to_owned())
         };
         std::env::var(name).ok().filter(|_| is_for_harness(name)).or_else(in_file).filter(|value| !value.is_empty())
