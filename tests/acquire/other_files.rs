@@ -53,6 +53,26 @@ async fn references_are_followed_and_only_the_connections_hosts_get_the_credenti
 }
 
 #[tokio::test]
+async fn no_url_reference_or_redirect_fetches_what_a_rule_calls_a_write() {
+    let scene = Scene::new(Server::builder()).await;
+    let door = format!("{}/door/open", scene.vendor.url);
+    let rules = json!({ "effects": [{ "method": "GET", "path": door, "effect": "write" }] });
+    scene.server.patch(&format!("/connections/{}", scene.connection.id), rules).await.ok();
+    let elsewhere = Vendor::start().await;
+    let target = door.clone();
+    elsewhere.on("GET", "/moved", move |_| Redirect::temporary(&target));
+    for url in [door.clone(), format!("{}/moved", elsewhere.url)] {
+        scene.call("import_openapi", json!({ "url": url })).await.failed("method_not_allowed");
+    }
+
+    let paths = json!({ "/things": posting(json!({ "$ref": door })) });
+    scene.vendor.reply("GET", "/openapi.json", 200, json!({ "openapi": "3.0.3", "paths": paths }));
+    let imported = scene.import(json!(["POST /things"])).await.failed("acquire_failed");
+    assert!(text(&imported["skipped"][0]["reason"]).contains("does more than read"), "{imported}");
+    assert!(scene.vendor.requests().iter().all(|request| request.path != "/door/open"));
+}
+
+#[tokio::test]
 async fn an_operation_whose_file_cannot_be_read_is_skipped_with_the_reason() {
     let scene = Scene::new(Server::builder()).await;
     // The same loopback vendor, by a name that the settings do not allow.

@@ -5,17 +5,19 @@ mod download;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bytes::Bytes;
 use graft_domain::rule::WritePermit;
-use graft_domain::{Credential, Failure, LONGEST_TRANSFER, Reason, RequestLine, Scheme, Setup};
+use graft_domain::{Credential, Effect, Failure, LONGEST_TRANSFER, Reason, RequestLine, Scheme, Setup};
 use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderValue, Method, StatusCode};
 use url::Url;
 
 pub use self::addresses::{Certificate, Proposer};
 use crate::dial::{DialError, Incoming, Outgoing};
+use crate::effect::{Subject, judge};
 use crate::hosts::{authority, is_download, origin, parse_url};
 use crate::mask::{Mask, holds_mark};
 use crate::reply_body::{holding, off_runtime};
@@ -110,6 +112,12 @@ impl Proxy {
         for _ in 0..=MAX_REDIRECTS {
             let mut request = Outgoing { timeout: PAGE_TIMEOUT, max_bytes, ..Outgoing::new(Method::GET, url.clone()) };
             request.headers.insert(ACCEPT, HeaderValue::from_static("*/*"));
+            // A keyless vendor acts on a request without a credential too.
+            let subject = Subject { method: "GET", url: &url, headers: &request.headers, body: &[] };
+            if reaches(setup, &url) && judge(setup, &subject, &BTreeSet::new(), Effect::Read) > Effect::Read {
+                let message = "On this connection a GET of that URL does more than read, so it was not fetched.";
+                return Err(Failure::new(Reason::MethodNotAllowed, message));
+            }
             let incoming = self.read(setup, request).await.map_err(|error| error.into_failure(false))?;
             match incoming.redirect(&url) {
                 Some(next) => url = next,
