@@ -9,13 +9,14 @@ use url::Url;
 
 use super::*;
 
-/// Starts PgBouncer in front of the database of `direct`, and gives the URL that leads through it.
+/// Starts PgBouncer in front of the database of `direct`, with room for two nodes and a backup, and gives the URL that
+/// leads through it.
 async fn pgbouncer(folder: &Path, direct: &Url) -> (Process, Url) {
     let port = free_port();
     let host = direct.host_str().unwrap();
     let settings = format!(
         "[databases]\n* = host={host} port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
-         unix_socket_dir =\nauth_type = trust\nauth_file = users\npool_mode = session\n",
+         unix_socket_dir =\nauth_type = trust\nauth_file = users\npool_mode = session\ndefault_pool_size = 60\n",
         direct.port().unwrap_or(5432)
     );
     std::fs::write(folder.join("pgbouncer.ini"), settings).unwrap();

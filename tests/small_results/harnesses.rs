@@ -43,8 +43,12 @@ async fn codex_cuts_no_result() {
     nothing_is_cut("other", Driver::codex).await;
 }
 
+mod long {
+    use super::*;
+
 #[tokio::test]
-#[ignore = "needs OpenClaw"]
+#[ignore = "takes minutes, and needs OpenClaw"]
 async fn openclaw_cuts_no_result() {
     nothing_is_cut("openclaw", |agent| Driver::openclaw(agent).arguments(&["--context", "96000"])).await;
+}
 }
