@@ -19,7 +19,8 @@ impl Scene {
     pub async fn start(settings: ServerBuilder) -> Self {
         let (server, gitea) = tokio::join!(settings.start(), Gitea::start());
         let agent = server.agent("other").await;
-        let by_recipe = json!({ "vendor": "gitea", "primaryHost": gitea.api_url(), "secrets": { "token": gitea.token } });
+        let by_recipe =
+            json!({ "vendor": "gitea", "primaryHost": gitea.api_url(), "secrets": { "token": gitea.token } });
         let connection = server.connection_with(by_recipe).await;
         gitea.post("/user/repos", json!({ "name": "app", "auto_init": true, "private": true })).await;
         let repository = format!("/repos/{}/app", Gitea::USER);

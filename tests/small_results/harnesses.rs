@@ -46,9 +46,9 @@ async fn codex_cuts_no_result() {
 mod long {
     use super::*;
 
-#[tokio::test]
-#[ignore = "takes minutes, and needs OpenClaw"]
-async fn openclaw_cuts_no_result() {
-    nothing_is_cut("openclaw", |agent| Driver::openclaw(agent).arguments(&["--context", "96000"])).await;
-}
+    #[tokio::test]
+    #[ignore = "takes minutes, and needs OpenClaw"]
+    async fn openclaw_cuts_no_result() {
+        nothing_is_cut("openclaw", |agent| Driver::openclaw(agent).arguments(&["--context", "96000"])).await;
+    }
 }
