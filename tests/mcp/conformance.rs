@@ -4,7 +4,7 @@ use tokio::process::Command;
 
 use super::*;
 
-/// The scenarios that apply. `docs/mcp.md` has to name every other that does not pass.
+/// The scenarios that apply. `docs/development.md` has to name every other that does not pass.
 const APPLYING: [(&str, &[&str]); 2] = [
     (
         "2025-11-25",
@@ -35,7 +35,7 @@ const APPLYING: [(&str, &[&str]); 2] = [
 
 /// Whether the docs name this scenario or check as not applying, in full or by a pattern that ends in `*`.
 fn is_excused(name: &str) -> bool {
-    let (_, excuses) = include_str!("../../docs/mcp.md").split_once("| does not apply |").unwrap();
+    let (_, excuses) = include_str!("../../docs/development.md").split_once("| does not apply |").unwrap();
     let mut quoted = excuses.split('`').skip(1).step_by(2);
     quoted.any(|excuse| excuse.strip_suffix('*').map_or(excuse == name, |start| name.starts_with(start)))
 }

@@ -11,7 +11,7 @@ use super::files;
 use super::signs::Sign;
 use crate::hosts::split_origin;
 
-/// One vendor's file. `docs/recipes.md` describes the format.
+/// One vendor's file. `docs/development.md` describes the format.
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Recipe {
