@@ -91,7 +91,8 @@ async fn a_write_is_never_sent_again_whatever_its_reply() {
     let (desk, _) = Desk::trusting().await;
     desk.say_yes_ahead("up__post").await;
     let cut = || Body::from_stream(stream::iter([Ok(": wait\n\n"), Err(std::io::Error::other("cut"))]));
-    let replies: [(Box<dyn Fn() -> Response + Send + Sync>, &str, &str); 6] = [
+    type MakeResponse = Box<dyn Fn() -> Response + Send + Sync>;
+    let replies: [(MakeResponse, &str, &str); 6] = [
         (Box::new(|| StatusCode::NOT_FOUND.into_response()), "vendor_error", "404"),
         (Box::new(|| StatusCode::UNAUTHORIZED.into_response()), "vendor_error", "request_credential"),
         (Box::new(|| StatusCode::BAD_GATEWAY.into_response()), "vendor_error", "may have taken effect"),
