@@ -111,6 +111,7 @@ impl Server {
             webhooks,
             wakes,
             telegram,
+            remote,
             pushes,
             allowed_hosts,
             accounts,

@@ -4,7 +4,7 @@ use axum::extract::FromRef;
 use graft_actors::OwnerHandle;
 use graft_actors::accounts::Accounts;
 use graft_adapters::channels::console::Console;
-use graft_adapters::{AllowedHosts, Telegram, Wakes, Webhooks};
+use graft_adapters::{AllowedHosts, Remote, Telegram, Wakes, Webhooks};
 
 use crate::address::TrustedProxies;
 
@@ -18,6 +18,8 @@ pub struct App {
     pub wakes: Wakes,
     /// Sets up a person's bot.
     pub telegram: Telegram,
+    /// Knows which remote adapters are connected.
+    pub remote: Remote,
     /// The console adapter, which pushes to open pages.
     pub pushes: Console,
     pub allowed_hosts: AllowedHosts,

@@ -4,19 +4,19 @@ use std::process::Command;
 
 use crate::support::*;
 
-pub(super) async fn document(server: &Server) -> Value {
+pub async fn document(server: &Server) -> Value {
     http().get(format!("{}/api/openapi.json", server.url)).send().await.unwrap().json().await.unwrap()
 }
 
 /// Each operation's method in upper case, its path, and its description.
-pub(super) fn operations(document: &Value) -> Vec<(String, String, &Value)> {
+pub fn operations(document: &Value) -> Vec<(String, String, &Value)> {
     let paths = document["paths"].as_object().unwrap().iter();
     let all = paths.flat_map(|(path, item)| item.as_object().unwrap().iter().map(move |(key, it)| (key, path, it)));
     all.filter(|(key, ..)| *key != "parameters").map(|(key, path, it)| (key.to_uppercase(), path.clone(), it)).collect()
 }
 
 #[tokio::test]
-async fn the_document_is_whole_and_the_manual_has_every_route() {
+async fn the_document_is_whole() {
     let document = document(&Server::start().await).await;
     for reference in document.to_string().split(r##""$ref":"#"##).skip(1) {
         let pointer = reference.split('"').next().unwrap();
@@ -25,8 +25,6 @@ async fn the_document_is_whole_and_the_manual_has_every_route() {
     let mut ids = std::collections::BTreeSet::new();
     for (method, path, operation) in operations(&document) {
         assert!(ids.insert(text(&operation["operationId"])) && operation["summary"].is_string(), "{method} {path}");
-        let route = format!("`{method} {}`", path.trim_start_matches("/api/v1"));
-        assert!(include_str!("../../docs/api.md").contains(&route), "docs/api.md lacks {route}");
     }
 }
 

@@ -2,6 +2,6 @@
 
 mod accounts;
 mod calls;
-mod document;
+pub mod document;
 mod records;
 mod walk;

@@ -88,6 +88,15 @@ impl OwnerHandle {
         self.system.store.vault().sign("cookie name", "")
     }
 
+    /// A value that only the nodes of this store accept, and that gives its holder no right.
+    pub fn identity_proof(&self) -> String {
+        self.system.store.vault().sign(IDENTITY, "")
+    }
+
+    pub fn is_identity_proof(&self, proof: &str) -> bool {
+        self.system.store.vault().verify(IDENTITY, "", proof)
+    }
+
     /// Checks that the database answers.
     pub async fn ping(&self) -> Result<(), StoreError> {
         self.system.store.ping().await
@@ -113,3 +122,5 @@ impl OwnerHandle {
         self.system.sandbox.confinement().await
     }
 }
+
+const IDENTITY: &str = "identity proof";

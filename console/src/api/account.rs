@@ -40,6 +40,9 @@ struct IssuedToken {
 }
 
 /// Trade a password for an operator token
+///
+/// It needs no token, and gives the new one once. After 5 failures for an account, or 20 from an address, the next
+/// attempt has to wait 2 s. The wait doubles with each failure, up to a minute.
 #[utoipa::path(post, path = "/tokens", tag = "account", security(()), request_body = NewToken,
     responses((status = 201, body = IssuedToken)))]
 async fn create_token(

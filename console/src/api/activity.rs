@@ -36,7 +36,10 @@ struct Filter {
     limit: Option<usize>,
 }
 
-/// List your activity, newest first
+/// List activity, newest first
+///
+/// A row has its `agentName` and `connectionName`, deleted ones too. A run's has its `input` and its `requests`. An
+/// OAuth client's start or end is an `answer` with its name in `client`.
 #[utoipa::path(get, path = "/activity", tag = "activity", params(Filter),
     responses((status = 200, body = List<NamedActivity>)))]
 async fn list_activity(me: Operator, Query(query): Query<Filter>) -> Reply<List<NamedActivity>> {
@@ -103,7 +106,9 @@ struct ActivityWithOutcome {
     outcome: RunOutcome,
 }
 
-/// Get one row of activity, with its run's result if that was kept
+/// Get one row
+///
+/// It has its run's `result` or `failure`, if that was kept.
 #[utoipa::path(get, path = "/activity/{id}", tag = "activity", responses((status = 200, body = ActivityWithOutcome)))]
 async fn get_activity(me: Operator, PathParams(id): PathParams<ActivityId>) -> Reply<ActivityWithOutcome> {
     let row = me.read().activity_row(me.person(), id).await?;

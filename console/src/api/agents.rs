@@ -22,7 +22,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(revoke_agent))
 }
 
-/// List your agents, revoked ones too
+/// List agents, revoked ones too
 #[utoipa::path(get, path = "/agents", tag = "agents", responses((status = 200, body = List<Agent>)))]
 async fn list_agents(me: Operator) -> Reply<List<Agent>> {
     Ok(Json(me.read().agents(me.person()).await?.into()))
@@ -52,6 +52,8 @@ struct AgentWithToken {
 }
 
 /// Create an agent
+///
+/// It gives the `token`, once.
 #[utoipa::path(post, path = "/agents", tag = "agents", request_body = NewAgent,
     responses((status = 201, body = AgentWithToken)))]
 async fn create_agent(me: Operator, JsonBody(new): JsonBody<NewAgent>) -> Created<AgentWithToken> {
@@ -62,7 +64,7 @@ async fn create_agent(me: Operator, JsonBody(new): JsonBody<NewAgent>) -> Create
     created(AgentWithToken { agent: agent.into(), token, mcp_url: me.app.graft.url("/mcp") })
 }
 
-/// Get an agent
+/// Get an agent, with its wake
 #[utoipa::path(get, path = "/agents/{id}", tag = "agents", responses((status = 200, body = AgentWithWake)))]
 async fn get_agent(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<AgentWithWake> {
     wakes::with_wake(&me, me.agent(id).await?).await
@@ -87,7 +89,7 @@ struct AgentEdit {
     wake: Option<Option<WakeEdit>>,
 }
 
-/// Change an agent's name, cards, cap on results, scope or wake
+/// Change an agent's settings
 #[utoipa::path(patch, path = "/agents/{id}", tag = "agents", request_body = AgentEdit,
     responses((status = 200, body = AgentWithWake)))]
 async fn change_agent(
@@ -127,7 +129,7 @@ async fn change_agent(
     wakes::with_wake(&me, agent).await
 }
 
-/// Give an agent a new token
+/// Replace an agent's token
 ///
 /// The old one stops working at once.
 #[utoipa::path(post, path = "/agents/{id}/token", tag = "agents", responses((status = 200, body = AgentWithToken)))]
@@ -150,7 +152,9 @@ struct IdentifiedAgent {
     agent: Option<Agent>,
 }
 
-/// Find which of your agents has a token
+/// Find a token's agent
+///
+/// It gives null unless the agent is yours.
 #[utoipa::path(post, path = "/agents/identify", tag = "agents", request_body = AgentToken,
     responses((status = 200, body = IdentifiedAgent)))]
 async fn identify_agent(me: Operator, JsonBody(given): JsonBody<AgentToken>) -> Reply<IdentifiedAgent> {

@@ -51,7 +51,7 @@ impl From<DocumentStatus> for ApiDocument {
     }
 }
 
-/// See whether a connection's API document is indexed
+/// Get its API document's state
 ///
 /// One that has not been read yet is read now, and the reply waits up to 15 s for that.
 #[utoipa::path(get, path = "/connections/{id}/document", tag = "connections",
@@ -61,7 +61,7 @@ async fn get_api_document(me: Operator, PathParams(id): PathParams<ConnectionId>
     Ok(Json(status.map(ApiDocument::from).unwrap_or_default()))
 }
 
-/// Read a connection's API document again
+/// Read its API document again
 ///
 /// The reply waits up to 15 s. Tools that were made from the document stay as they are.
 #[utoipa::path(post, path = "/connections/{id}/document/refresh", tag = "connections",

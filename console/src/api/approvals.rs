@@ -67,7 +67,9 @@ async fn change_approvals(me: &Operator, agent: AgentId, tool: &Tool, change: Ag
     Ok(Json(ToolApprovals::new(&agent, tool, &connections, approvals, me.app.graft.now())))
 }
 
-/// List what you have said about an agent's use of each tool
+/// List your answers for each tool
+///
+/// Each has its `yeses`, its `no`, and what a `nextCall` that names no connection would do.
 #[utoipa::path(get, path = "/agents/{id}/approvals", tag = "approvals",
     responses((status = 200, body = List<ToolApprovals>)))]
 async fn list_approvals(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<List<ToolApprovals>> {
@@ -105,7 +107,9 @@ struct YesAhead {
     once: Option<bool>,
 }
 
-/// Say yes ahead to a tool's current version, or no to the tool
+/// Approve or decline ahead
+///
+/// A yes is for the tool's current version. A no is for the tool, even if it only reads.
 #[utoipa::path(put, path = "/agents/{id}/approvals/{tool}", tag = "approvals", request_body = YesAhead,
     responses((status = 200, body = ToolApprovals)))]
 async fn approve_ahead(
@@ -139,8 +143,9 @@ async fn approve_ahead(
     change_approvals(&me, id, &tool, change).await
 }
 
-/// Withdraw every yes and no for a tool, so that it asks again
+/// Withdraw every yes and no
 ///
+/// The tool then asks again.
 /// Its approved calls that have not been sent are cancelled.
 #[utoipa::path(delete, path = "/agents/{id}/approvals/{tool}", tag = "approvals",
     responses((status = 200, body = ToolApprovals)))]
@@ -149,7 +154,9 @@ async fn withdraw(me: Operator, PathParams((id, tool)): PathParams<(AgentId, Str
     change_approvals(&me, id, &tool, AgentChange::Withdraw(tool.id)).await
 }
 
-/// Withdraw one yes, and cancel the unsent calls that were approved with it
+/// Withdraw one yes
+///
+/// The unsent calls that were approved with it are cancelled.
 #[utoipa::path(delete, path = "/agents/{id}/approvals/{tool}/yeses/{yes}", tag = "approvals",
     responses((status = 200, body = ToolApprovals)))]
 async fn withdraw_yes(
@@ -166,7 +173,7 @@ struct Switch {
     on: bool,
 }
 
-/// Turn Ask every time on or off for a tool
+/// Switch Ask every time
 #[utoipa::path(put, path = "/agents/{id}/approvals/{tool}/ask-every-time", tag = "approvals", request_body = Switch,
     responses((status = 200, body = ToolApprovals)))]
 async fn set_ask_every_time(
@@ -178,7 +185,9 @@ async fn set_ask_every_time(
     change_approvals(&me, id, &tool, AgentChange::AskEveryTime { tool: tool.id, on: switch.on }).await
 }
 
-/// Let an agent acquire and publish tools against a connection
+/// Give a build approval
+///
+/// The agent may then acquire and publish tools against the connection.
 #[utoipa::path(put, path = "/agents/{id}/build-approvals/{connectionId}", tag = "approvals", responses((status = 204)))]
 async fn give_build_approval(
     me: Operator,
@@ -205,7 +214,9 @@ struct PromotedTool {
     promotion: Promotion,
 }
 
-/// List the tools in an agent's tool list, the most recently used first
+/// List an agent's working set
+///
+/// These are the tools in its tool list, the most recently used first.
 #[utoipa::path(get, path = "/agents/{id}/working-set", tag = "agents",
     responses((status = 200, body = List<PromotedTool>)))]
 async fn get_working_set(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<List<PromotedTool>> {
@@ -220,13 +231,17 @@ async fn get_working_set(me: Operator, PathParams(id): PathParams<AgentId>) -> R
     Ok(Json(promotions.into_iter().filter_map(with_tool).collect()))
 }
 
-/// Put a tool in an agent's tool list
+/// Promote a tool
+///
+/// It joins the agent's tool list.
 #[utoipa::path(put, path = "/agents/{id}/working-set/{tool}", tag = "agents", responses((status = 204)))]
 async fn promote(me: Operator, PathParams((id, tool)): PathParams<(AgentId, String)>) -> EmptyReply {
     me.change_agent(id, AgentChange::Promote(me.tool(&tool).await?.id)).await.map(|_| NoContent)
 }
 
-/// Take a tool out of an agent's tool list
+/// Demote a tool
+///
+/// It leaves the agent's tool list.
 #[utoipa::path(delete, path = "/agents/{id}/working-set/{tool}", tag = "agents", responses((status = 204)))]
 async fn demote(me: Operator, PathParams((id, tool)): PathParams<(AgentId, String)>) -> EmptyReply {
     me.change_agent(id, AgentChange::Demote(me.tool(&tool).await?.id)).await.map(|_| NoContent)

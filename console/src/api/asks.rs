@@ -40,7 +40,7 @@ struct Filter {
     limit: Option<usize>,
 }
 
-/// List your asks, newest first
+/// List asks, newest first
 #[utoipa::path(get, path = "/asks", tag = "asks", params(Filter), responses((status = 200, body = List<AskCard>)))]
 async fn list_asks(me: Operator, Query(query): Query<Filter>) -> Reply<List<AskCard>> {
     let Filter { state, agent_id: agent, connection_id: connection, tool, cursor: before, limit } = query;
@@ -58,7 +58,9 @@ async fn list_asks(me: Operator, Query(query): Query<Filter>) -> Reply<List<AskC
     Ok(Json(List { items, next: page.next.map(|id| id.to_string()) }))
 }
 
-/// Get an ask, with its call's result or failure
+/// Get an ask and its outcome
+///
+/// It has the card's facts, and its call's `result` or `failure`.
 #[utoipa::path(get, path = "/asks/{id}", tag = "asks", responses((status = 200, body = AskCard)))]
 async fn get_ask(me: Operator, PathParams(id): PathParams<AskId>) -> Reply<AskCard> {
     let ask = me.read().ask(me.person(), id).await?.ok_or_else(|| Problem::not_found("ask"))?;
@@ -139,7 +141,7 @@ async fn answer_ask(
     Ok(Json(CardReader::new(&me).card(ask, None).await?))
 }
 
-/// Let the approved calls go on that wait behind an unknown outcome
+/// Release calls held behind an unknown outcome
 ///
 /// The ask is the call whose outcome is unknown, or any that waits behind it. The unknown call is not sent again.
 #[utoipa::path(post, path = "/asks/{id}/go-on", tag = "asks", responses((status = 200, body = AskCard)))]
@@ -161,7 +163,7 @@ struct CancelledCalls {
     cancelled: usize,
 }
 
-/// Cancel approved calls that have not been sent
+/// Cancel approved, unsent calls
 ///
 /// A call that is running sends no further write. A standing yes stays. If no call could be cancelled, it gives 409.
 #[utoipa::path(post, path = "/asks/{id}/cancel", tag = "asks", request_body = CallsToCancel,

@@ -29,7 +29,7 @@ struct Certificate {
     is_trusted: bool,
 }
 
-/// Read a host's certificate
+/// Read a host's certificate (admin)
 ///
 /// For the admin only. Graft begins a TLS handshake, sends no request and stores nothing.
 #[utoipa::path(post, path = "/certificates", tag = "connections", request_body = CertificateHost,

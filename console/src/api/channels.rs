@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::response::NoContent;
-use graft_storage::{ChannelId, ChosenAgents, WebhookFormat};
+use graft_storage::{ChannelId, ChannelKind, ChosenAgents, WebhookFormat};
 use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -28,20 +28,23 @@ struct ListedChannel {
     channel: Channel,
     /// How a webhook's latest try ended.
     last_delivery: Option<Delivery>,
+    /// Whether a remote adapter has a socket open on the node that answers. Null for a webhook.
+    connected: Option<bool>,
 }
 
-/// List the webhooks and remote adapters
+/// List webhooks and remote adapters
 #[utoipa::path(get, path = "/channels", tag = "channels", responses((status = 200, body = List<ListedChannel>)))]
 async fn list_channels(me: Operator) -> Reply<List<ListedChannel>> {
     let mut listed = Vec::new();
     for channel in me.read().channels(me.person()).await? {
         let last_delivery = me.read().last_delivery(channel.id).await?.map(Delivery::from);
-        listed.push(ListedChannel { channel: channel.into(), last_delivery });
+        let connected = (channel.kind == ChannelKind::Remote).then(|| me.app.remote.is_connected(channel.id));
+        listed.push(ListedChannel { channel: channel.into(), last_delivery, connected });
     }
     Ok(Json(List::from_iter(listed)))
 }
 
-/// Remove a webhook or a remote adapter
+/// Remove a webhook or remote adapter
 #[utoipa::path(delete, path = "/channels/{id}", tag = "channels", responses((status = 204)))]
 async fn remove_channel(me: Operator, PathParams(id): PathParams<ChannelId>) -> EmptyReply {
     me.app.graft.remove_channel(me.person(), id).await?;
@@ -119,7 +122,7 @@ async fn edit_webhook(
     Ok(Json(me.app.graft.edit_webhook(me.person(), id, edit).await?.into()))
 }
 
-/// Send a webhook a test notice
+/// Send a test notice
 #[utoipa::path(post, path = "/webhooks/{id}/test", tag = "channels", responses((status = 200, body = Delivery)))]
 async fn test_webhook(me: Operator, PathParams(id): PathParams<ChannelId>) -> Reply<Delivery> {
     Ok(Json(me.app.webhooks.test(me.person(), id).await?.into()))
@@ -143,6 +146,8 @@ struct IssuedRemote {
 }
 
 /// Make a remote adapter's token
+///
+/// The `token` is given once, for the WebSocket at `/api/v1/remote`.
 #[utoipa::path(post, path = "/remotes", tag = "channels", request_body = NewRemote,
     responses((status = 201, body = IssuedRemote)))]
 async fn create_remote(me: Operator, JsonBody(new): JsonBody<NewRemote>) -> Created<IssuedRemote> {

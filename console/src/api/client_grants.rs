@@ -45,7 +45,7 @@ impl From<graft_domain::ClientGrant> for ClientGrant {
     }
 }
 
-/// List the OAuth clients that are signed in as an agent
+/// List an agent's OAuth clients
 #[utoipa::path(get, path = "/agents/{id}/grants", tag = "agents", responses((status = 200, body = List<ClientGrant>)))]
 async fn list_grants(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<List<ClientGrant>> {
     let agent = me.agent(id).await?;

@@ -112,7 +112,9 @@ pub(super) fn edited_proposal(setup: &Setup, fields: Map<String, Value>) -> Resu
     Ok(Proposal::from_json(&proposal.into())?)
 }
 
-/// List your connections, revoked ones too
+/// List connections, revoked ones too
+///
+/// No reply holds a credential.
 #[utoipa::path(get, path = "/connections", tag = "connections", responses((status = 200, body = List<ConnectionView>)))]
 async fn list_connections(me: Operator) -> Reply<List<ConnectionView>> {
     Ok(Json(me.read().connections(me.person()).await?.into()))
@@ -120,6 +122,8 @@ async fn list_connections(me: Operator) -> Reply<List<ConnectionView>> {
 
 /// Create a connection
 ///
+/// It tries the credential, and gives its `health`. With a `recipe` or an `mcpUrl`, the host and the scheme can be left
+/// out.
 /// One that needs an OAuth consent starts as `needs_reconnect`, until you give it: see its `consent` route.
 #[utoipa::path(post, path = "/connections", tag = "connections", request_body = ConnectionFields,
     responses((status = 201, body = ConnectionView)))]
@@ -134,7 +138,7 @@ async fn get_connection(me: Operator, PathParams(id): PathParams<ConnectionId>) 
     Ok(Json(me.connection(id).await?.into()))
 }
 
-/// Change a connection's settings or its credential
+/// Change its settings or credential
 ///
 /// What is left out stays as it is, and so does a secret that is empty. New `secrets` also restore a revoked connection.
 /// A host that takes the place of another voids the yeses on the connection.

@@ -61,7 +61,7 @@ impl ConsentLink {
     }
 }
 
-/// Begin the sign-in that answers an ask
+/// Begin an ask's vendor sign-in
 ///
 /// For a `connect` or `credential` ask that needs OAuth consent or Pipedream. It settles when the sign-in is finished.
 #[utoipa::path(post, path = "/asks/{id}/consent", tag = "asks", request_body = AskConsent,
@@ -82,7 +82,9 @@ async fn consent_for_ask(
     created(ConsentLink::new(&me, &me.app.graft.begin_consent(me.person(), id, choices).await?))
 }
 
-/// Begin a sign-in that reconnects a connection
+/// Begin a sign-in to reconnect
+///
+/// It gives the `url` at which you, signed in, reconnect by OAuth or Pipedream.
 #[utoipa::path(post, path = "/connections/{id}/consent", tag = "connections", request_body = ConnectionConsent,
     responses((status = 201, body = ConsentLink)))]
 async fn consent_for_connection(
@@ -114,7 +116,8 @@ struct TestResult {
 
 /// Test a connection
 ///
-/// It sends one GET as a tool would. The connection's health follows the answer.
+/// For an MCP server, it fetches the tools. For an API, it sends one GET as a tool would.
+/// The connection's health follows the answer.
 #[utoipa::path(post, path = "/connections/{id}/test", tag = "connections", request_body = NewTest,
     responses((status = 200, body = TestResult)))]
 async fn test_connection(

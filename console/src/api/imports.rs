@@ -51,7 +51,10 @@ struct FoundOperations {
     warning: Option<String>,
 }
 
-/// Find operations in an OpenAPI, Discovery or GraphQL description by words
+/// Search an API's operations
+///
+/// The API is described by OpenAPI, Google Discovery or GraphQL. A `warning` names a file that could not be read, and
+/// `suggestedReads` are its POSTs that seem only to read.
 #[utoipa::path(post, path = "/imports/search", tag = "tools", request_body = DocumentSearch,
     responses((status = 200, body = FoundOperations)))]
 async fn search_document(
@@ -97,8 +100,9 @@ struct ImportedTools {
     not_promoted: Vec<String>,
 }
 
-/// Publish operations of an OpenAPI, Discovery or GraphQL description as tools
+/// Publish an API's operations as tools
 ///
+/// The API is described by OpenAPI, Google Discovery or GraphQL.
 /// An operation that cannot become a tool is listed in `skipped` with the reason, and the rest go on.
 #[utoipa::path(post, path = "/imports", tag = "tools", request_body = NewImport,
     responses((status = 200, body = ImportedTools)))]

@@ -27,7 +27,7 @@ struct Paging {
     limit: Option<usize>,
 }
 
-/// List your agents' acquire jobs, newest first
+/// List acquire jobs, newest first
 #[utoipa::path(get, path = "/jobs", tag = "jobs", params(Paging), responses((status = 200, body = List<Job>)))]
 async fn list_jobs(me: Operator, Query(paging): Query<Paging>) -> Reply<List<Job>> {
     Ok(Json(me.read().jobs(me.person(), paging.cursor, page_size(paging.limit)?).await?.into()))

@@ -20,6 +20,7 @@ mod document;
 mod extract;
 mod handler;
 mod health;
+mod identity;
 mod imports;
 mod jobs;
 mod people;
@@ -60,6 +61,7 @@ pub(crate) fn router(app: &App) -> Router<App> {
         connections::routes(),
         consents::routes(),
         server_tools::routes(),
+        identity::routes(),
         imports::routes(),
         jobs::routes(),
         people::routes(),

@@ -21,7 +21,7 @@ pub(super) fn routes() -> Routes {
         .routes(routes!(revoke_invite))
 }
 
-/// List every account
+/// List every account (admin)
 #[utoipa::path(get, path = "/people", tag = "people", responses((status = 200, body = List<Person>)))]
 async fn list_people(me: Operator) -> Reply<List<Person>> {
     Ok(Json(me.app.accounts.people(me.caller.admin()?).await?.into()))
@@ -39,6 +39,8 @@ struct NewPerson {
 }
 
 /// Create an account from a link
+///
+/// It needs no token.
 #[utoipa::path(post, path = "/people", tag = "people", security(()), request_body = NewPerson,
     responses((status = 201, body = Person)))]
 async fn join(State(app): State<App>, JsonBody(new): JsonBody<NewPerson>) -> Created<Person> {
@@ -46,7 +48,7 @@ async fn join(State(app): State<App>, JsonBody(new): JsonBody<NewPerson>) -> Cre
     created(app.accounts.create_account(token, &new.email.unwrap_or_default(), &new.password).await?.into())
 }
 
-/// Disable a person
+/// Disable a person (admin)
 ///
 /// It ends their sign-ins, tokens, agents and asks, and reveals none of their data.
 #[utoipa::path(post, path = "/people/{id}/disable", tag = "people", responses((status = 204)))]
@@ -55,7 +57,7 @@ async fn disable_person(me: Operator, PathParams(id): PathParams<PersonId>) -> E
     Ok(NoContent)
 }
 
-/// List the invites that can still be taken up
+/// List open invites (admin)
 #[utoipa::path(get, path = "/invites", tag = "people", responses((status = 200, body = List<Invite>)))]
 async fn list_invites(me: Operator) -> Reply<List<Invite>> {
     Ok(Json(me.app.accounts.invites(me.caller.admin()?).await?.into()))
@@ -75,7 +77,9 @@ struct IssuedInvite {
     url: String,
 }
 
-/// Invite a person
+/// Invite a person (admin)
+///
+/// The `url` lasts 7 days. A disabled person's email gets a new, empty account.
 #[utoipa::path(post, path = "/invites", tag = "people", request_body = NewInvite,
     responses((status = 201, body = IssuedInvite)))]
 async fn create_invite(me: Operator, JsonBody(new): JsonBody<NewInvite>) -> Created<IssuedInvite> {
@@ -83,7 +87,7 @@ async fn create_invite(me: Operator, JsonBody(new): JsonBody<NewInvite>) -> Crea
     created(IssuedInvite { invite: invite.into(), url })
 }
 
-/// Withdraw an invite
+/// Withdraw an invite (admin)
 #[utoipa::path(delete, path = "/invites/{id}", tag = "people", responses((status = 204)))]
 async fn revoke_invite(me: Operator, PathParams(id): PathParams<TokenId>) -> EmptyReply {
     me.app.accounts.revoke_invite(me.caller.admin()?, id).await?;

@@ -66,14 +66,16 @@ struct NewTelegramBot {
     token: SecretString,
 }
 
-/// Add a Telegram bot, in place of any that you had
+/// Add or replace your bot
 #[utoipa::path(post, path = "/telegram", tag = "channels", request_body = NewTelegramBot,
     responses((status = 201, body = TelegramBot)))]
 async fn add_telegram(me: Operator, JsonBody(new): JsonBody<NewTelegramBot>) -> Created<TelegramBot> {
     created(me.app.telegram.add_bot(me.person(), &new.token).await?.into())
 }
 
-/// Forget the paired chat, and make a new pairing code
+/// Pair another chat
+///
+/// It forgets the paired chat, and gives a new code.
 #[utoipa::path(post, path = "/telegram/pairing", tag = "channels", responses((status = 200, body = TelegramBot)))]
 async fn pair_telegram(me: Operator) -> Reply<TelegramBot> {
     Ok(Json(me.app.telegram.pair_anew(me.person()).await?.into()))

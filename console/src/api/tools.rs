@@ -57,7 +57,7 @@ struct PublishedTool {
     test_writes: Option<Vec<PlannedWrite>>,
 }
 
-/// Publish a new version of a tool
+/// Publish a tool's next version
 ///
 /// A module that the check refuses gives 422 with `refusals`.
 #[utoipa::path(post, path = "/tools", tag = "tools", request_body = NewTool,
@@ -101,7 +101,7 @@ struct CheckReport {
     annotations: Annotations,
 }
 
-/// Check a module without publishing it
+/// Check a module without publishing
 #[utoipa::path(post, path = "/checks", tag = "tools", request_body = Module,
     responses((status = 200, body = CheckReport)))]
 async fn check_tool(me: Operator, JsonBody(module): JsonBody<Module>) -> Reply<CheckReport> {
@@ -117,7 +117,7 @@ async fn check_tool(me: Operator, JsonBody(module): JsonBody<Module>) -> Reply<C
     }))
 }
 
-/// Get a tool
+/// Get a tool's current version
 #[utoipa::path(get, path = "/tools/{tool}", tag = "tools", responses((status = 200, body = ToolSummary)))]
 async fn get_tool(me: Operator, PathParams(tool): PathParams<String>) -> Reply<ToolSummary> {
     Ok(Json((&me.tool(&tool).await?).into()))
@@ -133,7 +133,7 @@ struct ToolEdit {
     connection_id: Option<ConnectionId>,
 }
 
-/// Make another version the current one, or move a tool to another connection
+/// Change its current version or connection
 #[utoipa::path(patch, path = "/tools/{tool}", tag = "tools", request_body = ToolEdit,
     responses((status = 200, body = ToolSummary)))]
 async fn change_tool(
@@ -178,7 +178,7 @@ impl VersionSummary {
     }
 }
 
-/// List a tool's versions, newest first
+/// List its versions, newest first
 #[utoipa::path(get, path = "/tools/{tool}/versions", tag = "tools",
     responses((status = 200, body = List<VersionSummary>)))]
 async fn list_versions(me: Operator, PathParams(tool): PathParams<String>) -> Reply<List<VersionSummary>> {

@@ -67,7 +67,7 @@ pub(super) async fn with_wake(me: &Operator, agent: graft_storage::Agent) -> Rep
     Ok(Json(AgentWithWake { agent: agent.into(), wake }))
 }
 
-/// Wake an agent with a test message
+/// Send a test wake
 #[utoipa::path(post, path = "/agents/{id}/wake/test", tag = "agents", responses((status = 200, body = Delivery)))]
 async fn test_wake(me: Operator, PathParams(id): PathParams<AgentId>) -> Reply<Delivery> {
     Ok(Json(me.app.wakes.test(me.person(), id).await?.into()))

@@ -2,6 +2,7 @@
 
 mod client;
 mod frames;
+mod presence;
 mod socket;
 
 use std::sync::Arc;
@@ -9,25 +10,35 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::get;
 use graft_actors::ChannelHandle;
-use graft_domain::Ask;
+use graft_domain::{Ask, ChannelId};
 
 pub use self::client::{Client, ClientError, socket_url};
 pub use self::frames::{Facts, Offered, Run, ToAdapter, ToGraft, VERSION};
 use crate::adapter::{Adapter, ChannelError};
 use crate::channels::hub::{Hub, Push};
 use crate::channels::remote::frames::{CHANNEL, PATH};
+use crate::channels::remote::presence::Presence;
 use crate::desk::Desk;
 use crate::hosts::AllowedHosts;
 use crate::offer::Offer;
 
 /// The adapter that stands for every remote one. Register it, and serve its [`Self::router`].
 #[derive(Clone, Default)]
-pub struct Remote(Hub);
+pub struct Remote {
+    hub: Hub,
+    presence: Presence,
+}
 
 impl Remote {
     /// The route of the WebSocket.
     pub fn router(&self, graft: ChannelHandle, allowed_hosts: AllowedHosts) -> Router {
-        Router::new().route(PATH, get(socket::upgrade)).with_state((self.0.clone(), graft, allowed_hosts))
+        let state = (self.hub.clone(), self.presence.clone(), graft, allowed_hosts);
+        Router::new().route(PATH, get(socket::upgrade)).with_state(state)
+    }
+
+    /// Whether this remote adapter has a socket open on this node.
+    pub fn is_connected(&self, channel: ChannelId) -> bool {
+        self.presence.has(channel)
     }
 }
 
@@ -40,18 +51,18 @@ impl Adapter for Remote {
     }
 
     async fn offer(&self, offer: Offer) -> Result<(), ChannelError> {
-        self.0.push(offer.ask.person_id, Push::Ask(offer.ask));
+        self.hub.push(offer.ask.person_id, Push::Ask(offer.ask));
         Ok(())
     }
 
     async fn settled(&self, ask: Arc<Ask>) -> Result<(), ChannelError> {
-        self.0.push(ask.person_id, Push::Ask(ask));
+        self.hub.push(ask.person_id, Push::Ask(ask));
         Ok(())
     }
 
     /// Each socket reads its own open asks.
     async fn catch_up(&self, _: &Desk) -> Result<Vec<Ask>, ChannelError> {
-        self.0.missed();
+        self.hub.missed();
         Ok(Vec::new())
     }
 }

@@ -21,12 +21,13 @@ use tokio::time::{Instant, interval_at, timeout};
 
 use super::frames::{CHANNEL, Offered, ToAdapter, ToGraft, VERSION};
 use crate::channels::hub::{Hub, Push};
+use crate::channels::remote::presence::Presence;
 use crate::desk::Desk;
 use crate::headers::bearer;
 use crate::hosts::AllowedHosts;
 
 pub(super) async fn upgrade(
-    State((hub, graft, allowed_hosts)): State<(Hub, ChannelHandle, AllowedHosts)>,
+    State((hub, presence, graft, allowed_hosts)): State<(Hub, Presence, ChannelHandle, AllowedHosts)>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Response {
@@ -44,6 +45,7 @@ pub(super) async fn upgrade(
         }
     };
     upgrade.max_message_size(MOST_BYTES).max_frame_size(MOST_BYTES).on_upgrade(move |socket| async move {
+        let _connected = presence.enter(channel.id);
         let limits = channel.clone();
         let desk = Desk::new(graft, CHANNEL, move |ask| limits.covers(ask.person_id, ask.agent_id));
         let mut peer = Socket { socket, desk, channel, token, offered: HashSet::new() };
