@@ -18,8 +18,8 @@ use clap_complete::Shell;
 
 use crate::commands::archive::{backup, restore};
 use crate::commands::{
-    Group, activity, adapter, agent, ask, connection, login, mcp, reset_password, rotate_key, setup, telegram, tool,
-    webhook,
+    Group, activity, adapter, agent, ask, connection, doctor, login, mcp, reset_password, rotate_key, setup, telegram,
+    tool, webhook,
 };
 use crate::error::Result;
 use crate::settings::Source;
@@ -36,45 +36,76 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Serve agents and the console [the default]
+    /// Run the server [the default]
     Serve(Source),
-    /// Try Graft on a throw-away server, with a sample shop and agent
+    /// Try a throw-away sample server
+    ///
+    /// It listens on loopback, with a sample shop and a scripted agent whose asks you answer. It prints an address and
+    /// a password, and reads no setting and none of your data. Ctrl-C deletes everything.
     Demo(demo::Demo),
-    /// Make an agent, and add Graft to its harness on this machine
+    /// Add Graft to a harness
+    ///
+    /// Run it on the harness's machine, as its OS user. It makes an agent, edits the harness's settings, turns waking
+    /// on, and tests the result.
     Setup(setup::Setup),
-    /// Serve MCP on stdio, by relaying to GRAFT_URL with GRAFT_AGENT_TOKEN
+    /// Find set-up mistakes, with remedies
+    ///
+    /// Run it as the harness's OS user. It changes nothing and sends no message. The exit status is 1 if something is
+    /// broken. Channels need a sign-in: --email makes one for this run alone. With no address and no sign-in, it checks
+    /// the server that a harness is set up for.
+    Doctor(doctor::Doctor),
+    /// Serve MCP on stdio
+    ///
+    /// It relays to GRAFT_URL (default: http://127.0.0.1:3000) with the agent's token in GRAFT_AGENT_TOKEN or
+    /// GRAFT_AGENT_TOKEN_FILE, and reads no login.
     Mcp,
-    /// Sign in to a server, for the commands below
+    /// Sign in to a server
+    ///
+    /// It keeps an operator token in login.json, in GRAFT_CONFIG_DIR or the platform's config folder. That token can
+    /// answer asks, and an agent with a shell under this OS user can read it. GRAFT_URL, and GRAFT_TOKEN or
+    /// GRAFT_TOKEN_FILE, take the place of the saved server and token.
     Login(login::Login),
-    /// Revoke the token of the last login
+    /// Revoke the last login's token
     Logout,
-    /// Agents, their tokens and their approvals
+    /// Agents, tokens and approvals
     Agent(Group<agent::Command>),
     /// Accounts at vendors
     Connection(Group<connection::Command>),
     /// Tools and their versions
     Tool(Group<tool::Command>),
-    /// See and answer what agents ask
+    /// See and answer asks
     Ask(Group<ask::Command>),
-    /// Notices of asks, for ntfy or a receiver of your own
+    /// Notices for ntfy or another receiver
     Webhook(Group<webhook::Command>),
-    /// Answer asks on your phone, through a Telegram bot of your own
+    /// Answer asks through your Telegram bot
     Telegram(Group<telegram::Command>),
-    /// List the latest runs, asks and answers
+    /// List runs, asks and answers
     Activity(activity::Activity),
-    /// Test an adapter of your own
+    /// Adapters of your own
     #[command(subcommand)]
     Adapter(adapter::Command),
-    /// Set an account's password in the store itself, on the server's machine
+    /// Set a lost password
+    ///
+    /// Run it on the server's machine, with the server's settings; the server may keep running. It also ends the
+    /// account's sign-ins and operator tokens.
     ResetPassword(reset_password::ResetPassword),
-    /// Write the store and its toolbox to one archive, also while it is served
+    /// Archive the store and toolbox
+    ///
+    /// Run it with the server's settings. The server may keep running.
     Backup(backup::Backup),
-    /// Fill an empty store, on SQLite or PostgreSQL, from an archive
+    /// Fill an empty store from an archive
+    ///
+    /// The store may be on SQLite or PostgreSQL.
     Restore(restore::Arguments),
-    /// Seal a stopped store under a new key: a new key file, or GRAFT_NEW_KEYRING_SECRET
+    /// Replace a stopped store's key
+    ///
+    /// The new key is a new key file, or GRAFT_NEW_KEYRING_SECRET.
     RotateKey(Source),
     /// Print a shell's completion script
-    Completions { shell: Shell },
+    Completions {
+        /// The shell that will read it
+        shell: Shell,
+    },
 }
 
 impl Command {
@@ -83,6 +114,7 @@ impl Command {
             Self::Serve(source) => serve::main(source).await,
             Self::Demo(demo) => demo::main(demo).await,
             Self::Setup(wanted) => setup::run(wanted).await,
+            Self::Doctor(wanted) => doctor::run(wanted).await,
             Self::Mcp => mcp::run().await,
             Self::Login(arguments) => login::login(arguments).await,
             Self::Logout => login::logout().await,
@@ -132,4 +164,21 @@ fn run(command: Command) -> Result {
     // The wait is limited, because a name lookup or a read of stdin cannot be interrupted.
     runtime.shutdown_timeout(std::time::Duration::from_secs(1));
     outcome
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_and_argument_has_help() {
+        let mut commands = vec![Arguments::command()];
+        while let Some(command) = commands.pop() {
+            assert!(command.get_about().is_some(), "{command} has no summary");
+            for argument in command.get_arguments() {
+                assert!(argument.get_help().is_some(), "{} of {command} has no help", argument.get_id());
+            }
+            commands.extend(command.get_subcommands().cloned());
+        }
+    }
 }

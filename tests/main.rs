@@ -12,6 +12,7 @@ mod check;
 mod cli;
 mod connections;
 mod console;
+mod doctor;
 mod effects;
 mod files;
 mod forms;

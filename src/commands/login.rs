@@ -22,6 +22,7 @@ pub struct Login {
     /// The server [default: GRAFT_URL, the last one, or http://127.0.0.1:3000]
     #[arg(long)]
     url: Option<String>,
+    /// Sign in as this account. Its password is asked for, or read from stdin
     #[arg(long)]
     email: Option<String>,
 }
@@ -54,19 +55,33 @@ impl Login {
         Ok((email, cell(&issued["token"])))
     }
 
+    pub(super) fn has_email(&self) -> bool {
+        self.email.is_some()
+    }
+
+    /// Whether `--url` or `GRAFT_URL` is given.
+    pub(super) fn names_server(&self) -> Result<bool> {
+        Ok(self.url.is_some() || URL.in_environment()?.is_some())
+    }
+
+    /// The server that was asked for. A damaged login file counts as none.
+    pub(super) fn server_despite_damage(&self) -> Result<Url> {
+        self.server(SavedLogin::read().ok().flatten().as_ref())
+    }
+
     fn server(&self, saved: Option<&SavedLogin>) -> Result<Url> {
         match (&self.url, URL.in_environment()?, saved) {
             (Some(text), ..) => server_url(text).about("--url"),
             (None, Some(text), _) => server_url(&text).about(URL.variable),
             (None, None, Some(saved)) => Ok(saved.url.clone()),
-            (None, None, None) => Ok(Url::parse("http://127.0.0.1:3000")?),
+            (None, None, None) => usual_server(),
         }
     }
 }
 
 pub async fn login(login: Login) -> Result {
     // A damaged login file is ignored here, because signing in replaces it.
-    let url = login.server(SavedLogin::read().ok().flatten().as_ref())?;
+    let url = login.server_despite_damage()?;
     let (email, token) = login.new_token(&url, "Command line").await?;
     let path = SavedLogin { url: url.clone(), token }.write()?;
     say(&format!("Signed in to {url} as {}. The token is in {}.", email.trim(), path.display()));
@@ -100,6 +115,11 @@ pub(super) fn server_in_environment() -> Result<Url> {
     Login::default().server(None)
 }
 
+/// Where a server listens unless it is told otherwise.
+pub(super) fn usual_server() -> Result<Url> {
+    Ok(Url::parse("http://127.0.0.1:3000")?)
+}
+
 /// The file of the last login, if there is one.
 pub(super) fn saved_file() -> Option<PathBuf> {
     folder().ok().map(|folder| folder.join(FILE)).filter(|path| path.exists())
@@ -120,7 +140,7 @@ impl SavedLogin {
 }
 
 /// The origin of whatever address of the server was pasted. Without a scheme, only loopback is plain HTTP.
-fn server_url(text: &str) -> Result<Url> {
+pub(super) fn server_url(text: &str) -> Result<Url> {
     let text = text.trim();
     let url = match web_url(&format!("http://{text}")) {
         _ if text.contains("://") => web_url(text)?,

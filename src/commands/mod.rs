@@ -9,6 +9,7 @@ pub mod ask;
 mod card;
 mod client;
 pub mod connection;
+pub mod doctor;
 mod import;
 mod limits;
 pub mod login;

@@ -13,21 +13,21 @@ use tempfile::TempDir;
 use crate::support::*;
 
 /// A scratch home folder with no harness installed, unless `programs` names a folder.
-struct Home {
+pub struct Home {
     folder: TempDir,
     programs: String,
 }
 
 impl Home {
-    fn new() -> Self {
+    pub fn new() -> Self {
         Self { folder: TempDir::new().unwrap(), programs: String::new() }
     }
 
-    fn path(&self, file: &str) -> PathBuf {
+    pub fn path(&self, file: &str) -> PathBuf {
         self.folder.path().join(file)
     }
 
-    fn write(&self, file: &str, content: impl AsRef<[u8]>) {
+    pub fn write(&self, file: &str, content: impl AsRef<[u8]>) {
         std::fs::create_dir_all(self.path(file).parent().unwrap()).unwrap();
         std::fs::write(self.path(file), content).unwrap();
     }
@@ -40,12 +40,12 @@ impl Home {
         self.programs = self.path("bin").display().to_string();
     }
 
-    fn read(&self, file: &str) -> String {
+    pub fn read(&self, file: &str) -> String {
         std::fs::read_to_string(self.path(file)).unwrap()
     }
 
     /// Runs `graft`, and gives all that it printed, as an error if it failed. An owner without a token is not signed in.
-    fn graft(&self, owner: &Operator, arguments: &str, stdin: &str) -> Result<String, String> {
+    pub fn graft(&self, owner: &Operator, arguments: &str, stdin: &str) -> Result<String, String> {
         let mut command = graft(self.folder.path());
         command.env_clear().env("HOME", self.folder.path()).env("GRAFT_CONFIG_DIR", self.path("config"));
         command.env("PATH", &self.programs).env("GRAFT_URL", &owner.url).env("GRAFT_TOKEN", &owner.token);
@@ -58,15 +58,15 @@ impl Home {
         if output.status.success() { Ok(printed) } else { Err(printed) }
     }
 
-    fn setup(&self, owner: &Operator, arguments: &str) -> Result<String, String> {
+    pub fn setup(&self, owner: &Operator, arguments: &str) -> Result<String, String> {
         self.graft(owner, &format!("setup {arguments}"), "")
     }
 }
 
-const HERMES: &str = ".hermes/config.yaml";
-const OPENCLAW: &str = ".openclaw/openclaw.json";
-const CODEX: &str = ".codex/config.toml";
-const CLAUDE: &str = ".claude.json";
+pub const HERMES: &str = ".hermes/config.yaml";
+pub const OPENCLAW: &str = ".openclaw/openclaw.json";
+pub const CODEX: &str = ".codex/config.toml";
+pub const CLAUDE: &str = ".claude.json";
 
 async fn agent_names(owner: &Operator) -> Vec<String> {
     owner.list("/agents").await.iter().map(|agent| text(&agent["name"])).collect()

@@ -3,18 +3,21 @@
 mod agent;
 mod check;
 mod config;
+mod entry;
 mod formats;
 mod harnesses;
 mod program;
 
 use std::io::{self, IsTerminal as _};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use serde_json::json;
 use url::Url;
 
 use self::agent::AgentPlan;
 use self::config::{Config, Setting};
+pub(super) use self::entry::{Endpoint, Entry, HarnessSettings, Token};
+pub(super) use self::harnesses::HarnessName;
 use self::harnesses::{Harness, WakeOptions, Waking};
 use super::client::{Client, is_loopback};
 use super::{login, prompt};
@@ -24,6 +27,7 @@ use crate::settings::client::TOKEN;
 
 #[derive(Args)]
 pub struct Setup {
+    /// The harness, which has to be this OS user's
     #[arg(ignore_case = true)]
     harness: HarnessName,
     /// The agent's name. If you have an agent of this name, it gets a new token [default: the harness's name]
@@ -44,22 +48,8 @@ pub struct Setup {
     keep_login: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum HarnessName {
-    Hermes,
-    Openclaw,
-    #[value(alias = "claude-code")]
-    Claude,
-    Codex,
-}
-
 pub async fn run(setup: Setup) -> Result {
-    let harness: &dyn Harness = match setup.harness {
-        HarnessName::Hermes => &harnesses::Hermes,
-        HarnessName::Openclaw => &harnesses::OpenClaw,
-        HarnessName::Claude => &harnesses::Claude,
-        HarnessName::Codex => &harnesses::Codex,
-    };
+    let harness = setup.harness.harness();
     let config = Config::read(harness.file()?, harness.facts().format)?;
     let (server, known_token) = setup.login.server_and_token()?;
     // Without a sign-in, a token is made for this run alone, and is never stored.

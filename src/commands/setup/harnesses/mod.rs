@@ -6,16 +6,42 @@ mod facts;
 mod hermes;
 mod openclaw;
 
+use clap::ValueEnum;
 use serde_json::json;
 use url::Url;
 
-pub(super) use self::claude::Claude;
-pub(super) use self::codex::Codex;
+use self::claude::Claude;
+use self::codex::Codex;
 pub(super) use self::facts::{Facts, Harness, WakeOptions, Waking};
-pub(super) use self::hermes::Hermes;
-pub(super) use self::openclaw::OpenClaw;
+use self::hermes::Hermes;
+use self::openclaw::OpenClaw;
 use super::config::{Config, Setting};
 use crate::error::Result;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(in crate::commands) enum HarnessName {
+    Hermes,
+    Openclaw,
+    #[value(alias = "claude-code")]
+    Claude,
+    Codex,
+}
+
+impl HarnessName {
+    /// Its name on the command line.
+    pub(in crate::commands) fn argument(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+    }
+
+    pub(super) fn harness(self) -> &'static dyn Harness {
+        match self {
+            Self::Hermes => &Hermes,
+            Self::Openclaw => &OpenClaw,
+            Self::Claude => &Claude,
+            Self::Codex => &Codex,
+        }
+    }
+}
 
 /// The token that the harness has for Graft. It fails if the name `graft` is taken by an entry that cannot be given one.
 pub(super) fn present_token(facts: &Facts, config: &Config) -> Result<Option<String>> {
