@@ -14,13 +14,16 @@ pub struct Activity {
     /// Show this one row, with its input, requests and result
     #[arg(conflicts_with_all = ["kind", "agent", "connection", "tool", "outcome", "since", "until"])]
     id: Option<String>,
+    /// Only rows of this kind
     #[arg(long, value_parser = ["run", "ask", "answer"])]
     kind: Option<String>,
+    /// Only this agent's rows, by name or id
     #[arg(long)]
     agent: Option<String>,
+    /// Only this connection's rows, by name, vendor or id
     #[arg(long)]
     connection: Option<String>,
-    /// <vendor>__<name>
+    /// Only this tool's rows, as <vendor>__<name>
     #[arg(long)]
     tool: Option<String>,
     /// Such as ok, write_refused, declined, or a failure's reason

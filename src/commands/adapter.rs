@@ -11,8 +11,9 @@ use crate::output::say;
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Run the conformance kit on a remote adapter, against a throw-away server
+    /// Run the conformance kit
     ///
+    /// It tests a remote adapter against a throw-away server, and needs no other.
     /// The command gets GRAFT_REMOTE_URL and GRAFT_REMOTE_TOKEN. It prints `offer ID` when it shows an ask and
     /// `settled ID` when it takes one down, and reads the person's answers as lines: `allow ID` or `deny ID`.
     Test {

@@ -14,57 +14,101 @@ pub enum Command {
     /// List your agents
     #[command(alias = "ls")]
     List,
-    /// Create an agent, and print its token
+    /// Create an agent
+    ///
+    /// It prints the token, once.
     #[command(alias = "add")]
     Create {
+        /// What cards and lists call it
         name: String,
+        /// The program that it runs in, which decides how asks reach you
         #[arg(long, ignore_case = true, value_parser = ["hermes", "openclaw", "other"], default_value = "other")]
         harness: String,
         #[command(flatten)]
         access: Access,
     },
-    /// Show an agent's settings
-    Show { agent: String },
-    /// Change an agent's name, cards or scope
-    Edit {
+    /// Show its settings
+    Show {
+        /// The agent's name or id
         agent: String,
+    },
+    /// Change its settings
+    Edit {
+        /// The agent's name or id
+        agent: String,
+        /// What cards and lists call it
         #[arg(long)]
         name: Option<String>,
         #[command(flatten)]
         access: Access,
     },
-    /// Have its harness told when an ask settles and no call waits
+    /// Set or test waking
+    ///
+    /// Graft then tells the harness when you answer after the call has stopped waiting, so that the agent goes on.
     Wake(wake::Wake),
-    /// Give an agent a new token; the old one stops at once
-    Rotate { agent: String },
-    /// End an agent's token and close its asks, for good
-    Revoke { agent: String },
-    /// Revoke an agent and take it out of every list; Activity keeps its name
+    /// Replace its token
+    ///
+    /// The old one stops at once.
+    Rotate {
+        /// The agent's name or id
+        agent: String,
+    },
+    /// End it for good
+    ///
+    /// Its token stops, and its asks close.
+    Revoke {
+        /// The agent's name or id
+        agent: String,
+    },
+    /// Revoke and unlist it
+    ///
+    /// Activity keeps its name.
     #[command(alias = "rm")]
-    Delete { agent: String },
-    /// List the OAuth clients that are signed in as it
-    Clients { agent: String },
-    /// End one OAuth client's tokens, and cancel the agent's approved calls that have not been sent
+    Delete {
+        /// The agent's name or id
+        agent: String,
+    },
+    /// List its OAuth clients
+    Clients {
+        /// The agent's name or id
+        agent: String,
+    },
+    /// Revoke an OAuth client
+    ///
+    /// It also cancels the agent's approved calls that have not been sent.
     RevokeClient {
+        /// The agent's name or id
         agent: String,
         /// As `graft agent clients` lists it
         id: String,
     },
-    /// List what you have said about its use of each tool
-    Approvals { agent: String },
-    /// List its standing yeses, with their ids and limits
-    Yeses { agent: String },
-    /// Say yes ahead to a tool's current version
+    /// List your answers for each tool
+    Approvals {
+        /// The agent's name or id
+        agent: String,
+    },
+    /// List its standing yeses
+    ///
+    /// Each has its id and its limits.
+    Yeses {
+        /// The agent's name or id
+        agent: String,
+    },
+    /// Approve a tool ahead
+    ///
+    /// The yes is for the tool's current version.
     Approve {
         #[command(flatten)]
         of: AgentTool,
-        /// [default: the tool's own]
+        /// The connection that the yes is for [default: the tool's own]
         #[arg(long)]
         connection: Option<String>,
         #[command(flatten)]
         limits: Limits,
     },
-    /// Say no ahead to a tool, even one that only reads
+    /// Decline a tool ahead
+    ///
+    /// This also stops a tool that only reads.
     #[command(alias = "deny")]
     Decline {
         #[command(flatten)]
@@ -72,11 +116,13 @@ pub enum Command {
         /// Refuse its calls until then: a span such as 2h, a date in UTC, or RFC 3339
         #[arg(long, value_name = "WHEN", value_parser = moment::future_end)]
         until: Option<Timestamp>,
-        /// For the agent
+        /// A reason, which the agent is told
         #[arg(long)]
         note: Option<String>,
     },
-    /// Take back every yes and no for a tool, so that it asks again
+    /// Take back a tool's answers
+    ///
+    /// Every yes and no goes, so that the tool asks again.
     Withdraw {
         #[command(flatten)]
         of: AgentTool,
@@ -84,25 +130,36 @@ pub enum Command {
         #[arg(value_name = "YES_ID")]
         yes: Option<String>,
     },
-    /// Have each call of a tool ask
+    /// Make a tool always ask
     AskEveryTime {
         #[command(flatten)]
         of: AgentTool,
+        /// Whether it holds from now on
         #[arg(ignore_case = true, value_parser = ["on", "off"])]
         switch: String,
     },
-    /// Let it acquire and publish tools against a connection
+    /// Give or withdraw the build approval
+    ///
+    /// With it, the agent may acquire and publish tools against the connection.
     Build {
+        /// The agent's name or id
         agent: String,
+        /// The connection's name, vendor or id
         connection: String,
+        /// Whether it holds from now on
         #[arg(ignore_case = true, value_parser = ["on", "off"])]
         switch: String,
     },
-    /// List the tools in its tool list
-    Tools { agent: String },
-    /// Put a tool in its tool list
+    /// List its working set
+    ///
+    /// These are the tools in the agent's own tool list.
+    Tools {
+        /// The agent's name or id
+        agent: String,
+    },
+    /// Add to its working set
     Promote(AgentTool),
-    /// Take a tool out of its tool list
+    /// Remove from its working set
     Demote(AgentTool),
 }
 
@@ -118,8 +175,9 @@ pub struct Access {
 
 #[derive(Args)]
 pub struct AgentTool {
+    /// The agent's name or id
     agent: String,
-    /// <vendor>__<name>
+    /// The tool, as <vendor>__<name>
     tool: String,
 }
 

@@ -15,28 +15,38 @@ use crate::output::{cell, remark, short, time};
 pub enum Command {
     #[command(flatten)]
     ApiCommand(ApiCommand),
-    /// Show asks as they come, and answer them here
+    /// Answer asks as they come
     Watch(watch::Watch),
 }
 
 #[derive(Subcommand)]
 pub enum ApiCommand {
-    /// List the open asks, with the calls of each agent and tool together
+    /// List the open asks
+    ///
+    /// The calls of each agent and tool stand together.
     #[command(alias = "ls")]
     List {
         /// List the latest 100, settled ones too
         #[arg(long)]
         all: bool,
+        /// Only this agent's asks, by name or id
         #[arg(long)]
         agent: Option<String>,
-        /// <vendor>__<name>
+        /// Only this tool's asks, as <vendor>__<name>
         #[arg(long)]
         tool: Option<String>,
     },
-    /// Show an ask's card, and what has become of its call
-    Show { id: String },
-    /// Say yes, which sends the calls; any secrets come from a prompt, or a line each on stdin
+    /// Show its card, state and result
+    Show {
+        /// The ask's id, as `graft ask list` shows it
+        id: String,
+    },
+    /// Say yes, which sends the calls
+    ///
+    /// The calls of one agent and tool are answered all or none. Any secrets come from a prompt, or a line each on
+    /// stdin. A sign-in at the vendor needs the console.
     Approve {
+        /// The asks' ids, as `graft ask list` shows them
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
         /// Only these calls, and no later one
@@ -60,6 +70,7 @@ pub enum ApiCommand {
     /// Say no
     #[command(alias = "deny")]
     Decline {
+        /// The asks' ids, as `graft ask list` shows them
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
         /// Only these calls, and no later one
@@ -68,14 +79,20 @@ pub enum ApiCommand {
         /// Refuse later calls until then: a span such as 2h, a date in UTC, or RFC 3339
         #[arg(long, value_name = "WHEN", value_parser = moment::future_end)]
         until: Option<Timestamp>,
-        /// For the agent
+        /// A reason, which the agent is told
         #[arg(long)]
         note: Option<String>,
     },
-    /// Let the approved calls go on that wait behind an unknown outcome
-    GoOn { id: String },
-    /// Cancel approved calls that have not been sent
+    /// Release calls held behind an unknown outcome
+    ///
+    /// The call whose outcome is unknown is not sent again.
+    GoOn {
+        /// The ask's id, as `graft ask list` shows it
+        id: String,
+    },
+    /// Cancel approved, unsent calls
     Cancel {
+        /// The asks' ids, as `graft ask list` shows them
         #[arg(required = true, value_name = "ID")]
         ids: Vec<String>,
     },

@@ -17,7 +17,10 @@ pub enum Command {
     /// List your connections
     #[command(alias = "ls")]
     List,
-    /// Create a connection; its secrets come from a prompt, or a line each on stdin, and a key file from stdin
+    /// Connect an API or MCP server
+    ///
+    /// Its secrets come from a prompt, or a line each on stdin in their scheme's order. A key file is the whole of
+    /// stdin.
     #[command(alias = "add")]
     Create {
         /// The name that its tools start with, such as github
@@ -33,10 +36,16 @@ pub enum Command {
         #[command(flatten)]
         details: Details,
     },
-    /// Show a connection's settings
-    Show { connection: String },
-    /// Change a connection's settings
+    /// Show its settings
+    Show {
+        /// The connection's name, vendor or id
+        connection: String,
+    },
+    /// Change its settings
+    ///
+    /// A list replaces the stored one, and `--download-hosts=` or `--private-hosts=` empties it.
     Edit {
+        /// The connection's name, vendor or id
         connection: String,
         /// The API's address, with its base path
         #[arg(long)]
@@ -44,35 +53,60 @@ pub enum Command {
         #[command(flatten)]
         details: Details,
     },
-    /// List an MCP server's tools, and which of them run unasked
+    /// List an MCP server's tools
+    ///
+    /// It shows which of them run unasked.
     Tools {
+        /// The connection's name, vendor or id
         connection: String,
         /// Let the tools that the server now marks read-only run unasked, the added and changed ones too
         #[arg(long)]
         trust: bool,
     },
-    /// Send one GET as a tool would, or ask an MCP server for its tools, and say how that went
+    /// Try the credential
+    ///
+    /// It sends one GET as a tool would, or asks an MCP server for its tools.
     Test {
+        /// The connection's name, vendor or id
         connection: String,
         /// Under the API's address, such as /user
         path: Option<String>,
     },
-    /// Show whether the connection's API document is indexed
+    /// Show its API document's state
     Document {
+        /// The connection's name, vendor or id
         connection: String,
         /// Read the document again first
         #[arg(long)]
         refresh: bool,
     },
-    /// Replace the credential, which also restores a revoked connection
-    Rotate { connection: String },
-    /// Wipe the credential, and drop the approvals that rest on it
-    Revoke { connection: String },
-    /// Revoke a connection and take it out of every list; its tools stay
+    /// Replace the credential
+    ///
+    /// This also restores a revoked connection. The secrets are read as for `create`.
+    Rotate {
+        /// The connection's name, vendor or id
+        connection: String,
+    },
+    /// Wipe the credential and its approvals
+    Revoke {
+        /// The connection's name, vendor or id
+        connection: String,
+    },
+    /// Revoke and unlist it
+    ///
+    /// Its tools stay.
     #[command(alias = "rm")]
-    Delete { connection: String },
-    /// Show the fingerprint of a host's certificate, for --pin (admin only)
-    Certificate { host: String },
+    Delete {
+        /// The connection's name, vendor or id
+        connection: String,
+    },
+    /// Show a host's certificate fingerprint
+    ///
+    /// It is for --pin, and for the admin only.
+    Certificate {
+        /// The host's HTTPS address
+        host: String,
+    },
 }
 
 #[derive(Args)]
@@ -95,6 +129,7 @@ pub struct Details {
     /// A parameter of the scheme, such as headerName=X-Api-Key; NAME= removes one
     #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
     config: Vec<(String, String)>,
+    /// The vendor's documentation, which is read when a tool is acquired
     #[arg(long)]
     docs_url: Option<String>,
     /// Whether the tools that an MCP server marks read-only run unasked

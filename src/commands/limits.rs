@@ -13,6 +13,9 @@ use crate::output::{exact, time};
 #[derive(Args)]
 pub struct Limits {
     /// Cover only later calls whose field has this value; a nested field is a.b; may be repeated
+    ///
+    /// The value is read as JSON if the call has a value of that type in the field, and otherwise as text. Ahead of any
+    /// call, it is read as JSON if it can be, unless the tool's schema wants text there.
     #[arg(long, value_name = "FIELD=VALUE", value_parser = field_and_value)]
     only: Vec<(String, String)>,
     /// Cover later calls until then: a span such as 2h, a date in UTC, or RFC 3339

@@ -12,6 +12,9 @@ use crate::text;
 #[derive(Args)]
 pub struct Module {
     /// A TypeScript file, or a folder with index.ts
+    ///
+    /// From a folder, Graft takes the .ts, .mts, .js, .mjs and .json files, without dotfiles, node_modules, the
+    /// lockfile and generated files. Files are UTF-8, or UTF-16 with a byte order mark.
     path: PathBuf,
     /// The input's JSON Schema [default: schema.json in that folder]
     #[arg(long, value_name = "FILE")]

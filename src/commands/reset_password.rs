@@ -12,6 +12,7 @@ use crate::settings::store::StoreLocations;
 
 #[derive(Args)]
 pub struct ResetPassword {
+    /// The account's email
     email: String,
     #[command(flatten)]
     settings: Source,

@@ -10,13 +10,17 @@ use crate::output::{cell, time};
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Give Graft a bot that you made with @BotFather. Its token is asked for, or read from stdin
+    /// Add a bot from @BotFather
+    ///
+    /// Its token is asked for, or read from stdin.
     Add,
-    /// Show the bot, who it is paired with, and any problem
+    /// Show its pairing and any problem
     Show,
-    /// Forget the paired chat, and make a new pairing code
+    /// Pair another chat
+    ///
+    /// It forgets the paired chat, and makes a new code.
     Pair,
-    /// Forget the bot and its token
+    /// Forget the bot
     Remove,
 }
 

@@ -16,35 +16,61 @@ pub enum Command {
     /// List your toolbox
     #[command(alias = "ls")]
     List,
-    /// Show a tool's current version
-    Show { tool: String },
-    /// Print a tool's source
-    Source {
+    /// Show its current version
+    Show {
+        /// The tool, as <vendor>__<name>
         tool: String,
-        /// [default: the current one]
+    },
+    /// Print its source
+    Source {
+        /// The tool, as <vendor>__<name>
+        tool: String,
+        /// The version's number [default: the current one]
         version: Option<u32>,
     },
-    /// List a tool's versions
-    Versions { tool: String },
-    /// Make another version the current one
-    Use { tool: String, version: u32 },
-    /// Give a tool another default connection
+    /// List its versions
+    Versions {
+        /// The tool, as <vendor>__<name>
+        tool: String,
+    },
+    /// Make another version current
+    Use {
+        /// The tool, as <vendor>__<name>
+        tool: String,
+        /// The version's number
+        version: u32,
+    },
+    /// Change its default connection
     #[command(alias = "mv")]
-    Move { tool: String, connection: String },
-    /// Delete a tool and every answer about it; its versions stay on disk
+    Move {
+        /// The tool, as <vendor>__<name>
+        tool: String,
+        /// The connection's name, vendor or id
+        connection: String,
+    },
+    /// Delete it and its approvals
+    ///
+    /// Its versions stay on disk.
     #[command(alias = "rm")]
-    Delete { tool: String },
-    /// Check a module without publishing it
+    Delete {
+        /// The tool, as <vendor>__<name>
+        tool: String,
+    },
+    /// Check a module without publishing
     Check(Module),
-    /// Publish a module as a tool's next version
+    /// Publish a tool's next version
+    ///
+    /// A republish keeps the description and the schema, unless it is given new ones.
     Publish(Publish),
-    /// Find operations in an OpenAPI document, and publish them as tools
+    /// List or publish an API's operations
+    ///
+    /// It fails if a named operation is skipped.
     Import(Import),
 }
 
 #[derive(Args)]
 pub struct Publish {
-    /// <vendor>__<name>
+    /// The tool, as <vendor>__<name>
     tool: String,
     #[command(flatten)]
     module: Module,

@@ -12,6 +12,7 @@ use crate::output::cell;
 #[derive(Args)]
 #[command(group = ArgGroup::new("action").required(true))]
 pub struct Wake {
+    /// The agent's name or id
     agent: String,
     /// Where the harness listens. The secret is asked for, or read from stdin
     #[arg(long, group = "action")]

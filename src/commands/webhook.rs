@@ -14,9 +14,12 @@ pub enum Command {
     /// List your webhooks
     #[command(alias = "ls")]
     List,
-    /// Add a webhook. Its URL may be a secret, so it is asked for, or read from stdin
+    /// Add a webhook
+    ///
+    /// Its URL may be a secret, so it is asked for, or read from stdin.
     #[command(alias = "create")]
     Add {
+        /// Signed JSON as in Standard Webhooks, or a message for ntfy
         #[arg(long, ignore_case = true, value_parser = ["standard", "ntfy"], default_value = "standard")]
         format: String,
         #[command(flatten)]
@@ -24,6 +27,7 @@ pub enum Command {
     },
     /// Change a webhook
     Edit {
+        /// The webhook's name or id
         webhook: String,
         /// Ask for a new URL, or read it from stdin
         #[arg(long)]
@@ -34,15 +38,22 @@ pub enum Command {
         #[command(flatten)]
         details: Details,
     },
-    /// Send a webhook a test notice
-    Test { webhook: String },
+    /// Send a test notice
+    Test {
+        /// The webhook's name or id
+        webhook: String,
+    },
     /// Remove a webhook
     #[command(aliases = ["rm", "delete"])]
-    Remove { webhook: String },
+    Remove {
+        /// The webhook's name or id
+        webhook: String,
+    },
 }
 
 #[derive(Args)]
 pub struct Details {
+    /// What lists call it [default: the URL's host]
     #[arg(long)]
     name: Option<String>,
     /// Ask for a bearer token, or read it from stdin, after the URL

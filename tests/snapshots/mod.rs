@@ -1,4 +1,7 @@
-//! What programs rely on, compared with committed files. `GRAFT_TEST_UPDATE=1` rewrites the files.
+//! What programs rely on, and the generated reference, compared with committed files. `GRAFT_TEST_UPDATE=1` rewrites
+//! the files.
+
+mod reference;
 
 use crate::support::*;
 
