@@ -9,6 +9,7 @@ mod faults;
 #[cfg(target_os = "linux")]
 mod files;
 mod gitea_operations;
+mod install;
 mod load;
 mod openapi;
 mod pages;
