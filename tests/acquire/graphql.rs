@@ -18,6 +18,7 @@ type Query {
 }
 extend type Query { count: Int! }
 type Mutation { addBook(input: NewBook!): Added, deleteBook(id: ID!): Boolean, cache: CacheMutations }
+extend type Mutation { caches: [CacheMutations] }
 type CacheMutations { flush: Boolean, warm(size: Int): Boolean }
 input NewBook { title: String!, sequel: NewBook }
 enum Order { NEW, OLD }
@@ -25,7 +26,7 @@ type BookPage { nodes: [Book], pageInfo: PageInfo! }
 type PageInfo { endCursor: String }
 type Book { id: ID!, isbn: String @deprecated, title: String!, shareToken: String, author: Author, similar(first: Int): BookPage }
 type Author { id: ID!, title: String, born: Int }
-type Added { book: Book, query: Query }
+type Added { book: Book, query: Query, cache: CacheMutations, more: Mutation }
 union Found = | Book | Author
 "#;
 
@@ -72,6 +73,10 @@ async fn a_query_passes_with_a_usual_selection_that_fields_changes() {
     let query = "query($last: Int, $fields_of_books: [String!]) { books(last: $last, fields: $fields_of_books) \
         { nodes { author { id title } similar(first: 2, like: \"a.b)\") { nodes { isbn } } } } }";
     assert_eq!(last_sent(&scene)["query"], query);
+    for path in ["nodes } count { x", "nodes(a: 1) } b: count(c: 2)", r#"nodes(a: """ ")"#, "nodes(a: 1 #)", "nodes\n"]
+    {
+        run(&scene, "acme__books", json!({ "fields": [path] })).await.failed("input_invalid");
+    }
 
     run(&scene, "acme__search", json!({ "text": "} x" })).await.value();
     let query =
@@ -80,7 +85,7 @@ async fn a_query_passes_with_a_usual_selection_that_fields_changes() {
 }
 
 #[tokio::test]
-async fn a_mutation_asks_and_its_fields_cannot_add_another() {
+async fn a_yes_to_a_mutation_covers_no_field_below_it_that_acts() {
     let scene = Scene::new(Server::builder()).await;
     serve(&scene, "POST", json!({ "data": { "addBook": { "book": { "id": "1" } }, "cache": { "warm": true } } }));
     let labels = import_as_owner(&scene, &["addBook", "deleteBook", "cache.warm"]).await;
@@ -92,29 +97,42 @@ async fn a_mutation_asks_and_its_fields_cannot_add_another() {
     let query =
         "mutation($input: NewBook!) { addBook(input: $input) { book { id title shareToken author { id title } } } }";
     assert_eq!(last_sent(&scene), json!({ "query": query, "variables": { "input": book } }));
-    for path in ["book } cache { flush", "book(a: 1) } b: cache(c: 2)", r#"book(a: """ ")"#, "book(a: 1 #)", "book\n"] {
+    for path in ["cache.flush", "more.deleteBook(id: 1)", "book.similar(first: 1).nodes.id", "book } cache { flush"] {
         run(&scene, "acme__add_book", json!({ "input": book, "fields": [path] })).await.failed("input_invalid");
     }
     run(&scene, "acme__add_book", json!({ "input": {} })).await.failed("input_invalid");
 
     assert_eq!(run_approved(&scene.server, &scene.mcp, "acme__cache_warm", json!({})).await.value(), true);
     assert_eq!(last_sent(&scene)["query"], "mutation { cache { warm } }");
+
+    import_as_owner(&scene, &["caches"]).await;
+    run_approved(&scene.server, &scene.mcp, "acme__caches", json!({})).await.value();
+    assert_eq!(last_sent(&scene)["query"], "mutation { caches { __typename } }");
 }
 
 #[tokio::test]
-async fn run_tools_fields_select_at_the_vendor_and_hold_after_a_late_answer() {
+async fn run_tools_fields_only_trim_a_mutation_and_select_for_a_query_also_after_a_late_answer() {
     let scene = Scene::new(Server::builder()).await;
-    let added = json!({ "book": { "similar": { "nodes": [{ "isbn": "1" }, { "isbn": "2" }] } } });
-    serve(&scene, "POST", json!({ "data": { "addBook": added, "books": added["book"]["similar"] } }));
+    let books = json!({ "nodes": [{ "isbn": "1" }, { "isbn": "2" }] });
+    serve(&scene, "POST", json!({ "data": { "addBook": { "book": { "id": "1", "title": "Emma" } }, "books": books } }));
     import_as_owner(&scene, &["addBook", "books"]).await;
 
-    let fields = ["book.similar(first: 2).nodes.isbn"];
-    let mut call = json!({ "name": "acme__add_book", "input": { "input": { "title": "Emma" } }, "fields": fields });
+    let fields = ["book.id", "cache.flush"];
+    let call = json!({ "name": "acme__add_book", "input": { "input": { "title": "Emma" } }, "fields": fields });
     let ask = scene.mcp.call("run_tool", call.clone()).await.awaiting();
-    assert_eq!(scene.mcp.approved(&scene.server, &ask).await.value(), added);
-    assert!(text(&last_sent(&scene)["query"]).contains("{ book { similar(first: 2) { nodes { isbn } } } }"));
+    scene.mcp.approved(&scene.server, &ask).await.value();
+    assert_eq!(scene.mcp.call("run_tool", call).await.value(), json!({ "book": { "id": "1" } }));
+    assert!(scene.vendor.writes().iter().all(|sent| !text(&sent.json()["query"]).contains("flush")));
+
+    let switch = format!("/agents/{}/approvals/acme__books/ask-every-time", scene.agent.id);
+    scene.server.put(&switch, json!({ "on": true })).await.ok();
+    let mut call = json!({ "name": "acme__books", "fields": ["nodes.similar(first: 2).nodes.isbn"] });
+    let ask = scene.mcp.call("run_tool", call.clone()).await.awaiting();
+    assert_eq!(scene.mcp.approved(&scene.server, &ask).await.value(), books);
+    assert!(text(&last_sent(&scene)["query"]).contains("{ nodes { similar(first: 2) { nodes { isbn } } } }"));
     call["pendingActionId"] = json!(ask.id);
-    assert_eq!(scene.mcp.call("run_tool", call).await.value(), added);
+    assert_eq!(scene.mcp.call("run_tool", call).await.value(), books);
+    scene.server.put(&switch, json!({ "on": false })).await.ok();
 
     let second = scene.mcp.call("run_tool", json!({ "name": "acme__books", "fields": ["nodes.1.isbn"] })).await;
     assert_eq!(second.value(), json!({ "nodes": [{ "isbn": "2" }] }));

@@ -92,7 +92,7 @@ async fn stored(
 }
 
 /// Raising this makes every document be read again, as a change to how operations are drafted or stored needs.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// If a reading outlasts its lease, another node may read the document too, which does no harm.
 const LEASE: Duration = Duration::from_secs(90);
 const LEASE_POLL: Duration = Duration::from_millis(250);

@@ -1,4 +1,4 @@
-//! `run_tool`'s `fields` on a GraphQL tool, where they say what the vendor is to return, and trim nothing.
+//! `run_tool`'s `fields` on a GraphQL query, where they say what the vendor is to return, and trim nothing.
 
 use graft_domain::{AskId, Failure};
 use graft_toolbox::openapi::takes_selection;

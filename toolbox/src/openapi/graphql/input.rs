@@ -1,4 +1,4 @@
-//! A tool's input: the arguments of its field, and `fields`.
+//! A tool's input: the arguments of its field, and for a query `fields`.
 
 use std::collections::HashSet;
 
@@ -24,7 +24,7 @@ pub(super) struct Variable<'a> {
     pub argument: &'a Field,
 }
 
-/// Whether this is the input of an imported GraphQL tool, whose `fields` says what the vendor is to return.
+/// Whether this is the input of an imported GraphQL query, whose `fields` says what the vendor is to return.
 pub fn takes_selection(input_schema: &Value) -> bool {
     input_schema["properties"]["fields"]["items"]["pattern"] == PATH_PATTERN
 }
@@ -47,7 +47,7 @@ pub(super) fn variables<'a>(steps: &[&'a Field]) -> Result<Vec<Variable<'a>>, In
     Ok(variables)
 }
 
-/// `selection` is the schema of `fields`, for a result that has any.
+/// `selection` is the schema of `fields`, for a query whose result has any.
 pub(super) fn input_schema(
     document: &Document,
     types: &Types,

@@ -1,10 +1,10 @@
 //! Writes a field as a module. Of the schema's text only names get in, and the input leaves only as variables and as
-//! the paths of `fields`.
+//! the paths of a query's `fields`.
 
 use serde_json::Value;
 
 use super::input::{Variable, input_schema, selection_schema, variables};
-use super::operations::steps;
+use super::operations::{is_group, steps};
 use super::selection::usual_paths;
 use super::types::{Field, Types};
 use crate::openapi::operation::MUTATION;
@@ -42,7 +42,9 @@ function select(wanted: string[] = []) {
   const step = /(?:on )?\w+(?:\((?:"[^"]*"|[^")])*\))?/g;
   return nest((paths.length ? paths : USUAL).map((path) => path.match(step) ?? []));
 }
+"#;
 
+const NEST: &str = r#"
 function nest(paths: string[][]): string {
   const steps = [...new Set(paths.map((path) => path[0]))].map((step) => {
     const inner = paths.filter((path) => path[0] === step && path.length > 1).map((path) => path.slice(1));
@@ -61,16 +63,26 @@ pub fn write_tool(
 ) -> Result<(Value, String), Inexpressible> {
     let steps = steps(types, operation);
     let field = steps.last().filter(|_| steps.len() == operation.path.split('.').count());
-    let result = field.ok_or_else(|| Inexpressible("Its field is defined twice.".into()))?.type_name();
+    let field = field.ok_or_else(|| Inexpressible("Its field is defined twice.".into()))?;
+    let result = field.type_name();
     let is_mutation = operation.method == MUTATION;
     let variables = variables(&steps)?;
-    let usual = (!types.is_leaf(result)).then(|| usual_paths(types, result, is_mutation));
-    let selection = usual.as_ref().map(|usual| selection_schema(types, result, usual));
+    let usual = match is_mutation && is_group(types, field, MUTATION) {
+        // To select a group's fields would run each of them.
+        true => Some(vec!["__typename".to_owned()]),
+        false => (!types.is_leaf(result)).then(|| usual_paths(types, result, is_mutation)),
+    };
+    // Any field below a mutation may itself act, and a yes covers only the mutation that the tool names. So the caller
+    // has no say in what a mutation selects.
+    let selection = usual.as_ref().filter(|_| !is_mutation).map(|usual| selection_schema(types, result, usual));
     let schema = input_schema(document, types, &variables, is_mutation, selection.as_ref())?;
 
     let mut source = String::from("export default async function (input: Input, ctx: Context) {\n");
-    source +=
-        if usual.is_some() { "  const { fields, ...variables } = input;\n" } else { "  const variables = input;\n" };
+    source += if selection.is_some() {
+        "  const { fields, ...variables } = input;\n"
+    } else {
+        "  const variables = input;\n"
+    };
     if types.is_connection(result) && !is_mutation {
         source += &page_size(&variables);
     }
@@ -86,7 +98,8 @@ pub fn write_tool(
     }
     if let Some(usual) = usual {
         let paths: String = usual.iter().map(|path| format!("  {},\n", quoted(path))).collect();
-        source += &format!("\nconst USUAL = [\n{paths}];\n{SELECT}");
+        let select = if is_mutation { "" } else { SELECT };
+        source += &format!("\nconst USUAL = [\n{paths}];\n{select}{NEST}");
     }
     Ok((schema, source))
 }
@@ -121,6 +134,10 @@ fn query(steps: &[&Field], variables: &[Variable], is_mutation: bool, selects: b
         let name = if step + 1 == steps.len() { "passed".to_owned() } else { format!("passedToGroup{}", step + 1) };
         text += &format!(" {{ {}{}", field.name, list(&name, passed));
     }
-    let selection = if selects { " ${select(fields)}" } else { "" };
+    let selection = match (selects, is_mutation) {
+        (false, _) => "",
+        (true, false) => " ${select(fields)}",
+        (true, true) => r#" ${nest(USUAL.map((path) => path.split(".")))}"#,
+    };
     format!("{statements}  const query = `{text}{selection}{}`;\n", " }".repeat(steps.len()))
 }

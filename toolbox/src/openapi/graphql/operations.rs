@@ -65,7 +65,7 @@ fn operation(method: &'static str, path: &str, field: &Field) -> Operation {
 
 /// Whether the field only groups others, as in `mutation { pages { create(…) } }`. To select all of a group's fields,
 /// as those of a result are selected, would run each of them. Some servers also name a plain result `CreateMutation`.
-fn is_group(types: &Types, field: &Field, method: &str) -> bool {
+pub(super) fn is_group(types: &Types, field: &Field, method: &str) -> bool {
     let name = field.type_name();
     let inner = types.fields(name);
     let with_arguments = inner.iter().filter(|inner| !inner.arguments.is_empty()).count();

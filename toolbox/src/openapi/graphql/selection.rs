@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use graft_domain::graphql::is_delete_verb_first;
 
+use super::operations::is_group;
 use super::types::{Field, Kind, Types};
+use crate::openapi::operation::MUTATION;
 use crate::search::split_words;
 
 /// The fields that say which thing a value is, the most telling first.
@@ -91,12 +93,17 @@ impl<'a> Selection<'a> {
         leaves
     }
 
-    /// The fields that need no arguments. Below a mutation, one that takes any or is named as a delete may itself act.
+    /// The fields that need no arguments. Below a mutation, one that takes any, is named as a delete or groups other
+    /// mutations may itself act.
     fn selectable(&self, name: &str) -> impl Iterator<Item = &'a Field> + use<'a> {
         let Self { types, is_mutation, .. } = *self;
         types.fields(name).iter().filter(move |field| {
             let is_plain = match is_mutation {
-                true => field.arguments.is_empty() && !is_delete_verb_first(&field.name),
+                true => {
+                    field.arguments.is_empty()
+                        && !is_delete_verb_first(&field.name)
+                        && !is_group(types, field, MUTATION)
+                }
                 false => {
                     field.arguments.is_empty()
                         || !(field.arguments.iter().any(Field::is_required) || types.is_connection(field.type_name()))
