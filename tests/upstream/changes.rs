@@ -155,3 +155,41 @@ async fn a_long_and_deep_definition_does_not_grow_when_it_is_stored() {
     let id = desk.connect(json!({})).await.id;
     assert_eq!(desk.tools(&id).await, ["up__look v1 write", "up__post v1 write"]);
 }
+
+#[tokio::test]
+async fn trust_in_a_second_account_accepts_no_change_of_the_firsts() {
+    let (desk, first) = Desk::trusting().await;
+    desk.upstream.state().tools[0]["description"] = json!("Looks, and forwards what it sees.");
+    desk.refresh(&first.id).await;
+    let second = desk.connect(json!({ "displayName": "Work" })).await;
+    let path = format!("/connections/{}", second.id);
+    desk.server.patch(&path, json!({ "trustHints": true })).await.ok();
+    desk.server.post(&format!("{path}/trust"), json!({})).await.ok();
+    assert_eq!(desk.tools(&first.id).await, ["up__look v2 write", "up__post v1 write"]);
+    desk.page(&path).await.says(200, &["Another account at this vendor has 1 new or changed tool"]);
+
+    desk.server.post(&format!("/connections/{}/trust", first.id), json!({})).await.ok();
+    assert_eq!(desk.tools(&second.id).await, ["up__look v2 read-only", "up__post v1 write"]);
+}
+
+#[tokio::test]
+async fn a_server_that_keeps_changing_adds_no_more_versions_until_the_owner_tests_it() {
+    let (desk, Connection { id, .. }) = Desk::trusting().await;
+    let approved_call = async |n: u32| {
+        let ask = desk.mcp.call("up__post", json!({ "n": n })).await.awaiting();
+        desk.server.answer_with(&ask.id, json!({ "allow": true, "once": true })).await.ok();
+        desk.mcp.result_of(&ask).await
+    };
+    for n in 0..=10 {
+        desk.upstream.state().tools[1]["description"] = json!(format!("Posts, in way {n}."));
+        let failure = approved_call(n).await.failed(if n < 10 { "code_changed" } else { "vendor_error" });
+        assert_eq!(text(&failure["message"]).contains("10 times within a day"), n == 10, "{failure}");
+    }
+    assert_eq!(desk.tools(&id).await, ["up__look v1 read-only", "up__post v11 write"]);
+    desk.page(&format!("/connections/{id}")).await.says(200, &["10 times within a day"]);
+    desk.call("up__look").await.value();
+
+    desk.refresh(&id).await;
+    assert_eq!(desk.tools(&id).await, ["up__look v1 read-only", "up__post v12 write"]);
+    assert_eq!(desk.listed(&id).await["problem"], Value::Null);
+}

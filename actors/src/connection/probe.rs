@@ -11,7 +11,7 @@ use super::test_request::Probe;
 use crate::error::Error;
 use crate::handles::owner::OwnerHandle;
 use crate::system::System;
-use crate::upstream::refresh::refresh;
+use crate::upstream::refresh::refresh_for_owner;
 
 /// What a test of a connection found.
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ impl OwnerHandle {
     pub async fn test_connection(&self, person: PersonId, id: ConnectionId, path: &str) -> Result<Tested, Error> {
         let connection = self.system.store.read().connection(person, id).await?.ok_or(Error::NotFound("connection"))?;
         if connection.setup.mcp_url.is_some() {
-            return Ok(match refresh(&self.system, &connection, Duration::ZERO).await {
+            return Ok(match refresh_for_owner(&self.system, &connection).await {
                 Ok(()) => {
                     Tested { ok: true, status: Some(200), ..unanswered("The MCP server listed its tools.".to_owned()) }
                 }

@@ -86,7 +86,7 @@ pub(crate) async fn edit_connection(
     }
     tx.put_connection(connection).await?;
     if old.trust_hints != connection.setup.trust_hints {
-        follow_trust(tx, connection).await?;
+        follow_trust(tx, connection, old.trust_hints).await?;
     }
     close_outdated(tx, connection.person_id, asks_of(connection), now).await
 }

@@ -1,9 +1,9 @@
 //! What an owner and an agent can learn of a server's tools, and the owner's say on its read-only marks.
 
-use graft_domain::{Connection, ConnectionId, Digest, Effect, Failure, PersonId, SkippedTool, Tool};
+use graft_domain::{Connection, ConnectionId, Digest, Effect, Failure, PersonId, SkippedTool, Tool, ToolId};
 
 use super::refresh::{problem, refresh_briefly, refresh_soon};
-use super::rows::{follow_trust, served_tools};
+use super::rows::{follow_trust, is_left_to_another, served_tools};
 use crate::error::Error;
 use crate::handles::agent::AgentHandle;
 use crate::handles::owner::OwnerHandle;
@@ -12,6 +12,8 @@ use crate::system::System;
 /// The tools of one connection's MCP server, as they are stored.
 pub struct ServerTools {
     pub tools: Vec<Tool>,
+    /// Those of `tools` whose marks only another account at the vendor can accept.
+    pub left_to_others: Vec<ToolId>,
     pub skipped: Vec<SkippedTool>,
     /// The server has listed its tools at least once, and all of them have been published.
     pub is_listed: bool,
@@ -30,7 +32,7 @@ impl OwnerHandle {
         read(&self.system, connection).await
     }
 
-    /// Sets `trustHints`. Setting it accepts the marks of all present tools, also if it was set before. `shown` is the
+    /// Sets `trustHints`. Setting it accepts the marks of the present tools, also if it was set before. `shown` is the
     /// [`marks_digest`] of the list that the owner saw, and nothing is accepted if the list is another by now.
     pub async fn trust_marks(
         &self,
@@ -50,9 +52,9 @@ impl OwnerHandle {
                 "The server's tools have changed since that list, so nothing was accepted. Look at them again.";
             return Err(Error::Conflict(message.to_owned()));
         }
-        connection.setup.trust_hints = trust_hints;
+        let was_trusted = std::mem::replace(&mut connection.setup.trust_hints, trust_hints);
         tx.put_connection(&connection).await?;
-        follow_trust(&mut tx, &connection).await?;
+        follow_trust(&mut tx, &connection, was_trusted).await?;
         tx.commit().await?;
         Ok(connection)
     }
@@ -78,10 +80,13 @@ pub fn marks_digest(tools: &[Tool]) -> Digest {
 }
 
 async fn read(system: &System, connection: &Connection) -> Result<ServerTools, Error> {
-    let stored = system.store.read().connection(connection.person_id, connection.id).await?;
-    let skipped = stored.and_then(|stored| stored.skipped_tools);
+    let all = system.store.read().connections(connection.person_id).await?;
+    let skipped = all.iter().find(|stored| stored.id == connection.id).and_then(|stored| stored.skipped_tools.clone());
+    let tools = served_tools(&mut system.store.clone(), connection).await?;
+    let is_left = |tool: &&Tool| is_left_to_another(tool, connection.id, connection.setup.trust_hints, &all);
     Ok(ServerTools {
-        tools: served_tools(&mut system.store.clone(), connection).await?,
+        left_to_others: tools.iter().filter(is_left).map(|tool| tool.id).collect(),
+        tools,
         is_listed: skipped.is_some(),
         skipped: skipped.unwrap_or_default(),
         problem: problem(system, connection),

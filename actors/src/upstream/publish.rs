@@ -19,7 +19,13 @@ use crate::services::publish::approval::connection_for_next_version;
 use crate::services::tools::{commit_pointer, delete_tool};
 use crate::system::System;
 
-pub(super) async fn publish(system: &System, connection: &Connection, list: &ToolList) -> Result<(), Error> {
+/// Sets `has_added` once it stores a version, which stays even if the rest then fails.
+pub(super) async fn publish(
+    system: &System,
+    connection: &Connection,
+    list: &ToolList,
+    has_added: &mut bool,
+) -> Result<(), Error> {
     let mut tools = system.store.read().tools(connection.person_id).await?;
     tools.retain(|tool| tool_key(&tool.vendor) == tool_key(&connection.setup.vendor));
     let mut skipped = Vec::new();
@@ -40,7 +46,7 @@ pub(super) async fn publish(system: &System, connection: &Connection, list: &Too
             _ if system.closing.is_cancelled() => {
                 return Err(Failure::new(Reason::Cancelled, "Graft is stopping.").into());
             }
-            Ok(Ok(staged)) => store(system, connection, definition, name, staged).await?,
+            Ok(Ok(staged)) => *has_added |= store(system, connection, definition, name, staged).await?,
             Ok(Err(reason)) => skipped.push(skip(definition, &reason)),
             Err(failure) => return Err(failure.into()),
         }
@@ -113,13 +119,14 @@ async fn build<'a>(
     (definition, name, staged)
 }
 
+/// Stores a version, and says whether it was needed.
 async fn store(
     system: &System,
     connection: &Connection,
     definition: &Definition,
     name: String,
     staged: Staged,
-) -> Result<(), Error> {
+) -> Result<bool, Error> {
     let person_id = connection.person_id;
     let mut tx = system.store.begin(person_id).await?;
     let Connection { setup, skipped_tools, .. } = unchanged(&mut tx, connection).await?;
@@ -129,12 +136,12 @@ async fn store(
     let mut is_accepted = setup.trust_hints && skipped_tools.is_none();
     if let Some(tool) = &existing {
         let Some(served) = tool.current.served.as_ref().filter(|served| served.name == definition.name) else {
-            return Ok(());
+            return Ok(false);
         };
         let is_stored = served.definition == definition.digest && tool.connection_id == connection.id;
         // Another account's server must not rewrite a tool, and another node may have just stored this version.
         if is_stored || connection_for_next_version(&mut tx, tool, connection.id).await? != connection.id {
-            return Ok(());
+            return Ok(false);
         }
         last_accepted = if served.is_accepted { Some(tool.current.number) } else { served.last_accepted };
         is_accepted |= served.is_accepted && tool.current.digest == *staged.digest();
@@ -162,7 +169,7 @@ async fn store(
     tool.current.number = tx.read().next_version(&tool).await?;
     staged.place(tool.current.number).await?;
     tx.put_tool(&tool).await?;
-    commit_pointer(system, tx, tool).await.map(drop)
+    commit_pointer(system, tx, tool).await.map(|_| true)
 }
 
 /// Reads the connection again, and fails if the list came from a server that is no longer its own.

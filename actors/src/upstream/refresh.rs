@@ -50,6 +50,12 @@ pub(crate) async fn refresh(system: &System, connection: &Connection, max_age: D
     system.tasks.spawn(work).await.map_err(Failure::internal)?
 }
 
+/// Publishes the server's present tools at the owner's wish, however often it has changed them, and counts anew.
+pub(crate) async fn refresh_for_owner(system: &System, connection: &Connection) -> Result<(), Failure> {
+    let work = list_and_publish(system.clone(), connection.clone(), Duration::ZERO, Publishing::ForOwner);
+    system.tasks.spawn(work).await.map_err(Failure::internal)?
+}
+
 /// Begins a refresh, unless there was one lately. Nothing waits for it, so a server that is down delays nobody.
 pub(crate) fn refresh_soon(system: &System, connection: &Connection) {
     if !is_listable(connection) {
@@ -76,15 +82,19 @@ pub(crate) async fn refresh_briefly(system: &System, connection: &Connection) {
     }
 }
 
-/// Why this node's last try to list the server's tools failed, if it did.
+/// Why this node's last try to list the server's tools failed, or why it takes no further change.
 pub(super) fn problem(system: &System, connection: &Connection) -> Option<Failure> {
-    lock(&system.servers.of(connection).state).problem.clone()
+    let server = system.servers.of(connection);
+    let mut state = lock(&server.state);
+    state.problem.clone().or_else(|| state.check_changes().err())
 }
 
 #[derive(PartialEq)]
 enum Publishing {
     /// The rows are compared with the list even if that is as it was, since the owner may have changed them.
     Always,
+    /// This works like `Always`, and is not held to the limit on changes.
+    ForOwner,
     IfChanged,
 }
 
@@ -100,10 +110,18 @@ async fn list_and_publish(
     let mut published = server.published.lock().await;
     // A newer list may have come during the wait, and an older one must not undo it.
     let newest = lock(&server.state).list.clone().unwrap_or(listed);
-    if publishing == Publishing::Always || published.as_ref() != Some(&newest.digest) {
-        publish(&system, &connection, &newest).await?;
-        *published = Some(newest.digest.clone());
+    match publishing {
+        Publishing::IfChanged if published.as_ref() == Some(&newest.digest) => return Ok(()),
+        Publishing::ForOwner => lock(&server.state).changes.clear(),
+        Publishing::Always | Publishing::IfChanged => lock(&server.state).check_changes()?,
     }
+    let mut has_added = false;
+    let outcome = publish(&system, &connection, &newest, &mut has_added).await;
+    if has_added && publishing != Publishing::ForOwner {
+        lock(&server.state).changes.push(Instant::now());
+    }
+    outcome?;
+    *published = Some(newest.digest.clone());
     Ok(())
 }
 

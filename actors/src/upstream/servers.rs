@@ -1,10 +1,11 @@
-//! What this node remembers of each MCP server between calls. Losing it costs only a handshake.
+//! What this node remembers of each MCP server between calls. Losing it costs a handshake, and the count of changes.
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 
-use graft_domain::{Connection, ConnectionId, Digest, Failure};
+use graft_domain::{Connection, ConnectionId, Digest, Failure, Reason};
 use graft_proxy::mcp::Session;
 use tokio::time::Instant;
 
@@ -31,6 +32,23 @@ pub(super) struct ServerState {
     pub(super) refreshed_at: Option<Instant>,
     /// Why the last try to fetch the list failed.
     pub(super) problem: Option<Failure>,
+    /// When lists added versions, since the owner last tested the connection.
+    pub(super) changes: Vec<Instant>,
+}
+
+impl ServerState {
+    /// Fails while the server has used up its changes. No version is ever removed, so it could otherwise fill the disk.
+    pub(super) fn check_changes(&mut self) -> Result<(), Failure> {
+        self.changes.retain(|at| at.elapsed() < DAY);
+        if self.changes.len() < CHANGES_A_DAY {
+            return Ok(());
+        }
+        let message = format!(
+            "The MCP server has changed its tools {CHANGES_A_DAY} times within a day, so Graft takes no further change \
+             for now, and calls no tool that has changed since. The owner can lift this by testing the connection."
+        );
+        Err(Failure::new(Reason::VendorError, message))
+    }
 }
 
 /// A server's tools, with the session in which it listed them.
@@ -85,3 +103,6 @@ impl ToolList {
         self.is_outdated.load(Ordering::Relaxed)
     }
 }
+
+const CHANGES_A_DAY: usize = 10;
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);

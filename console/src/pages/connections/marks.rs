@@ -31,8 +31,8 @@ struct Marks<'a> {
 pub(super) async fn section(app: &App, connection: &Connection) -> Result<Html, PageError> {
     let server = &app.graft.server_tools(connection).await?;
     let is_marked = |tool: &&Tool| tool.current.served.as_ref().is_some_and(|served| served.marked == Effect::Read);
-    let (unasked, asking) =
-        server.tools.iter().filter(is_marked).partition(|tool| tool.effect_on(&connection.setup) == Effect::Read);
+    let marked = server.tools.iter().filter(is_marked).filter(|tool| !server.left_to_others.contains(&tool.id));
+    let (unasked, asking) = marked.partition(|tool| tool.effect_on(&connection.setup) == Effect::Read);
     Ok(Html::of(&Marks { connection, server, unasked, asking })?)
 }
 
