@@ -73,6 +73,26 @@ async fn a_url_and_one_consent_connect_and_a_reconnect_needs_no_secret() {
 }
 
 #[tokio::test]
+async fn a_token_endpoint_on_a_host_of_its_own_is_shown_before_the_sign_in() {
+    let desk = Desk::open().await;
+    let elsewhere = Vendor::start().await;
+    protect(&desk.upstream, json!({}), json!({ "token_endpoint": format!("{}/token", elsewhere.url) }));
+    elsewhere.reply("POST", "/token", 200, json!({ "access_token": "the-access-token", "token_type": "Bearer" }));
+    let session = Session::of(&desk.server).await;
+    let form = [("vendor", "up"), ("mcpUrl", &desk.upstream.url()), ("scheme", "mcp_oauth")];
+    let added = session.post("/connections", &form).await;
+    let page = session.get(added.header("location")).await;
+    page.says(200, &[&format!("its refresh token, to {}", elsewhere.url)]);
+    assert!(elsewhere.requests().is_empty());
+
+    let link = page.html.split('"').find(|part| part.starts_with(&format!("{}/authorize", desk.upstream.vendor.url)));
+    let at_vendor = Url::parse(&link.unwrap().replace("&#38;", "&")).unwrap();
+    let (_, state) = at_vendor.query_pairs().find(|(name, _)| name == "state").unwrap();
+    assert_eq!(session.get(&format!("/api/oauth/callback?code=a-code&state={state}")).await.status, 303);
+    assert_eq!(elsewhere.requests().len(), 1);
+}
+
+#[tokio::test]
 async fn a_token_does_not_follow_an_edit_to_another_server() {
     let desk = Desk::open().await;
     let other = StandIn::start().await;

@@ -95,14 +95,14 @@ impl OwnerHandle {
         .await
     }
 
-    /// Ties a consent to the first browser that opens it, and returns the URL of the vendor's page.
+    /// Ties a consent to the first browser that opens it, and returns its settings and the URL of the vendor's page.
     pub async fn open_consent(
         &self,
         person: PersonId,
         id: ConsentId,
         browser: TokenId,
         popup: bool,
-    ) -> Result<Url, Error> {
+    ) -> Result<(Setup, Url), Error> {
         let mut tx = self.system.store.begin(person).await?;
         let (mut consent, credential) = tx.read().consent(person, id, self.system.now()).await?.ok_or_else(gone)?;
         if *consent.browser.get_or_insert(browser) != browser {
@@ -113,11 +113,11 @@ impl OwnerHandle {
         tx.commit().await?;
 
         let state = state::sign(self.system.store.vault(), &consent)?;
-        match &consent.setup.scheme {
+        let url = match &consent.setup.scheme {
             Scheme::AuthorizationCode(flow) => {
                 let client_id = credential.secret("clientId");
                 let verifier = state::verifier(self.system.store.vault(), &consent);
-                Ok(consent_url(flow, client_id.unwrap_or_default(), &self.redirect_url()?, &state, &verifier)?)
+                consent_url(flow, client_id.unwrap_or_default(), &self.redirect_url()?, &state, &verifier)?
             }
             Scheme::Pipedream { app } => {
                 let back = |more| {
@@ -128,14 +128,14 @@ impl OwnerHandle {
                 };
                 let on_success = &back("")?;
                 let on_error = &back("&error=failed")?;
-                Ok(self
-                    .system
+                self.system
                     .proxy
                     .pipedream_link(PipedreamLink { person, app, on_success, on_error, lifetime: LASTS })
-                    .await?)
+                    .await?
             }
-            _ => Err(gone()),
-        }
+            _ => return Err(gone()),
+        };
+        Ok((consent.setup, url))
     }
 
     /// Notes on its ask that a consent's window was closed early. The consent stays good, since some vendors' pages

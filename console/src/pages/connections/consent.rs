@@ -5,9 +5,12 @@ use axum::Router;
 use axum::response::{IntoResponse, NoContent, Redirect, Response};
 use axum::routing::{get, post};
 use graft_actors::{Returned, VendorReturn};
-use graft_storage::{ConsentId, Purpose};
+use graft_proxy::{HostRole, ShownHost, shown_hosts};
+use graft_storage::{ConsentId, Purpose, Setup};
 
+use super::hosts::HostList;
 use crate::App;
+use crate::pages::ui::Html;
 use crate::pages::{At, Fields, PageError, Viewer, bare_page, done, ui};
 
 pub(super) fn routes() -> Router<App> {
@@ -26,10 +29,30 @@ struct ReturnedPage {
     closes: bool,
 }
 
+#[derive(Template)]
+#[template(path = "connections/token_host.html")]
+struct TokenHostPage<'a> {
+    token_host: &'a str,
+    hosts: Html,
+    vendor: &'a str,
+}
+
 /// Redirects to the vendor. This route is at the public URL, as the callback is, so that both see the same cookie.
 async fn open(viewer: Viewer, At(id): At<ConsentId>, query: Fields) -> Result<Response, PageError> {
-    let vendor = viewer.app.graft.open_consent(viewer.id, id, viewer.caller.token.id, query.checked("popup")).await?;
-    Ok(Redirect::to(vendor.as_str()).into_response())
+    let (setup, vendor) =
+        viewer.app.graft.open_consent(viewer.id, id, viewer.caller.token.id, query.checked("popup")).await?;
+    let Some(token) = unseen_token_host(&setup) else { return Ok(Redirect::to(vendor.as_str()).into_response()) };
+    let page = TokenHostPage { token_host: &token.host, hosts: HostList::html(Ok(&setup))?, vendor: vendor.as_str() };
+    Ok(bare_page("Sign-in", &page)?)
+}
+
+/// The token endpoint that an MCP server named, unless the owner sees its host anyway: as the server's on the form, or
+/// as the sign-in page's in the browser.
+fn unseen_token_host(setup: &Setup) -> Option<ShownHost> {
+    setup.mcp_url.as_ref()?;
+    let (tokens, seen): (Vec<_>, Vec<_>) =
+        shown_hosts(setup).into_iter().partition(|shown| shown.role == HostRole::TokenEndpoint);
+    tokens.into_iter().find(|token| seen.iter().all(|shown| shown.host != token.host))
 }
 
 async fn closed(viewer: Viewer, At(id): At<ConsentId>) -> Result<NoContent, PageError> {
