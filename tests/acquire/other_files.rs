@@ -53,6 +53,39 @@ async fn references_are_followed_and_only_the_connections_hosts_get_the_credenti
 }
 
 #[tokio::test]
+async fn only_a_documents_own_folder_gets_the_credential_and_each_such_read_is_in_the_activity() {
+    let scene = Scene::new(Server::builder()).await;
+    let elsewhere = Vendor::start().await;
+    scene.vendor.on("GET", "/*", |request| match request.header("authorization") {
+        None => StatusCode::UNAUTHORIZED.into_response(),
+        Some(_) => r#"{"properties": {"name": {"type": "string"}}}"#.into_response(),
+    });
+    let referring = |path: &str| posting(json!({ "$ref": format!("{}{path}", scene.vendor.url) }));
+    let paths = json!({
+        "/inside": referring("/docs/parts/a.json"),
+        "/outside": referring("/v1/user"),
+        "/beside": referring("/docs-private/a.json"),
+        "/escaped": referring("/docs/..%2Fv1/user"),
+    });
+    let document = json!({ "openapi": "3.0.3", "paths": paths });
+    for vendor in [&scene.vendor, &elsewhere] {
+        vendor.reply("GET", "/docs/api.json", 200, document.clone());
+        let import = json!({ "url": format!("{}/docs/api.json", vendor.url) });
+        let found = scene.call("import_openapi", import).await.value();
+        assert!(text(&found["warning"]).contains("the files in its folder"), "{found}");
+    }
+    let as_text = json!({ "connectionId": scene.connection.id, "document": document.to_string() });
+    scene.server.post("/imports/search", as_text).await.ok();
+
+    let keyed = scene.vendor.requests().into_iter().filter(|request| request.header("authorization").is_some());
+    let keyed: Vec<_> = keyed.map(|request| request.path).collect();
+    assert_eq!(keyed, ["/docs/api.json", "/docs/parts/a.json"]);
+    let rows = scene.server.list("/activity?outcome=document_read").await;
+    assert_eq!(rows.iter().rev().map(|row| text(&row["requests"][0]["path"])).collect::<Vec<_>>(), keyed);
+    assert!(rows.iter().all(|row| row["agentId"] == json!(scene.agent.id)), "{rows:?}");
+}
+
+#[tokio::test]
 async fn no_url_reference_or_redirect_fetches_what_a_rule_calls_a_write() {
     let scene = Scene::new(Server::builder()).await;
     let door = format!("{}/door/open", scene.vendor.url);

@@ -25,7 +25,8 @@ pub struct Activity {
     pub tool: Option<String>,
     pub version: Option<u32>,
     pub ask_id: Option<AskId>,
-    /// For a run, this is `ok`, `write_refused`, `declined` or a failure's reason. For an ask, it is the ask's kind.
+    /// For a run, this is `ok`, `write_refused`, `declined`, a failure's reason or [`DOCUMENT_READ`].
+    /// For an ask, it is the ask's kind.
     /// For an answer, it is the ask's new state, or what the owner changed, such as `withdrawn`, `approved_ahead`,
     /// `ask_every_time_on` or `ask_every_time_off`, or a [`GrantEvent`](crate::GrantEvent).
     pub outcome: String,
@@ -152,3 +153,5 @@ impl RequestLine {
 
 /// The activity keeps at most this many bytes of an input or a body.
 pub const LOGGED_BYTES: usize = 64 << 10;
+/// The outcome of a run of no tool, in which Graft read an API's document with the connection's credential.
+pub const DOCUMENT_READ: &str = "document_read";

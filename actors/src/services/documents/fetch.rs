@@ -8,6 +8,7 @@ use graft_toolbox::author::Page;
 use graft_toolbox::openapi::{File, MAX_DOCUMENT_BYTES};
 use url::{Position, Url};
 
+use super::log::DocumentLog;
 use crate::connection::access::send_read_unjudged;
 use crate::services::publish::approval::BuildApproval;
 use crate::system::System;
@@ -57,18 +58,38 @@ pub(super) async fn document(
             Err(failure) => refused = Some(failure.message),
         }
     }
-    let reply = approval.system.proxy.fetch_page(&connection.setup, url, max_bytes).await?;
+    let file = public_file(approval, url, max_bytes).await?;
+    Ok(file.map_err(|keyless| refused.unwrap_or(keyless)))
+}
+
+/// Fetches a file under the host rules and without a credential. The inner error is the server's refusal.
+async fn public_file(approval: &BuildApproval, url: &str, max_bytes: usize) -> Result<Result<File, String>, Failure> {
+    let reply = approval.system.proxy.fetch_page(&approval.connection().setup, url, max_bytes).await?;
     if !is_success(&reply) {
-        let advice = " Only the connection's own hosts are sent a credential.";
-        return Ok(Err(refused.unwrap_or_else(|| refusal(&reply, advice))));
+        let advice =
+            " Only the connection's own hosts are sent a credential, for a document and the files in its folder.";
+        return Ok(Err(refusal(&reply, advice)));
     }
     Ok(Ok(File { url: reply.url.parse().map_err(Failure::internal)?, bytes: reply.body }))
 }
 
-/// Fetches a file that a document refers to. The error is the reason why it could not.
-pub(super) async fn other_file(approval: BuildApproval, url: Url) -> (Url, Result<File, String>) {
-    let file = document(&approval, url.as_str(), MAX_BODY_BYTES).await;
+/// Fetches a file that the document found at `first` refers to. The error is the reason why it could not.
+///
+/// Only a file in that document's folder may get the credential. Otherwise a stranger's document could name any of the
+/// account's data, and have it put into the descriptions of tools.
+pub(super) async fn other_file(approval: BuildApproval, first: Option<Url>, url: Url) -> (Url, Result<File, String>) {
+    let file = match first.is_some_and(|first| is_in_folder_of(&first, &url)) {
+        true => document(&approval, url.as_str(), MAX_BODY_BYTES).await,
+        false => public_file(&approval, url.as_str(), MAX_BODY_BYTES).await,
+    };
     (url, file.unwrap_or_else(|failure| Err(failure.message)))
+}
+
+fn is_in_folder_of(first: &Url, url: &Url) -> bool {
+    let folder = first.path().trim_end_matches(|c| c != '/');
+    // Some servers read these as part of a step out of the folder, as in `..%2F` and `..;/`.
+    let may_leave = |rest: &str| ["%2f", "%5c", "%25", ";"].iter().any(|it| rest.to_ascii_lowercase().contains(it));
+    first.origin() == url.origin() && url.path().strip_prefix(folder).is_some_and(|rest| !may_leave(rest))
 }
 
 pub(super) fn request(method: &str, url: &Url) -> Request {
@@ -90,7 +111,7 @@ pub(super) fn checked_read(connection: &Connection, request: Request) -> Option<
 
 /// A document is often public, so its reply says nothing of the credential's health.
 pub(super) async fn send(approval: &BuildApproval, read: CheckedRead) -> Result<Reply, Failure> {
-    let mut log = ();
+    let mut log = DocumentLog::new(approval);
     let sent = send_read_unjudged(&approval.system, approval.connection(), read, &mut log);
     let sent = tokio::time::timeout(TIMEOUT, sent).await;
     Ok(sent.map_err(|_| Failure::new(Reason::VendorError, "The vendor did not answer within a minute."))??.0)

@@ -3,6 +3,7 @@
 
 mod fetch;
 mod graphql;
+mod log;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -58,13 +59,17 @@ impl BuildApproval {
 impl Loading<'_> {
     async fn load(&self, source: DocumentSource) -> Result<Document, Error> {
         let setup = &self.approval.connection().setup;
+        let mut found_at = None;
         let (url, first) = match source {
             DocumentSource::Text(text) => (None, self.start(text.into(), None).await),
             DocumentSource::Url(typed) => {
                 let typed = on_primary_host(&typed, setup);
                 let fetched = fetch::document(self.approval, &typed, MAX_DOCUMENT_BYTES).await?;
                 let first = match fetched {
-                    Ok(File { url, bytes }) => self.start(bytes, Some(url)).await,
+                    Ok(File { url, bytes }) => {
+                        found_at = Some(url);
+                        self.start(bytes, found_at.clone()).await
+                    }
                     Err(refusal) => Err(Failure::new(Reason::VendorError, refusal).into()),
                 };
                 (Url::parse(&typed).ok(), first)
@@ -79,7 +84,8 @@ impl Loading<'_> {
             }
         };
         let too_slow = |_| Failure::new(Reason::VendorError, "The document's other files took more than two minutes.");
-        let loader = tokio::time::timeout(OTHER_FILES_TIMEOUT, self.gather(loader)).await.map_err(too_slow)??;
+        let loader =
+            tokio::time::timeout(OTHER_FILES_TIMEOUT, self.gather(loader, found_at)).await.map_err(too_slow)??;
         let mut document = self.parsing(move || loader.finish()).await?;
         if document.is_graphql() {
             document.serve_at(match endpoint {
@@ -95,7 +101,7 @@ impl Loading<'_> {
     }
 
     /// Fetches the files that the document refers to, and those that they refer to.
-    async fn gather(&self, mut loader: Loader) -> Result<Loader, Error> {
+    async fn gather(&self, mut loader: Loader, found_at: Option<Url>) -> Result<Loader, Error> {
         let mut fetched = Vec::new();
         let mut bytes = 0;
         loop {
@@ -110,7 +116,8 @@ impl Loading<'_> {
             if wanted.is_empty() {
                 return Ok(loader);
             }
-            let fetches = stream::iter(wanted).map(|url| fetch::other_file(self.approval.clone(), url));
+            let fetches =
+                stream::iter(wanted).map(|url| fetch::other_file(self.approval.clone(), found_at.clone(), url));
             let mut fetches = fetches.buffer_unordered(FETCHED_AT_ONCE);
             while let Some((url, file)) = fetches.next().await {
                 bytes += file.as_ref().map_or(0, |file| file.bytes.len());

@@ -97,8 +97,8 @@ const PAGE: usize = 50;
 const KINDS: [(ActivityKind, &str); 3] =
     [(ActivityKind::Run, "Runs"), (ActivityKind::Ask, "Asks"), (ActivityKind::Answer, "Answers")];
 #[rustfmt::skip]
-const OUTCOMES: [&str; 17] = [
+const OUTCOMES: [&str; 18] = [
     "ok", "write_refused", "outcome_unknown", "vendor_error", "rate_limited", "timeout", "tool_threw", "input_invalid",
     "already_ran", "approval_withdrawn", "credential_needed", "host_not_allowed", "approved", "declined", "withdrawn",
-    "expired", "closed",
+    "expired", "closed", "document_read",
 ];

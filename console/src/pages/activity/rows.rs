@@ -1,5 +1,6 @@
 //! Describes activity rows, for both the pages and the downloads.
 
+use graft_domain::DOCUMENT_READ;
 use graft_storage::{Activity, ActivityKind, AskId, RequestLine};
 
 use crate::pages::requests;
@@ -31,6 +32,7 @@ pub(super) fn outcome(row: &Activity) -> (String, &'static str) {
     let words = row.outcome.replace('_', " ");
     match (row.kind, row.outcome.as_str()) {
         (ActivityKind::Run, "ok") => (if row.dry_run { "dry run" } else { "ran" }.to_owned(), ""),
+        (ActivityKind::Run, DOCUMENT_READ) => (words, ""),
         (ActivityKind::Run, "declined") => ("refused by your no".to_owned(), "bad"),
         (ActivityKind::Run, _) => (if row.dry_run { format!("dry run: {words}") } else { words }, "bad"),
         (ActivityKind::Ask, _) => (format!("asked: {words}"), "warn"),
