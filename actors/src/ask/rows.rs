@@ -6,7 +6,7 @@ use std::time::Duration;
 use graft_domain::ask_life::Ending;
 use graft_domain::{
     Activity, ActivityKind, Agent, AgentId, Ask, AskId, AskState, Connection, ConnectionId, Digest, Failure, Health,
-    Label, PersonId, Question, Reason, Setup, Timestamp, ToolId, ask_life,
+    JobId, JobState, Label, PersonId, Question, Reason, Setup, Timestamp, ToolId, ask_life,
 };
 use graft_storage::{AskFilter, Tx};
 
@@ -166,6 +166,9 @@ pub(crate) async fn outdated_once(
 /// Returns how the ask must end, if its card is no longer true or no longer needs an answer.
 pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<Option<Ending>, Error> {
     let why = match (changed_access(tx, ask).await?, &ask.question) {
+        (None, Question::Replace(replacement)) if has_ended(tx, ask.person_id, replacement.job).await? => {
+            Some("The job that wrote the code has ended.")
+        }
         (None, Question::Replace(replacement)) => match tx.read().tool(ask.person_id, replacement.tool_id).await? {
             Some(tool) => (tool.current.digest != replacement.current_digest).then_some("The tool's code changed."),
             None => Some(TOOL_DELETED),
@@ -185,6 +188,11 @@ pub(crate) async fn outdated(tx: &mut Tx, ask: &Ask, now: Timestamp) -> Result<O
         (why, _) => why,
     };
     Ok(why.map(|why| Ending::Closed { why }))
+}
+
+async fn has_ended(tx: &mut Tx, person: PersonId, job: Option<JobId>) -> Result<bool, Error> {
+    let Some(id) = job else { return Ok(false) };
+    Ok(tx.read().job(person, id).await?.is_none_or(|job| job.state != JobState::Running))
 }
 
 /// Says what has changed about the ask's agent or connection, if the change makes the ask pointless.

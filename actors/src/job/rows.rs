@@ -1,12 +1,13 @@
 //! Changes a job's row and its transcript together.
 
 use graft_domain::{Job, JobState, Step, StepKind, TranscriptEntry};
-use graft_storage::Tx;
+use graft_storage::{AskFilter, Tx};
 
+use crate::ask::rows::close_outdated;
 use crate::error::Error;
 use crate::system::System;
 
-/// Ends a job, with a last line of progress.
+/// Ends a job, with a last line of progress, and closes the ask that it waited for.
 pub(super) async fn end(
     system: &System,
     mut tx: Tx,
@@ -17,6 +18,8 @@ pub(super) async fn end(
     job.state = state;
     job.ended_at = Some(system.now());
     append(system, &mut tx, job, Step::new(StepKind::Progress, line)).await?;
+    let of_agent = AskFilter { agent: Some(job.agent_id), ..AskFilter::default() };
+    close_outdated(&mut tx, job.person_id, of_agent, system.now()).await?;
     Ok(tx.commit().await?)
 }
 

@@ -10,7 +10,7 @@ use super::preview::Preview;
 use super::tool::Author;
 use crate::digest::Digest;
 use crate::effect::{Label, Methods};
-use crate::id::{AgentId, AskId, ConnectionId, PersonId, ScriptId, ToolId};
+use crate::id::{AgentId, AskId, ConnectionId, JobId, PersonId, ScriptId, ToolId};
 use crate::time::Timestamp;
 
 /// A durable question from an agent to the person who owns it, with the facts that it shows.
@@ -192,6 +192,9 @@ pub struct Replacement {
     pub author: Author,
     /// The names of the other agents that have a yes.
     pub approved_for: Vec<String>,
+    /// The job that waits for the answer, if one wrote the code. The ask ends with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobId>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

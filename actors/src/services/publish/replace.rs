@@ -1,7 +1,9 @@
 //! The ask before an agent replaces code on which another agent has a yes. New code voids that yes, so an agent that
 //! works unattended would stop at its next call.
 
-use graft_domain::{AgentId, Ask, AskState, Author, Digest, Failure, Question, Reason, Replacement, Timestamp, Tool};
+use graft_domain::{
+    AgentId, Ask, AskState, Author, Digest, Failure, JobId, Question, Reason, Replacement, Timestamp, Tool,
+};
 use graft_storage::{Reads, Tx};
 use graft_toolbox::Staged;
 
@@ -50,7 +52,7 @@ impl BuildApproval {
         if approved_for.is_empty() {
             return Ok(Verdict::Allowed);
         }
-        let key = ask_key(&tool, staged.digest());
+        let key = ask_key(&tool, staged.digest(), self.job);
         match store.read().untold_answer(agent, &key, now).await? {
             Some(ask) if ask.state == AskState::Approved => return Ok(Verdict::Allowed),
             Some(ask) => {
@@ -72,6 +74,7 @@ impl BuildApproval {
             description: staged.description().to_owned(),
             author,
             approved_for,
+            job: self.job,
         };
         let about = About::Connection(self.connection().clone());
         let new = NewAsk { key, about, question: Question::Replace(Box::new(replacement)) };
@@ -87,7 +90,7 @@ impl BuildApproval {
     pub(super) async fn spend_yes_to_replace(&self, tx: &mut Tx, tool: &Tool, new: &Digest) -> Result<(), Error> {
         let Some(agent) = self.agent() else { return Ok(()) };
         let now = self.system.now();
-        let key = ask_key(tool, new);
+        let key = ask_key(tool, new, self.job);
         let answer = tx.read().untold_answer(agent, &key, now).await?;
         let is_approved = answer.is_some_and(|ask| ask.state == AskState::Approved);
         if !is_approved && !others_with_a_yes(tx, agent, tool, new, now).await?.is_empty() {
@@ -123,8 +126,11 @@ async fn others_with_a_yes(
     Ok(names)
 }
 
-fn ask_key(tool: &Tool, new: &Digest) -> Digest {
-    Digest::of_parts(["replace", &tool.id.to_string(), tool.current.digest.as_str(), new.as_str()])
+/// A job shares its ask with nobody, since the ask ends with the job.
+fn ask_key(tool: &Tool, new: &Digest, job: Option<JobId>) -> Digest {
+    let id = tool.id.to_string();
+    let job = job.map(|job| job.to_string());
+    Digest::of_parts(["replace", &id, tool.current.digest.as_str(), new.as_str()].into_iter().chain(job.as_deref()))
 }
 
 const DECLINED: &str = "The owner declined to replace this tool's code, which another agent relies on. Nothing was \
