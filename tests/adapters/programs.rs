@@ -64,7 +64,7 @@ async fn ask_watch_answers_by_number_with_a_token_of_its_own_that_it_then_remove
 }
 
 #[test]
-fn the_docs_show_the_examples_as_they_are_tested() {
+fn the_example_adapters_stay_short() {
     let folder = include_str!("folder.rs");
     let python = include_str!("../peers/remote_adapter.py");
     assert!(folder.lines().count() < 100 && python.lines().count() < 40);

@@ -122,7 +122,7 @@ pub fn noise(length: usize) -> Vec<u8> {
 
 /// A real PNG of about 50 kB.
 pub fn picture() -> Vec<u8> {
-    std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/docs/run-card.png")).unwrap()
+    std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/picture.png")).unwrap()
 }
 
 async fn url_of(mcp: &Mcp, id: &Value) -> String {
