@@ -11,13 +11,27 @@ pub fn failures_in_a_row(runs: Vec<Activity>, version: u32) -> Vec<Activity> {
     of_version.take_while(|run| run.dry_run || run.outcome != "ok").filter(shows_a_fault).collect()
 }
 
+/// Whether these failures in a row show a broken tool. One that the call's own input explains, such as a 404 for a
+/// wrong id, does not count here, though a repair is still shown it.
+pub fn keeps_failing(failures: &[Activity]) -> bool {
+    let input_explains = |run: &Activity| {
+        let has_input = run.input.as_ref().is_some_and(|input| input.as_object().is_none_or(|it| !it.is_empty()));
+        has_input && matches!(last_status(run), Some(400 | 404 | 409 | 412 | 413 | 422))
+    };
+    failures.iter().filter(|run| !input_explains(run)).count() > 1
+}
+
+fn last_status(run: &Activity) -> Option<u16> {
+    run.requests.iter().rev().find_map(|line| line.status)
+}
+
 /// Whether the code or the vendor's API is the likely cause, rather than the owner's answer, a key or a passing outage.
 fn shows_a_fault(run: &Activity) -> bool {
     // A dry run's write gets a stand-in reply, so what the module makes of that shows nothing.
     if run.dry_run && run.requests.iter().any(RequestLine::is_write) {
         return false;
     }
-    let last_status = run.requests.iter().rev().find_map(|line| line.status);
+    let last_status = last_status(run);
     let has_other_cause = last_status.is_some_and(|status| matches!(status, 401 | 403 | 408 | 429 | 502..=504));
     match run.outcome.as_str() {
         "tool_threw" => !has_other_cause,

@@ -21,7 +21,7 @@ mod tool_name;
 
 pub use digest::{Digest, random_bytes, random_token};
 pub use effect::*;
-pub use failing::{RUNS_JUDGED, failures_in_a_row};
+pub use failing::{RUNS_JUDGED, failures_in_a_row, keeps_failing};
 pub use failure::{Failure, Reason};
 pub use id::*;
 pub use next_call::{NextCall, next_call, next_default_call};

@@ -36,7 +36,7 @@ pub use oauth::{RenewError, consent_url};
 pub use pipedream::{PipedreamConfig, PipedreamLink};
 pub use proposal::{MAX_HOSTS, Proposal};
 pub use proxy::{Proxy, ProxyConfig};
-pub use recipe::{Recipe, StarterTool, TestRequest, Verdict, api_document, recipe_hint, recipe_notes};
+pub use recipe::{Recipe, StarterTool, TestRequest, Verdict, api_document, author_of, recipe_hint, recipe_notes};
 pub use reply::Reply;
 pub use reply_body::{HeldRoom, MEDIUM_REPLY_BYTES, ReplyRoom, holding, off_runtime};
 pub use request::{CheckedRead, CheckedRequest, CheckedWrite, FileBody, Reach, Request};

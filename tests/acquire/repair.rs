@@ -85,6 +85,33 @@ async fn a_repaired_write_waits_for_leave_to_replace_and_then_asks_again() {
 }
 
 #[tokio::test]
+async fn cancelling_a_repair_closes_its_ask_to_replace() {
+    let (scene, model) = Scene::with_model(Provider::OpenAi).await;
+    let other = scene.server.agent("hermes").await.connect().await;
+    scene.server.tool(&scene.connection, "create", &module("POST", "/tasks"), &[&scene.agent]).await;
+    run_approved(&scene.server, &other, "acme__create", json!({})).await.value();
+    model.write("create", NEW_CREATE);
+    let job = repair(&scene.mcp, "acme__create").await;
+    let ask = scene.server.next_ask().await;
+    scene.server.post(&format!("/jobs/{job}/cancel"), json!({})).await.ok();
+    assert_eq!(scene.server.get(&format!("/asks/{ask}")).await.ok()["state"], "closed");
+}
+
+#[tokio::test]
+async fn a_wrong_id_does_not_make_a_tool_keep_failing() {
+    let Scene { server, vendor, agent, connection, mcp } = Scene::new(Server::builder()).await;
+    server.tool(&connection, "read", &function(r#"return ctx.fetch("/task");"#), &[&agent]).await;
+    vendor.reply("GET", "/v1/task", 404, json!({}));
+    let owner = Session::of(&server).await;
+    for (input, badge) in [(json!({ "id": 7 }), "Last run failed"), (json!({}), "Keeps failing")] {
+        for _ in 0..2 {
+            mcp.call("acme__read", input.clone()).await.failed("vendor_error");
+        }
+        owner.get("/tools").await.says(200, &[badge]);
+    }
+}
+
+#[tokio::test]
 async fn a_repair_that_changes_nothing_is_no_success() {
     let (scene, model) = Scene::with_model(Provider::OpenAi).await;
     model.write("create", NEW_CREATE);

@@ -54,6 +54,7 @@ async fn the_admin_invites_a_person_and_disables_them() {
     browser.fill("[name=password]", PASSWORD).await;
     browser.press("Create account").await;
     browser.see("Get started").await;
+    browser.see("graft setup hermes").await;
     assert!(!browser.text("nav").await.contains("People"));
     let invited = Session::of(&server.sign_in("first@example.com", PASSWORD).await).await;
 

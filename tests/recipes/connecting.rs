@@ -13,6 +13,25 @@ async fn a_search_names_the_recipe_until_the_vendor_is_connected() {
 }
 
 #[tokio::test]
+async fn a_copy_of_github_elsewhere_is_given_no_document_and_its_ready_tools_are_the_recipes() {
+    let bench = Bench::open().await;
+    bench.connect("github").await;
+    let request = json!({ "vendor": "github", "primaryHost": bench.vendor.url, "scheme": "bearer" });
+    let connected = bench.mcp.call("request_connection", request).await.value();
+    assert!(connected["docsUrl"].is_string() && connected.get("apiDocument").is_none(), "{connected}");
+
+    bench.connect("gmail").await;
+    let mail = json!({ "to": ["ada@example.com"], "subject": "Hi", "text": "Hi" });
+    let ask = bench.run("gmail__send_message", mail).await.awaiting();
+    let owner = Session::of(&bench.server).await;
+    let tool = bench.server.get("/tools/gmail__send_message").await.ok();
+    for path in [format!("/pending/{}", ask.id), format!("/tools/{}", text(&tool["id"]))] {
+        let words = owner.get(&path).await.words();
+        assert!(words.contains("from Graft's recipe") && !words.contains("written by you"), "{words}");
+    }
+}
+
+#[tokio::test]
 async fn a_request_that_a_recipe_cannot_fill_says_what_is_missing() {
     let bench = Bench::open().await;
     for (arguments, words) in [

@@ -7,6 +7,7 @@ use graft_domain::rule::{DecisionInputs, Permit};
 use graft_domain::{
     Ask, CallProgress, Connection, Label, Preview, Question, RunFacts, SentWrite, Served, StandingNo, Timestamp, rule,
 };
+use graft_proxy::author_of;
 use graft_toolbox::Loaded;
 use serde_json::Value;
 
@@ -58,7 +59,7 @@ pub(crate) fn run_facts(inputs: &DecisionInputs, input: &Value, preview: Preview
         digest: version.digest.clone(),
         methods: version.methods.raised_to(preview.effect()),
         description: version.description.clone(),
-        author: version.author(),
+        author: author_of(version),
         input: input.clone(),
         ask_every_time: inputs.approvals.ask_every_time,
         last_approved_version: inputs.approvals.last_approved_version.max(served.and_then(|it| it.last_accepted)),

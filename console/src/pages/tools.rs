@@ -1,12 +1,14 @@
 //! The toolbox, and a tool's page with its source, history and changes.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use askama::Template;
 use axum::Router;
 use axum::response::Response;
 use axum::routing::{get, post};
+use graft_domain::{Author, keeps_failing};
+use graft_proxy::author_of;
 use graft_storage::{Activity, Connection, Health, Label, Tool, ToolId, Version, is_write};
 
 use super::names::Names;
@@ -28,6 +30,8 @@ pub(super) fn routes() -> Router<App> {
 struct ToolsPage<'a> {
     tools: Vec<Tool>,
     failure_counts: HashMap<ToolId, usize>,
+    /// The tools that keep failing, and not because of their calls' input.
+    broken: HashSet<ToolId>,
     query: &'a str,
     names: Names,
 }
@@ -35,6 +39,10 @@ struct ToolsPage<'a> {
 impl ToolsPage<'_> {
     fn failures(&self, tool: &Tool) -> usize {
         self.failure_counts.get(&tool.id).copied().unwrap_or(0)
+    }
+
+    fn is_broken(&self, tool: &Tool) -> bool {
+        self.broken.contains(&tool.id)
     }
 }
 
@@ -55,6 +63,15 @@ struct ToolPage<'a> {
 }
 
 impl ToolPage<'_> {
+    /// What published the version, if neither the owner nor an agent did.
+    fn source_of(&self, version: &Version) -> Option<&'static str> {
+        match author_of(version) {
+            Author::Server => Some("Its MCP server"),
+            Author::Recipe => Some("Graft’s recipe"),
+            Author::Model | Author::Owner | Author::Document => None,
+        }
+    }
+
     /// The other accounts that can become the tool's own.
     fn other_connections(&self) -> Vec<&Connection> {
         let fits = |connection: &&Connection| {
@@ -75,9 +92,19 @@ async fn list(viewer: Viewer, fields: Fields) -> Result<Response, PageError> {
         words.split_whitespace().all(|word| text.contains(word))
     });
     let failure_counts = viewer.app.graft.failure_counts(viewer.id, &tools).await?;
-    tools.sort_by_key(|tool| Reverse(failure_counts.get(&tool.id).copied()));
+    let mut broken = HashSet::new();
+    for tool in tools.iter().filter(|tool| failure_counts.contains_key(&tool.id)) {
+        if keeps_failing(&viewer.app.graft.latest_failures(tool).await?) {
+            broken.insert(tool.id);
+        }
+    }
+    tools.sort_by_key(|tool| Reverse((broken.contains(&tool.id), failure_counts.get(&tool.id).copied())));
     viewer
-        .page(Section::Tools, "Tools", &ToolsPage { tools, failure_counts, query, names: Names::of(&viewer).await? })
+        .page(
+            Section::Tools,
+            "Tools",
+            &ToolsPage { tools, failure_counts, broken, query, names: Names::of(&viewer).await? },
+        )
         .await
 }
 
@@ -97,7 +124,7 @@ async fn show(viewer: Viewer, At(id): At<ToolId>, query: Fields) -> Result<Respo
         tool: &tool,
         version,
         versions: &versions,
-        author: version.author().mark(),
+        author: author_of(version).mark(),
         source: source::whole(&viewer.app, &tool, version).await?,
         changes,
         problem: loaded.err().map(|failure| failure.message),

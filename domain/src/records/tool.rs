@@ -96,7 +96,7 @@ impl Version {
         schema
     }
 
-    /// Says who wrote the version's description.
+    /// Says who wrote the version's description, as far as the record tells. It takes a recipe's for the owner's.
     pub fn author(&self) -> Author {
         match (self.imported, self.published_by) {
             _ if self.served.is_some() => Author::Server,
@@ -116,6 +116,7 @@ pub enum Author {
     Owner,
     Document,
     Server,
+    Recipe,
 }
 
 impl Author {
@@ -126,6 +127,7 @@ impl Author {
             Self::Owner => "written by you",
             Self::Document => "from the vendor's API document",
             Self::Server => "from the MCP server",
+            Self::Recipe => "from Graft's recipe",
         }
     }
 }

@@ -1,5 +1,6 @@
 //! What Graft knows of each vendor. The facts are in the data files of `proxy/recipes`, which are built into the binary.
 
+mod author;
 mod catalog;
 mod document;
 mod files;
@@ -12,6 +13,7 @@ mod signs;
 mod tests;
 mod verdict;
 
+pub use author::author_of;
 pub use catalog::{Recipe, StarterTool, TestRequest};
 pub(crate) use document::NO_DOCUMENT;
 pub use document::api_document;

@@ -39,9 +39,6 @@ fn connected(connection: &Connection, tools: &[Tool]) -> Output {
     let mut result = account(connection);
     if let Some(recipe) = Recipe::of(setup) {
         result["docsUrl"] = setup.docs_url.as_deref().unwrap_or(&recipe.docs_url).into();
-        if let Some(document) = &recipe.api_document {
-            result["apiDocument"] = document.as_str().into();
-        }
     }
     let document = api_document(setup);
     if let Some(url) = &document {
