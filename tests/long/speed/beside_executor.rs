@@ -28,7 +28,7 @@ async fn reads_starts_and_memory() {
     let home = tempfile::tempdir().unwrap();
     setup.approve("stub__create").await;
     let mut subjects = [setup.subject().await, executor::set_up(home.path(), &setup.vendor).await];
-    let ([ours, theirs], writes) = take_turns(&mut subjects, &setup.vendor);
+    let ([ours, theirs], writes, floor) = take_turns(&mut subjects, &setup.vendor);
 
     setup.server.restart().await;
     let rows = setup.server.whole_list("/activity?kind=run").await.len();
@@ -47,10 +47,11 @@ async fn reads_starts_and_memory() {
         let ratio = if name.starts_with("calls") { ours / theirs } else { theirs / ours };
         println!("| {name} | {ours:.2} | {theirs:.2} | {ratio:.1} |");
     }
+    println!("\nStraight to the vendor: p50 {:.3} ms, p99 {:.3} ms", floor.percentile(50), floor.percentile(99));
 }
 
-/// Gives both sides, and the times of the first one's writes.
-fn take_turns(subjects: &mut [Subject; 2], vendor: &KeyedVendor) -> ([Side; 2], Times) {
+/// Gives both sides, the times of the first one's writes, and those of requests straight to the vendor.
+fn take_turns(subjects: &mut [Subject; 2], vendor: &KeyedVendor) -> ([Side; 2], Times, Times) {
     let mut sides = <[Side; 2]>::default();
     for _ in 0..STARTS {
         for (subject, side) in subjects.iter_mut().zip(&mut sides) {
@@ -68,6 +69,8 @@ fn take_turns(subjects: &mut [Subject; 2], vendor: &KeyedVendor) -> ([Side; 2], 
     });
     let before = vendor.served();
     let mut writes = Vec::new();
+    let mut floor = Vec::new();
+    let mut direct = Direct::connect(vendor).unwrap();
     for _ in 0..ROUNDS {
         for ((subject, side), process) in subjects.iter().zip(&mut sides).zip(&processes) {
             side.reads.extend(Times::of_calls(&mut subject.client(), &subject.read, READS_EACH).0);
@@ -79,10 +82,11 @@ fn take_turns(subjects: &mut [Subject; 2], vendor: &KeyedVendor) -> ([Side; 2], 
         let write = params("stub__create", json!({ "name": "Cups" }));
         writes.extend(Times::of_calls(&mut subjects[0].client(), &write, WRITES_EACH).0);
         pause(Duration::from_millis(500));
+        floor.extend(Times::of(READS_EACH, || direct.get()).0);
     }
-    let calls = ROUNDS * (2 * CALLS_EACH + WRITES_EACH / 10 + WRITES_EACH);
+    let calls = ROUNDS * (2 * CALLS_EACH + (WRITES_EACH + READS_EACH) * 11 / 10);
     assert_eq!(vendor.served() - before, calls, "each call reached the vendor once");
-    (sides, writes.into_iter().collect())
+    (sides, writes.into_iter().collect(), floor.into_iter().collect())
 }
 
 impl Side {

@@ -51,7 +51,11 @@ impl Subject {
 impl Times {
     /// Calls one after another with no pause, after a tenth as many to warm up.
     pub fn of_calls(client: &mut Client, params: &str, calls: usize) -> Self {
-        let times = (0..calls + calls / 10).map(|_| time(|| client.call(params, KeyedVendor::MARK)));
+        Self::of(calls, || client.call(params, KeyedVendor::MARK))
+    }
+
+    pub fn of<T>(calls: usize, mut call: impl FnMut() -> T) -> Self {
+        let times = (0..calls + calls / 10).map(|_| time(&mut call));
         times.collect::<Vec<_>>().into_iter().skip(calls / 10).collect()
     }
 

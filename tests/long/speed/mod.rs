@@ -5,12 +5,13 @@ mod executor;
 pub(super) mod measure;
 mod open_asks;
 mod triage;
+mod upstream;
 pub(super) mod wire;
 
 use std::time::{Duration, Instant};
 
 use self::measure::{Subject, Times, memory, millis, pause, time};
-use self::wire::{Answerer, Client, KeyedVendor, params};
+use self::wire::{Answerer, Client, Direct, KeyedVendor, params};
 use crate::support::*;
 
 /// A stopped Graft with a read tool, a write tool and an agent.

@@ -77,11 +77,29 @@ impl Answerer {
     }
 }
 
+/// A keep-alive connection straight to the vendor, with its key.
+pub struct Direct(BufReader<TcpStream>);
+
+impl Direct {
+    pub fn connect(vendor: &KeyedVendor) -> io::Result<Self> {
+        let stream = TcpStream::connect(vendor.url.trim_start_matches("http://"))?;
+        stream.set_nodelay(true)?;
+        Ok(Self(BufReader::new(stream)))
+    }
+
+    pub fn get(&mut self) {
+        let request = format!("GET /items HTTP/1.1\r\nauthorization: Bearer {}\r\n\r\n", KeyedVendor::KEY);
+        self.0.get_mut().write_all(request.as_bytes()).unwrap();
+        assert!(read(&mut self.0).unwrap().body.contains(KeyedVendor::MARK));
+    }
+}
+
 pub fn params(tool: &str, arguments: Value) -> String {
     json!({ "name": tool, "arguments": arguments }).to_string()
 }
 
-/// Answers every request that has [`Self::KEY`] with one small list, and counts them.
+/// Answers every request that has [`Self::KEY`] with one small list, and counts them. At `/mcp` it is an MCP server,
+/// whose read-only tool `list` gives the same.
 pub struct KeyedVendor {
     pub url: String,
     served: Arc<AtomicUsize>,
@@ -113,19 +131,47 @@ impl KeyedVendor {
 fn serve(stream: TcpStream, served: &AtomicUsize) -> io::Result<()> {
     let body = json!({ "id": KeyedVendor::MARK, "items": [{ "id": 1, "name": "Beans" }, { "id": 2, "name": "Cups" }] })
         .to_string();
-    let reply =
-        format!("HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len());
+    let list = reply("200 OK", &body);
     stream.set_nodelay(true)?;
     let mut stream = BufReader::new(stream);
-    while read(&mut stream)?.authorization.ends_with(KeyedVendor::KEY) {
-        served.fetch_add(1, Ordering::Relaxed);
-        stream.get_mut().write_all(reply.as_bytes())?;
+    loop {
+        let request = read(&mut stream)?;
+        if !request.authorization.ends_with(KeyedVendor::KEY) {
+            return Ok(());
+        }
+        if request.first_line.starts_with("POST /mcp ") {
+            stream.get_mut().write_all(mcp_reply(&serde_json::from_str(&request.body)?, &body, served).as_bytes())?;
+        } else {
+            served.fetch_add(1, Ordering::Relaxed);
+            stream.get_mut().write_all(list.as_bytes())?;
+        }
     }
-    Ok(())
+}
+
+fn mcp_reply(request: &Value, list: &str, served: &AtomicUsize) -> String {
+    let result = match request["method"].as_str() {
+        Some("initialize") => json!({
+            "protocolVersion": "2025-06-18", "capabilities": { "tools": {} }, "serverInfo": { "name": "stub", "version": "1" },
+        }),
+        Some("tools/list") => json!({
+            "tools": [{ "name": "list", "inputSchema": { "type": "object" }, "annotations": { "readOnlyHint": true } }],
+        }),
+        Some("tools/call") => {
+            served.fetch_add(1, Ordering::Relaxed);
+            json!({ "content": [{ "type": "text", "text": list }] })
+        }
+        _ => return reply("202 Accepted", ""),
+    };
+    reply("200 OK", &json!({ "jsonrpc": "2.0", "id": request["id"], "result": result }).to_string())
+}
+
+fn reply(status: &str, body: &str) -> String {
+    format!("HTTP/1.1 {status}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{body}", body.len())
 }
 
 #[derive(Default)]
 struct Message {
+    first_line: String,
     session: Option<String>,
     authorization: String,
     body: String,
@@ -133,11 +179,10 @@ struct Message {
 
 /// One HTTP/1.1 request or response.
 fn read(stream: &mut BufReader<TcpStream>) -> io::Result<Message> {
-    let mut message = Message::default();
+    let mut message = Message { first_line: line(stream)?, ..Message::default() };
     let mut length = 0;
     let mut chunked = false;
     let mut body = Vec::new();
-    line(stream)?;
     while let Some((name, value)) = line(stream)?.split_once(": ") {
         match name.to_ascii_lowercase().as_str() {
             "content-length" => length = value.parse().map_err(io::Error::other)?,
