@@ -30,6 +30,9 @@ pub struct Recipe {
     /// A vendor whose customers each have their own host has `host_example` in its place.
     pub primary_host: Option<String>,
     pub host_example: Option<String>,
+    /// The name in `primary_host`, kept apart because every request is compared with every recipe's.
+    #[serde(skip)]
+    usual_host: Option<String>,
     /// The vendor's software also runs on its customers' servers, under the same base path.
     #[serde(default)]
     self_hosted: bool,
@@ -97,13 +100,16 @@ impl Recipe {
 
     /// The recipes of the vendor whose host this is. Google's share one.
     pub(crate) fn owning(origin: &str) -> impl Iterator<Item = &'static Self> {
-        Self::all().iter().filter(move |recipe| recipe.owns(origin))
+        let host = host_name(origin);
+        Self::all().iter().filter(move |recipe| recipe.owns_host(host))
     }
 
     pub(crate) fn owns(&self, origin: &str) -> bool {
-        let host = host_name(origin);
-        let usual = self.primary_host.as_deref().map(|url| host_name(split_origin(url).0));
-        usual == Some(host) || self.own_hosts.iter().any(|pattern| fits(pattern, host))
+        self.owns_host(host_name(origin))
+    }
+
+    fn owns_host(&self, host: &str) -> bool {
+        self.usual_host.as_deref() == Some(host) || self.own_hosts.iter().any(|pattern| fits(pattern, host))
     }
 
     /// Whether the vendor runs hosts of its own, as opposed to software that only its users run.
@@ -211,7 +217,11 @@ struct Effects {
 
 static RECIPES: LazyLock<Vec<Recipe>> = LazyLock::new(|| {
     let files = files::parse_all::<Recipe>(None).into_iter();
-    let mut recipes: Vec<_> = files.map(|(name, recipe)| Recipe { name, ..recipe }).collect();
+    let complete = |(name, recipe): (String, Recipe)| {
+        let usual_host = recipe.primary_host.as_deref().map(|url| host_name(split_origin(url).0).to_owned());
+        Recipe { name, usual_host, ..recipe }
+    };
+    let mut recipes: Vec<_> = files.map(complete).collect();
     recipes.sort_by_key(|recipe| recipe.title.to_lowercase());
     recipes
 });
