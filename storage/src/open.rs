@@ -132,7 +132,10 @@ fn migration_error(error: MigrateError) -> OpenError {
 
 fn sqlite_pool(size: u32) -> SqlitePoolOptions {
     // `secure_delete` makes a revoke wipe the sealed credential from the file too.
-    const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST";
+    // `temp_store` keeps copies of pages out of the system's temporary folder.
+    // `cache_size` is in KiB when negative. The system caches the file as well, once for all connections.
+    const PRAGMAS: &str = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST; \
+        PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512";
     SqlitePoolOptions::new()
         .max_connections(size)
         .test_before_acquire(false)

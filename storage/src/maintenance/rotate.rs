@@ -139,7 +139,8 @@ async fn vacuum(pool: &Pool, is_postgres: bool, columns: &[&SealedColumn]) -> sq
     let tables: std::collections::BTreeSet<_> = columns.iter().map(|sealed| sealed.table).collect();
     let statements = match is_postgres {
         true => format!("VACUUM FULL vault, {}", Vec::from_iter(tables).join(", ")),
-        false => "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)".to_owned(),
+        // Its copy of the whole store may not fit in memory.
+        false => "PRAGMA temp_store = DEFAULT; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)".to_owned(),
     };
     pool.script(statements).await
 }

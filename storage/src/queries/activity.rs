@@ -133,7 +133,9 @@ impl Store {
 
     async fn write_queued(&self, rows: &[QueuedRow]) -> Result<(), StoreError> {
         let mut tx = self.begin_locked(None).await?;
-        tx.put_activities(&rows.iter().map(|(row, _)| row).collect::<Vec<_>>()).await?;
+        for part in rows.chunks(ROWS_IN_A_STATEMENT) {
+            tx.put_activities(&part.iter().map(|(row, _)| row).collect::<Vec<_>>()).await?;
+        }
         let used: HashMap<_, _> =
             rows.iter().filter_map(|(row, tool)| Some(((row.agent_id?, (*tool)?), row.at))).collect();
         tx.commit().await?;
@@ -224,3 +226,5 @@ fn outcome_pattern(outcome: &str) -> String {
 
 const FLUSH_DELAY: Duration = Duration::from_millis(100);
 const ROWS_AT_ONCE: usize = 64;
+/// Sealing a statement's rows holds up the calls on that thread, and each count of rows is a prepared statement to keep.
+const ROWS_IN_A_STATEMENT: usize = 8;
