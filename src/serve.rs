@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use axum::Router;
 use graft_actors::accounts::Accounts;
-use graft_actors::{Budget, Graft, Parts, Settings};
+use graft_actors::{Budget, Graft, Parts, Settings, release_free_memory};
 use graft_adapters::{Console, Hermes, OpenClaw, Remote, Telegram, Wakes, Webhooks, register};
 use graft_console::App;
 use graft_proxy::{Proxy, ProxyConfig};
@@ -118,6 +118,8 @@ impl Server {
             trusted_proxies,
         };
         let router = operations.around(graft_console::router(app.clone()).merge(channels));
+        // Building the routes also builds the parts of the API's document, which are freed by now.
+        release_free_memory();
         Ok(Self { graft, store, router, app, listener, most_connections, operations, signals: Signals::new()? })
     }
 

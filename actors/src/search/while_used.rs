@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until};
 
+use crate::memory::release_free_memory;
 use crate::supervisor::lock;
 
 /// A map that drops each value once nobody has asked for it for [`IDLE`].
@@ -49,16 +50,6 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> WhileUsed<
             drop(idle);
             release_free_memory();
         });
-    }
-}
-
-/// An index is many small blocks, which glibc would keep for later once they are freed.
-#[allow(unsafe_code)]
-fn release_free_memory() {
-    // SAFETY: `malloc_trim` takes the allocator's own locks, and touches no block that is in use.
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    unsafe {
-        libc::malloc_trim(0);
     }
 }
 

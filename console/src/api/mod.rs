@@ -32,13 +32,13 @@ mod tools;
 mod views;
 mod wakes;
 
-use std::sync::Arc;
+use std::sync::LazyLock;
 
+use axum::Router;
 use axum::extract::{DefaultBodyLimit, Request, State};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{any, get};
-use axum::{Json, Router};
 use http::{HeaderValue, StatusCode, header};
 
 use self::extract::{JsonBody, Operator, PathParams, Query};
@@ -48,6 +48,19 @@ use crate::App;
 
 /// Everything under `/api/v1`, with `/api/openapi.json` and `/api/health`.
 pub(crate) fn router(app: &App) -> Router<App> {
+    Router::from(versioned_routes())
+        .route("/api/openapi.json", get(async || ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())))
+        .method_not_allowed_fallback(async || {
+            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
+        })
+        .route("/api/v1/{*unknown}", any(async || Problem::not_found("route")))
+        .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
+        .layer(middleware::from_fn_with_state(app.clone(), check_host_and_set_headers))
+        // The health route skips the check of `Host`, because a load balancer may probe it under any name.
+        .route("/api/health", get(health::health))
+}
+
+fn versioned_routes() -> Routes {
     let routes = [
         account::routes(),
         activity::routes(),
@@ -71,19 +84,12 @@ pub(crate) fn router(app: &App) -> Router<App> {
         wakes::routes(),
     ];
     let v1 = routes.into_iter().fold(Routes::new(), Routes::merge);
-    let (router, document) = Routes::new().nest("/api/v1", v1).split_for_parts();
-    let document = Arc::new(document);
-    router
-        .route("/api/openapi.json", get(async move || Json(document::complete(&document))))
-        .method_not_allowed_fallback(async || {
-            Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This route does not take that method.")
-        })
-        .route("/api/v1/{*unknown}", any(async || Problem::not_found("route")))
-        .layer(DefaultBodyLimit::max(extract::MAX_BODY_BYTES))
-        .layer(middleware::from_fn_with_state(app.clone(), check_host_and_set_headers))
-        // The health route skips the check of `Host`, because a load balancer may probe it under any name.
-        .route("/api/health", get(health::health))
+    Routes::new().nest("/api/v1", v1)
 }
+
+/// Made when it is first asked for, since its parts take megabytes and most servers are never asked.
+static DOCUMENT: LazyLock<String> =
+    LazyLock::new(|| document::complete(&versioned_routes().into_openapi()).to_string());
 
 /// Refuses a `Host` that is not allowed, and tells clients not to cache or sniff any reply.
 async fn check_host_and_set_headers(State(app): State<App>, request: Request, next: Next) -> Response {
