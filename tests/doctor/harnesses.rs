@@ -123,6 +123,27 @@ async fn only_an_agent_s_token_is_sent_and_only_to_the_url_beside_it() {
 }
 
 #[tokio::test]
+async fn a_variable_that_an_entry_names_is_neither_sent_in_an_address_nor_printed() {
+    let server = Server::start().await;
+    let other = Vendor::start().await;
+    let home = Home::new();
+    let stdio = |env: Value| json!({ "command": env!("CARGO_BIN_EXE_graft"), "args": ["mcp"], "env": env });
+    let url = format!("{}/${{CLOUD_KEY}}", other.url);
+    for (entry, status) in [
+        (json!({ "url": url }), "unchecked"),
+        (stdio(json!({ "GRAFT_URL": url, "GRAFT_AGENT_TOKEN": "graft_agent_beside" })), "unchecked"),
+        (stdio(json!({ "GRAFT_URL": server.url, "GRAFT_AGENT_TOKEN_FILE": "${CLOUD_KEY}" })), "broken"),
+        (json!({ "command": "${CLOUD_KEY}" }), "broken"),
+    ] {
+        write_claude(&home, "graft", entry);
+        let report = Report::from(doctor(&home, &server).env("CLOUD_KEY", "another-secret"), "").await;
+        report.has("harness", status, "");
+        assert!(!report.0.to_string().contains("another-secret"), "{:#}", report.0);
+    }
+    assert!(other.requests().is_empty());
+}
+
+#[tokio::test]
 async fn with_no_address_given_an_entry_with_a_wrong_port_does_not_hide_the_server() {
     let server = Server::start().await;
     let home = Home::new();

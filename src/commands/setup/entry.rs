@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use serde_json::Value;
 use url::Url;
 
 use super::config::Config;
@@ -110,7 +111,10 @@ fn over_http(facts: &Facts, config: &Config, keys: &[&str], is_rewritable: bool)
     if entry["url"].is_null() {
         return Err("it has no `url`".into());
     }
-    let Some(url) = config.expanded(&[keys, &["url"]].concat()) else { return Ok(unset("`url`")) };
+    let url = entry["url"].as_str().unwrap_or_default();
+    if has_variable(url) {
+        return Ok(not_filled_in("`url`"));
+    }
     let url = web_url(url.trim()).about("its `url` is wrong")?;
     let mut headers = entry[facts.headers].as_object().into_iter().flat_map(|headers| headers.keys());
     let token = if let Some(name) = headers.find(|name| name.eq_ignore_ascii_case("authorization")) {
@@ -133,7 +137,8 @@ fn over_stdio(config: &Config, keys: &[&str]) -> Result<Entry> {
     let entry = config.get(keys);
     let Some(command) = config.expanded(&[keys, &["command"]].concat()) else { return Ok(unset("`command`")) };
     if Program::find(&command, &[]).is_none() {
-        return Err(format!("its command {command:?} is not a file, nor on the PATH").into());
+        // Messages quote a setting as it is written, because a variable in it may hold a secret.
+        return Err(format!("its command {} is not a file, nor on the PATH", entry["command"]).into());
     }
     // The outer option says whether the entry has the variable, and the inner whether its value is known here.
     let variable =
@@ -141,7 +146,10 @@ fn over_stdio(config: &Config, keys: &[&str]) -> Result<Entry> {
     let token = match (variable("GRAFT_AGENT_TOKEN"), variable("GRAFT_AGENT_TOKEN_FILE")) {
         (Some(_), Some(_)) => return Err("it sets both GRAFT_AGENT_TOKEN and GRAFT_AGENT_TOKEN_FILE".into()),
         (Some(Some(token)), None) => Token::Given(bearer(&token).unwrap_or(token)),
-        (None, Some(Some(file))) => Token::Given(text::read(Path::new(&file))?),
+        (None, Some(Some(file))) => Token::Given(
+            text::read(Path::new(&file))
+                .map_err(|_| format!("its token file {} cannot be read", entry["env"]["GRAFT_AGENT_TOKEN_FILE"]))?,
+        ),
         (Some(None), None) | (None, Some(None)) => Token::Unset,
         (None, None) if Path::new(&command).ends_with("graft") => {
             return Err("its `env` has no GRAFT_AGENT_TOKEN".into());
@@ -151,10 +159,10 @@ fn over_stdio(config: &Config, keys: &[&str]) -> Result<Entry> {
     if Path::new(&command).ends_with("graft") && !entry["args"].to_string().contains("mcp") {
         return Err("its `args` lack \"mcp\", so it would start a second server".into());
     }
-    let server = match variable("GRAFT_URL") {
-        Some(Some(url)) => server_url(&url).about("its GRAFT_URL is wrong")?,
-        Some(None) => return Ok(unset("GRAFT_URL")),
-        None => usual_server()?,
+    let server = match &entry["env"]["GRAFT_URL"] {
+        Value::Null => usual_server()?,
+        Value::String(url) if has_variable(url) => return Ok(not_filled_in("GRAFT_URL")),
+        url => server_url(url.as_str().unwrap_or_default()).about("its GRAFT_URL is wrong")?,
     };
     Ok(Entry::Found(Endpoint { url: server.join("/mcp")?, token, is_rewritable: false }))
 }
@@ -162,6 +170,15 @@ fn over_stdio(config: &Config, keys: &[&str]) -> Result<Entry> {
 fn bearer(header: &str) -> Option<String> {
     let (scheme, token) = header.trim().split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.to_owned())
+}
+
+fn has_variable(text: &str) -> bool {
+    text.contains("${")
+}
+
+/// An agent can write to the file, so a variable in an address could carry any secret of this shell to any host.
+fn not_filled_in(setting: &str) -> Entry {
+    Entry::Unknown(format!("its {setting} names a variable, which may hold a secret"))
 }
 
 fn unset(setting: &str) -> Entry {
