@@ -100,13 +100,16 @@ async fn a_first_install_has_nothing_broken_and_is_found_by_its_harness_s_entry(
         format!("ok           harness \"Hermes\": {}/mcp accepts the token in", server.url).as_str(),
         "warning      links: Links start with",
         "\n             -> To answer on a phone",
+        "-> `graft doctor --url ADDRESS --email YOUR_EMAIL`",
         "not checked  telegram: This needs a sign-in.",
         "Nothing was found broken.",
     ] {
         assert!(printed.contains(line), "{printed}");
     }
 
-    let signed_in = Report::from(doctor(&home, &server.with_token("")).args(["--email", ADMIN_EMAIL]), PASSWORD).await;
+    let mut remedy = doctor(&home, &server.with_token(""));
+    remedy.env_remove("GRAFT_URL").args(["--url", &server.url, "--email", ADMIN_EMAIL]);
+    let signed_in = Report::from(&mut remedy, PASSWORD).await;
     signed_in.has_nothing_broken().has("login", "ok", ADMIN_EMAIL).has("wake Hermes", "unchecked", "--test");
     assert_eq!((state().await, home.read(HERMES)), (before, settings));
     assert!(!home.path("config").exists());

@@ -81,4 +81,6 @@ impl Session {
     }
 }
 
-const SIGN_IN: &str = "`graft doctor --email YOUR_EMAIL` asks for your password, and signs in for that run alone.";
+/// The owner has to give the address, because a run that signs in takes none from a harness's entry.
+const SIGN_IN: &str =
+    "`graft doctor --url ADDRESS --email YOUR_EMAIL` asks for your password, and signs in for that run alone.";
