@@ -38,7 +38,7 @@ async fn a_bot_that_is_unpaired_out_of_reach_or_refused_is_found() {
         server.set("GRAFT_TELEGRAM_API_URL", url);
         server.restart().await;
         bot_shows(&server, words).await;
-        Report::of(&home, &server, &[]).await.has("telegram", "broken", words);
+        Report::of(&home, &server, &[]).await.has("telegram", "broken", words).has("links", "warning", "working");
     }
 }
 

@@ -21,6 +21,19 @@ fn write_claude(home: &Home, name: &str, entry: Value) {
 }
 
 #[tokio::test]
+async fn no_remedy_sends_the_password_to_an_address_that_only_an_entry_gave() {
+    let server = Server::start().await;
+    let home = Home::new();
+    home.setup(&server, "hermes").unwrap();
+    let agent = text(&server.list("/agents").await[0]["id"]);
+    server.post(&format!("/agents/{agent}/token"), json!({})).await.ok();
+
+    let found = Report::from(doctor(&home, &server.with_token("")).env_remove("GRAFT_URL"), "").await;
+    found.has("harness", "broken", "graft setup hermes --url ADDRESS");
+    Report::of(&home, &server, &[]).await.has("harness", "broken", &format!("graft setup hermes --url {}", server.url));
+}
+
+#[tokio::test]
 async fn a_wrong_port_and_an_ended_token_are_found_and_the_remedies_mend_them() {
     let server = Server::start().await;
     let home = Home::new();

@@ -51,7 +51,11 @@ async fn what_health_reports_is_explained() {
 async fn the_public_url_has_to_lead_to_this_graft() {
     let home = Home::new();
     let mut server = Server::start().await;
-    Report::of(&home, &server, &[]).await.has("public-url", "ok", "this Graft").has("links", "warning", "telegram add");
+    Report::of(&home, &server, &[]).await.has("public-url", "ok", "this Graft").has(
+        "links",
+        "warning",
+        "Channels page",
+    );
 
     let other_graft = Server::start().await;
     let other_program = Vendor::start().await;

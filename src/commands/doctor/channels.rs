@@ -10,17 +10,18 @@ use crate::output::{cell, time};
 pub(super) struct Channels {
     pub findings: Vec<Finding>,
     /// This is absent if it could not be found out.
-    pub has_paired_bot: Option<bool>,
+    pub has_working_bot: Option<bool>,
 }
 
 pub(super) async fn check(session: Option<&Session>) -> Channels {
     let Some(session) = session else {
         let findings = CHECKS.map(|name| Check::new(name).unchecked("This needs a sign-in."));
-        return Channels { findings: findings.into(), has_paired_bot: None };
+        return Channels { findings: findings.into(), has_working_bot: None };
     };
     let (bot, channels, wakes) =
         tokio::join!(session.get_optional("/telegram"), session.list("/channels"), wakes(session));
-    let has_paired_bot = bot.as_ref().ok().map(|bot| bot.as_ref().is_some_and(|bot| bot["state"] == "paired"));
+    let works = |bot: &Value| bot["state"] == "paired" && bot["problem"].is_null();
+    let has_working_bot = bot.as_ref().ok().map(|bot| bot.as_ref().is_some_and(works));
     let results = [
         bot.map(|bot| bot.iter().map(telegram).collect()),
         channels.map(|channels| channels.iter().map(webhook_or_remote).collect()),
@@ -31,7 +32,7 @@ pub(super) async fn check(session: Option<&Session>) -> Channels {
         Ok(findings) => findings,
         Err(error) => vec![Check::new(name).unchecked(format!("Its state could not be read: {error}"))],
     });
-    Channels { findings: findings.collect(), has_paired_bot }
+    Channels { findings: findings.collect(), has_working_bot }
 }
 
 pub(super) fn without_server() -> Vec<Finding> {
@@ -44,8 +45,8 @@ fn telegram(bot: &Value) -> Finding {
     match (bot["problem"].as_str(), bot["state"].as_str()) {
         (Some(problem), _) => check.broken(
             problem,
-            "Give a new token or bot with `graft telegram add`. If Telegram is out of reach, check the server's \
-             network and GRAFT_UPSTREAM_PROXY.",
+            "If Telegram is out of reach, check the server's network and GRAFT_UPSTREAM_PROXY. If it refuses the bot, \
+             give a new token or bot with `graft telegram add`.",
         ),
         (None, Some("paired")) => check.ok(format!("It is paired with {}.", cell(&bot["pairedWith"]))),
         (None, Some("pairing")) => check.warning(

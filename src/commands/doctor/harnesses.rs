@@ -9,10 +9,19 @@ use super::finding::{Check, Finding};
 use super::probe::{self, origin};
 use crate::commands::setup::{Endpoint, Entry, HarnessSettings, Token};
 
+/// The server that the harnesses should reach.
+#[derive(Clone, Copy)]
+pub(super) struct Target<'a> {
+    pub url: &'a Url,
+    pub is_up: bool,
+    /// It is false for an address that only a harness's entry gave, which an agent may have written.
+    pub is_owners_choice: bool,
+}
+
 /// `is_named` says that the owner asked for this harness, so that it has to be set up.
-pub(super) async fn check(all: &[HarnessSettings], is_named: bool, server: &Url, is_up: bool) -> Vec<Finding> {
+pub(super) async fn check(all: &[HarnessSettings], is_named: bool, server: Target<'_>) -> Vec<Finding> {
     let present = all.iter().filter(|settings| is_named || !matches!(settings.entry, Entry::NoFile));
-    let findings = join_all(present.map(|settings| Harness { settings, server, is_up }.check(is_named))).await;
+    let findings = join_all(present.map(|settings| Harness { settings, server }.check(is_named))).await;
     if findings.is_empty() {
         let remedy = "Run this as the harness's OS user, or run `graft setup hermes` (or openclaw, claude or codex).";
         return vec![Check::new("harness").unchecked("This OS user has no harness's settings.").with_remedy(remedy)];
@@ -22,9 +31,7 @@ pub(super) async fn check(all: &[HarnessSettings], is_named: bool, server: &Url,
 
 struct Harness<'a> {
     settings: &'a HarnessSettings,
-    server: &'a Url,
-    /// Whether Graft answers at `server`.
-    is_up: bool,
+    server: Target<'a>,
 }
 
 impl Harness<'_> {
@@ -91,8 +98,9 @@ impl Harness<'_> {
         match endpoint.token {
             Token::Given(_) => {
                 let mut remedy = self.new_token(endpoint);
-                if endpoint.url.origin() != self.server.origin() {
-                    remedy = format!("If that is not the Graft at {}, correct the URL. {remedy}", origin(self.server));
+                if endpoint.url.origin() != self.server.url.origin() {
+                    remedy =
+                        format!("If that is not the Graft at {}, correct the URL. {remedy}", origin(self.server.url));
                 }
                 check.broken(format!("{url} refuses the token in {file}: it is wrong, rotated or revoked."), remedy)
             }
@@ -108,9 +116,9 @@ impl Harness<'_> {
     }
 
     fn right_url(&self, endpoint: &Endpoint) -> String {
-        let right = format!("{}/mcp", origin(self.server));
+        let right = format!("{}/mcp", origin(self.server.url));
         let file = self.settings.file.display();
-        if !self.is_up || endpoint.url.as_str() == right {
+        if !self.server.is_up || endpoint.url.as_str() == right {
             format!("Mend the server first. If Graft has moved, put its new address in {file}.")
         } else if endpoint.is_rewritable {
             format!("Graft is at {right}. Run `{}`, and restart the harness.", self.setup_command())
@@ -128,8 +136,10 @@ impl Harness<'_> {
         }
     }
 
+    /// The command sends the owner's password, so it never names an address that an agent could have chosen.
     fn setup_command(&self) -> String {
-        format!("graft setup {} --url {}", self.settings.harness.argument(), origin(self.server))
+        let address = if self.server.is_owners_choice { origin(self.server.url) } else { "ADDRESS".to_owned() };
+        format!("graft setup {} --url {address}", self.settings.harness.argument())
     }
 }
 

@@ -44,14 +44,16 @@ pub async fn run(doctor: Doctor) -> Result {
     let settings: Vec<_> = names.iter().copied().map(HarnessSettings::read).collect();
     let (server, health) = with_progress("Waiting for Graft", find_server(&doctor.login, &settings)).await?;
     let (session, signed_in) = Session::open(&doctor.login, &server, health.is_ok()).await;
+    let is_owners_choice = server == doctor.login.server_despite_damage()?;
+    let target = harnesses::Target { url: &server, is_up: health.is_ok(), is_owners_choice };
 
     let checks = async {
         let (channels, harnesses) = tokio::join!(
             channels::check(session.as_ref()),
-            harnesses::check(&settings, doctor.harness.is_some(), &server, health.is_ok())
+            harnesses::check(&settings, doctor.harness.is_some(), target)
         );
         let addresses = match health {
-            Ok(_) => public_url::check(&server, session.as_ref(), channels.has_paired_bot).await,
+            Ok(_) => public_url::check(&server, session.as_ref(), channels.has_working_bot).await,
             Err(_) => [Check::new("public-url"), Check::new("links")].map(Check::needs_server).into(),
         };
         let exposure = os_user::check(&settings, doctor.data_dir.as_deref(), &server);

@@ -11,10 +11,10 @@ use crate::error::Result;
 use crate::output::cell;
 use crate::settings::web_url;
 
-/// `has_paired_bot` is `None` if that is not known.
-pub(super) async fn check(server: &Url, session: Option<&Session>, has_paired_bot: Option<bool>) -> Vec<Finding> {
+/// `has_working_bot` is `None` if that is not known.
+pub(super) async fn check(server: &Url, session: Option<&Session>, has_working_bot: Option<bool>) -> Vec<Finding> {
     match public_url_of(server).await {
-        Ok(public) => vec![leads_here(server, &public, session).await, links(server, &public, has_paired_bot)],
+        Ok(public) => vec![leads_here(server, &public, session).await, links(server, &public, has_working_bot)],
         Err(fault) => vec![fault.finding(server), Check::new("links").unchecked("The public URL is not known.")],
     }
 }
@@ -85,11 +85,11 @@ async fn knows_proof(public: &Url, session: &Session) -> Result<bool> {
     }
 }
 
-fn links(server: &Url, public: &Url, has_paired_bot: Option<bool>) -> Finding {
+fn links(server: &Url, public: &Url, has_working_bot: Option<bool>) -> Finding {
     let check = Check::new("links");
     let shown = origin(public);
     let only_here = format!("Links start with {shown}, which opens only on Graft's own machine.");
-    match (is_local(public), has_paired_bot) {
+    match (is_local(public), has_working_bot) {
         (false, _) if public.scheme() == "https" => check.ok(format!("Links start with {shown}.")),
         (false, _) => check.warning(
             format!("{shown} is plain HTTP, so your password crosses the network in clear."),
@@ -101,7 +101,8 @@ fn links(server: &Url, public: &Url, has_paired_bot: Option<bool>) -> Finding {
         (true, Some(true)) => check.ok(format!("{only_here} Telegram brings asks to your phone.")),
         (true, _) => check.warning(
             only_here,
-            "To answer on a phone, pair a bot with `graft telegram add`, or put HTTPS in front and set GRAFT_PUBLIC_URL.",
+            "To answer on a phone, you need a working Telegram bot, which the console's Channels page shows or pairs, \
+             or HTTPS in front and GRAFT_PUBLIC_URL.",
         ),
     }
 }
