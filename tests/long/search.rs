@@ -1,7 +1,7 @@
 //! How often a search puts the right operation of a real document first.
 //!
-//! `GRAFT_TEST_GOALS` names a file of goals in place of `tests/fixtures/search-goals.json`, whose answers are
-//! model-labelled. Only the two rates are printed, unless `GRAFT_TEST_MISSES` is set.
+//! The goals are in `tests/fixtures/search-goals`, and their answers are model-labelled. Tune only on `fitted.json`,
+//! whose misses `GRAFT_TEST_MISSES` prints.
 
 use std::collections::BTreeMap;
 use std::io::Read as _;
@@ -26,8 +26,13 @@ struct Goal {
 #[tokio::test]
 #[ignore = "needs Gitea and GRAFT_TEST_DOCUMENTS, a folder of gzipped OpenAPI documents"]
 async fn the_right_operation_is_first_for_most_goals() {
-    let own = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/search-goals.json");
-    let path = std::env::var_os("GRAFT_TEST_GOALS").map_or(own, Into::into);
+    let [_, (first, among_five), _] = [score("fitted").await, score("held-out").await, score("everyday-words").await];
+    assert!(first >= 75.0 && among_five >= 92.0);
+}
+
+/// Gives the percentages of a set's goals whose right operation is first, and among the first five.
+async fn score(set: &str) -> (f64, f64) {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/search-goals/{set}.json"));
     let mut by_document: BTreeMap<String, Vec<Goal>> = BTreeMap::new();
     for goal in serde_json::from_slice::<Vec<Goal>>(&std::fs::read(path).unwrap()).unwrap() {
         by_document.entry(goal.document.clone()).or_default().push(goal);
@@ -41,7 +46,7 @@ async fn the_right_operation_is_first_for_most_goals() {
             let listings = hits.iter().map(|hit| document.operations()[hit.position].listing());
             let routes: Vec<_> = listings.map(|it| format!("{} {}", it.method, it.path)).collect();
             let rank = routes.iter().position(|route| right.contains(route));
-            if rank != Some(0) && std::env::var_os("GRAFT_TEST_MISSES").is_some() {
+            if rank != Some(0) && set == "fitted" && std::env::var_os("GRAFT_TEST_MISSES").is_some() {
                 println!("{name}: {query:?} wants {right:?} and found {routes:?}");
             }
             ranks.push(rank);
@@ -50,8 +55,8 @@ async fn the_right_operation_is_first_for_most_goals() {
     let percent = |within: usize| {
         100.0 * ranks.iter().flatten().filter(|rank| **rank < within).count() as f64 / ranks.len() as f64
     };
-    println!("Of {} goals, first: {:.1}%, among the first five: {:.1}%", ranks.len(), percent(1), percent(5));
-    assert!(percent(1) >= 75.0 && percent(5) >= 92.0);
+    println!("{set}: of {} goals, first: {:.1}%, among the first five: {:.1}%", ranks.len(), percent(1), percent(5));
+    (percent(1), percent(5))
 }
 
 async fn bytes_of(name: &str) -> Vec<u8> {

@@ -1,4 +1,4 @@
-//! What each sign of a match counts. They were fitted to the goals of `tests/fixtures/search-goals.json`.
+//! What each sign of a match counts. They were fitted to the goals of `tests/fixtures/search-goals/fitted.json`.
 
 // How strongly a word matches, by where the item has it.
 pub(super) const TITLE: f32 = 1.0;
