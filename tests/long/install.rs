@@ -35,7 +35,7 @@ async fn the_npm_package_takes_hermes_to_an_approved_write() {
 async fn cargo_install_takes_hermes_to_an_approved_write() {
     let machine = Machine::new();
     let repository = url::Url::from_file_path(REPOSITORY).unwrap();
-    let mut cargo = Command::new(env!("CARGO"));
+    let mut cargo = Command::new("cargo");
     cargo.args(["install", "--locked", "--git", repository.as_str(), "graft", "--root"]).arg(machine.folder.path());
     succeed(cargo.current_dir(REPOSITORY));
     machine.approve_a_write("cargo install", &machine.folder.path().join("bin/graft")).await;
