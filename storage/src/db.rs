@@ -40,8 +40,18 @@ impl Sql {
     }
 
     /// Appends `text`, and then the value as the next parameter.
-    pub(crate) fn then_bind(mut self, text: &'static str, value: impl ToParam) -> Self {
-        self.params.push(value.to_param());
+    pub(crate) fn then_bind(self, text: &'static str, value: impl ToParam) -> Self {
+        self.then_param(text, value.to_param())
+    }
+
+    /// Does as [`Self::then_bind`] without copying the value, which for megabytes would hold up other calls. A sealed
+    /// value has no NUL to replace.
+    pub(crate) fn then_bind_sealed(self, text: &'static str, sealed: String) -> Self {
+        self.then_param(text, Param::Text(Some(sealed)))
+    }
+
+    fn then_param(mut self, text: &'static str, param: Param) -> Self {
+        self.params.push(param);
         self.text.to_mut().push_str(&format!("{text}${}", self.params.len()));
         self
     }

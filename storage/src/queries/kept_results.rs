@@ -57,9 +57,9 @@ impl Tx {
             WHERE agent_id = $1 WINDOW newer AS (ORDER BY id DESC)) AS ranked WHERE total > $2 OR place >= $3)";
         self.execute(sql!(past_limits, agent.id, MOST_BYTES.saturating_sub(new.bytes), MOST_RESULTS)).await?;
         let insert = "INSERT INTO kept_results (id, person_id, agent_id, bytes, expires_at, sealed)
-            VALUES ($1, $2, $3, $4, $5, $6)";
-        let insert = sql!(insert, new.id, agent.person_id, agent.id, new.bytes, now + KEPT_FOR, new.sealed);
-        self.execute(insert).await.map(drop)
+            VALUES ($1, $2, $3, $4, $5";
+        let insert = sql!(insert, new.id, agent.person_id, agent.id, new.bytes, now + KEPT_FOR);
+        self.execute(insert.then_bind_sealed(", ", new.sealed).then(")")).await.map(drop)
     }
 
     pub(super) async fn delete_kept_results(&mut self, agent: AgentId) -> Result<(), StoreError> {
