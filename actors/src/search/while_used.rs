@@ -47,7 +47,8 @@ impl<K: Clone + Eq + Hash + Send + 'static, V: Send + Sync + 'static> WhileUsed<
         };
         // Freeing a large index takes tens of milliseconds.
         tokio::task::spawn_blocking(move || {
-            drop(idle);
+            // A thread caches some of the blocks that it frees until it ends, and each of those would keep a page.
+            std::thread::spawn(move || drop(idle)).join().ok();
             release_free_memory();
         });
     }
