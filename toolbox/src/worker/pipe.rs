@@ -25,6 +25,7 @@ impl Pipe {
     pub fn open() -> Self {
         // SAFETY: Rust opens the standard streams at start-up, and nothing else in a worker uses them.
         let [input, output] = [0, 1].map(|descriptor| unsafe { File::from_raw_fd(descriptor) });
+        or_exit(rustix::io::ioctl_fionbio(&output, true).map_err(io::Error::from));
         Self { input: BufReader::new(input), output, early: VecDeque::new() }
     }
 
@@ -71,18 +72,20 @@ impl Write for Pipe {
     #[allow(unsafe_code)]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         loop {
+            match self.output.write(bytes) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                written => return written,
+            }
             let mut pipes = [(&self.output, libc::POLLOUT), (self.input.get_ref(), libc::POLLIN)]
                 .map(|(file, events)| libc::pollfd { fd: file.as_raw_fd(), events, revents: 0 });
             // SAFETY: it points at two `pollfd`, as the count says.
             if unsafe { libc::poll(pipes.as_mut_ptr(), 2, -1) } < 0 {
                 return Err(io::Error::last_os_error());
             }
-            if pipes[0].revents != 0 {
-                // A pipe that is ready takes this much without blocking.
-                return self.output.write(&bytes[..bytes.len().min(libc::PIPE_BUF)]);
+            if pipes[0].revents == 0 {
+                let frame = self.read_frame();
+                self.early.push_back(frame);
             }
-            let frame = self.read_frame();
-            self.early.push_back(frame);
         }
     }
 
