@@ -13,6 +13,7 @@ mod id;
 mod next_call;
 mod records;
 pub mod rule;
+mod schema_path;
 mod scheme;
 pub mod text;
 mod time;

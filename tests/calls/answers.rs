@@ -53,8 +53,7 @@ async fn a_yes_for_some_values_covers_no_other_and_the_card_says_why() {
     assert!(card.message.contains("Your yes is only for calls whose to.repo is \"app\"."), "{}", card.message);
 }
 
-#[tokio::test]
-async fn the_limits_of_a_yes_are_checked_on_the_input_that_the_module_gets() {
+async fn office_with_mail() -> Office {
     let office = Office::open().await;
     let mail = json!({ "type": "object", "properties": { "cc": { "type": "string" } } });
     let tool = json!({
@@ -63,9 +62,34 @@ async fn the_limits_of_a_yes_are_checked_on_the_input_that_the_module_gets() {
         "files": [{ "path": "index.ts", "content": module("POST", "/mail") }],
     });
     office.server.post("/tools", tool).await.ok();
+    office
+}
+
+#[tokio::test]
+async fn the_limits_of_a_yes_are_checked_on_the_input_that_the_module_gets() {
+    let office = office_with_mail().await;
     office.server.put(&office.approval("acme__mail"), json!({ "only": { "mail.cc": null } })).await.ok();
     office.mcp.call("acme__mail", json!({ "mail": "{}" })).await.value();
     office.mcp.call("acme__mail", json!({ "mail": r#"{"cc":"someone"}"# })).await.awaiting();
+}
+
+#[tokio::test]
+async fn a_limit_on_a_mistyped_field_is_refused_and_gives_no_yes() {
+    let office = office_with_mail().await;
+    let call = async |cc: &str| office.mcp.call("acme__mail", json!({ "mail": { "cc": cc }, "draft": true })).await;
+    let ask = call("someone").await.awaiting().id;
+    for (path, value) in [("cc", json!(null)), ("mail.ccc", json!(null)), ("mail.cc.0", json!("me"))] {
+        let refusal = format!("acme__mail has no field `{path}`");
+        let ahead = office.server.put(&office.approval("acme__mail"), json!({ "only": { path: value } })).await;
+        assert!(ahead.problem(422).contains(&refusal));
+        let answer = office.server.answer_with(&ask, json!({ "allow": true, "only": { path: value } })).await;
+        assert!(answer.problem(422).contains(&refusal));
+    }
+    call("another").await.awaiting();
+
+    // The schema leaves this field out, but the person saw it.
+    office.server.answer_with(&ask, json!({ "allow": true, "only": { "draft": true } })).await.ok();
+    office.collect(&ask).await.value();
 }
 
 async fn a_counted_yes_is_exact(office: &Office, clients: &[Mcp]) {

@@ -11,7 +11,7 @@ use graft_storage::{AskFilter, Tx};
 
 use super::message::{AgentChange, AgentMessage};
 use super::promotion;
-use crate::ask::checks::{check_limits, checked_note};
+use crate::ask::checks::{check_limited_fields, check_limits, checked_note};
 use crate::ask::rows;
 use crate::call::rows::{may_yet_send, withdraw_calls};
 use crate::error::Error;
@@ -172,6 +172,7 @@ async fn apply(tx: &mut Tx, agent: &mut Agent, change: AgentChange, now: Timesta
         AgentChange::YesAhead { tool, connection, digest, effect, limits, channel } => {
             check_limits(&limits, now)?;
             let (tool, approvals) = approvals_of(tx, agent, tool).await?;
+            check_limited_fields(&limits, &tool, &[])?;
             let tool = tool.raised_to(effect.unwrap_or(Effect::Read));
             yes_ahead(
                 tx,

@@ -12,6 +12,7 @@ use graft_domain::{
 use graft_proxy::{put_rule, ruled_effect};
 use graft_storage::{AskFilter, Tx};
 
+use super::checks::check_limited_fields;
 use super::message::Prepared;
 use super::rows;
 use super::rows::{close_outdated, outdated_once};
@@ -51,6 +52,11 @@ async fn answer_tool(
 ) -> Result<Vec<Ask>, Error> {
     let Answer { channel, allow, note, .. } = &prepared.answer;
     let run = asks.first().and_then(Ask::run).ok_or(Error::NotFound("call"))?;
+    if !prepared.limits.only.is_empty() {
+        let tool = tx.read().tool(agent.person_id, run.tool_id).await?.ok_or(Error::NotFound("tool"))?;
+        let shown: Vec<_> = asks.iter().filter_map(Ask::run).map(|run| &run.input).collect();
+        check_limited_fields(&prepared.limits, &tool, &shown)?;
+    }
     let mut approvals = tx.read().approvals(agent.id, run.tool_id).await?;
     if let Some(on) = prepared.ask_every_time {
         rule::set_ask_every_time(&mut approvals, on);

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::digest::Digest;
+use crate::schema_path::may_name_field;
 use crate::time::Timestamp;
 
 /// The limits on which calls a standing yes covers. The default sets no limit.
@@ -36,6 +37,13 @@ impl YesLimits {
         } else {
             Ok(())
         }
+    }
+
+    /// The first name in `only` that is neither in the tool's schema nor in a call that the person saw. It would limit
+    /// nothing, since an agent could add that field, or leave it out, and give the real one any value.
+    pub fn unknown_field(&self, schema: &Value, shown: &[&Value]) -> Option<&str> {
+        let is_shown = |path: &str| shown.iter().any(|input| !values_at(input, path).is_empty());
+        self.only.keys().map(String::as_str).find(|path| !may_name_field(schema, path) && !is_shown(path))
     }
 
     /// Whether a yes with these limits can still cover some call.
