@@ -10,12 +10,10 @@ pub(crate) fn may_name_field(schema: &Value, path: &str) -> bool {
 
 fn may_describe(schemas: Vec<&Value>, path: &str) -> bool {
     let parts = with_alternatives(schemas);
-    if parts.iter().any(|part| is_map(part)) {
+    let mut types = parts.iter().filter_map(|part| part.get("type")).peekable();
+    let may_be_object = types.peek().is_none() || types.any(includes_object);
+    if parts.iter().any(|part| is_map(part)) || (may_be_object && !parts.iter().any(|part| lists_fields(part))) {
         return true;
-    }
-    if !parts.iter().any(|part| lists_fields(part)) {
-        let mut types = parts.iter().filter_map(|part| part.get("type")).peekable();
-        return types.peek().is_none() || types.any(may_hold_fields);
     }
     // A field's own name may hold a dot, so the path may be split at any of its dots.
     let splits = path.match_indices('.').map(|(at, _)| (&path[..at], Some(&path[at + 1..])));
@@ -37,22 +35,38 @@ fn with_alternatives(mut parts: Vec<&Value>) -> Vec<&Value> {
 /// A map's keys are free, and the whole rest of a path could be one of them.
 fn is_map(schema: &Value) -> bool {
     schema["additionalProperties"].as_object().is_some_and(|values| !values.is_empty())
-        || schema["patternProperties"].is_object()
+        || patterns(schema).any(|(pattern, _)| only_name_of(pattern).is_none())
 }
 
 fn lists_fields(schema: &Value) -> bool {
     schema["properties"].as_object().is_some_and(|fields| !fields.is_empty())
+        || patterns(schema).next().is_some()
         || schema["additionalProperties"] == false
-        || schema.get("items").or(schema.get("prefixItems")).is_some()
 }
 
-fn may_hold_fields(kind: &Value) -> bool {
-    kind == "object" || kind == "array" || kind.as_array().is_some_and(|kinds| kinds.iter().any(may_hold_fields))
+fn includes_object(kind: &Value) -> bool {
+    kind == "object" || kind.as_array().is_some_and(|kinds| kinds.iter().any(includes_object))
 }
 
 fn schema_of_field<'s>(schema: &'s Value, name: &str) -> Option<&'s Value> {
     let item = name.parse::<usize>().ok().and_then(|index| schema["prefixItems"].get(index).or(schema.get("items")));
-    schema["properties"].get(name).or(item)
+    let patterned = patterns(schema).find(|(pattern, _)| only_name_of(pattern).is_some_and(|only| only == name));
+    schema["properties"].get(name).or(item).or(patterned.map(|(_, field)| field))
+}
+
+fn patterns(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    schema["patternProperties"].as_object().into_iter().flatten()
+}
+
+/// The one name that a pattern matches. A version lists a field such as `$filter` by such a pattern.
+fn only_name_of(pattern: &str) -> Option<String> {
+    let is_special = |c: &char| r"\^$.*+?()[]{}|".contains(*c);
+    let mut rest = pattern.strip_prefix('^')?.strip_suffix('$')?.chars();
+    let mut name = String::new();
+    while let Some(c) = rest.next() {
+        name.push(if c == '\\' { rest.next().filter(is_special)? } else { Some(c).filter(|c| !is_special(c))? });
+    }
+    Some(name)
 }
 
 #[cfg(test)]
@@ -73,11 +87,16 @@ mod tests {
             "labels": { "type": "object", "additionalProperties": text },
             "body": { "type": ["object", "null"] },
             "any": {},
-        }});
+            "either": { "type": ["object", "array"], "items": {} },
+            "headers": { "type": "object", "patternProperties": { r"^x-\w$": text } },
+        }, "patternProperties": { r"^\$filter$": text }});
+        for path in ["$filter", "either.owner", "either.0.owner", "headers.x-a"] {
+            assert!(may_name_field(&schema, path), "{path}");
+        }
         for path in ["bcc", "a.b.email", "to.0.email", "from.email", "labels.team.x", "body.x.y", "any.0"] {
             assert!(may_name_field(&schema, path), "{path}");
         }
-        for path in ["bbc", "Bcc", "bcc.0", "a", "email", "to.email", "to.0.mail", "from.name"] {
+        for path in ["bbc", "Bcc", "bcc.0", "a", "email", "to.email", "to.0.mail", "from.name", "filter"] {
             assert!(!may_name_field(&schema, path), "{path}");
         }
         assert!(may_name_field(&json!({ "type": "object", "properties": {} }), "repo"));
