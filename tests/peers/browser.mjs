@@ -35,6 +35,8 @@ const state = {
   errors: [],
   /** @returns {Promise<string[]>} what axe-core finds serious or critical on the page */
   async violations() {
+    // A list of hosts is dimmed for the moment in which it is drawn again.
+    await state.page.locator("[data-hosts][aria-busy]").first().waitFor({ state: "detached" });
     await state.page.evaluate(load("axe-core").source);
     const { violations } = await state.page.evaluate("axe.run()");
     return violations
