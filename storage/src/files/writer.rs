@@ -128,6 +128,8 @@ impl FileWriter {
             && disk.f_blocks > 0
             && disk.f_bavail.saturating_mul(disk.f_frsize) < BYTES_LEFT_FREE
         {
+            // Removing the file would not free its room while a write to it is still under way.
+            self.file.set_len(0).await?;
             return Err(FileError::DiskFull);
         }
         self.cipher.seal(self.chunks_written, &mut self.chunk)?;
