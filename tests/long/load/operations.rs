@@ -42,8 +42,8 @@ async fn fifty_thousand_operations_are_searched_in_20_ms_and_cost_no_memory_when
     tokio::time::sleep(Duration::from_secs(130)).await;
     let idle = heap_mib(&bench.server);
     println!("| memory before, in use and idle, MiB | {before:.0}, {in_use:.0}, {idle:.0} |");
-    // The indexes take about 25 MiB. The database keeps its caches, so memory does not fall all the way.
-    assert!(!is_full_size() || (slowest < 20.0 && in_use - idle >= 15.0));
+    // The database keeps its caches, so memory does not fall all the way.
+    assert!(!is_full_size() || (slowest < 20.0 && idle - before < (in_use - before) / 2.0));
 }
 
 /// The memory that no file backs. The server's code is left out, since the searches bring more of it in.
