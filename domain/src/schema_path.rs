@@ -2,6 +2,9 @@
 
 use serde_json::Value;
 
+use crate::name_pattern::only_name_of;
+use crate::schema_parts::schema_parts;
+
 /// Whether the schema describes the path, or says nothing of the fields at some step of it. The schema must have its
 /// references written out, as a version's has.
 pub(crate) fn may_name_field(schema: &Value, path: &str) -> bool {
@@ -9,7 +12,7 @@ pub(crate) fn may_name_field(schema: &Value, path: &str) -> bool {
 }
 
 fn may_describe(schemas: Vec<&Value>, path: &str) -> bool {
-    let parts = with_alternatives(schemas);
+    let parts = schema_parts(schemas, |_| None);
     let mut types = parts.iter().filter_map(|part| part.get("type")).peekable();
     let may_be_object = types.peek().is_none() || types.any(includes_object);
     if parts.iter().any(|part| is_map(part)) || (may_be_object && !parts.iter().any(|part| lists_fields(part))) {
@@ -21,15 +24,6 @@ fn may_describe(schemas: Vec<&Value>, path: &str) -> bool {
         let inner: Vec<_> = parts.iter().filter_map(|part| schema_of_field(part, name)).collect();
         !inner.is_empty() && rest.is_none_or(|rest| may_describe(inner, rest))
     })
-}
-
-fn with_alternatives(mut parts: Vec<&Value>) -> Vec<&Value> {
-    let mut next = 0;
-    while let Some(&part) = parts.get(next) {
-        parts.extend(["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| part[keyword].as_array()).flatten());
-        next += 1;
-    }
-    parts
 }
 
 /// A map's keys are free, and the whole rest of a path could be one of them.
@@ -56,17 +50,6 @@ fn schema_of_field<'s>(schema: &'s Value, name: &str) -> Option<&'s Value> {
 
 fn patterns(schema: &Value) -> impl Iterator<Item = (&String, &Value)> {
     schema["patternProperties"].as_object().into_iter().flatten()
-}
-
-/// The one name that a pattern matches. A version lists a field such as `$filter` by such a pattern.
-fn only_name_of(pattern: &str) -> Option<String> {
-    let is_special = |c: &char| r"\^$.*+?()[]{}|".contains(*c);
-    let mut rest = pattern.strip_prefix('^')?.strip_suffix('$')?.chars();
-    let mut name = String::new();
-    while let Some(c) = rest.next() {
-        name.push(if c == '\\' { rest.next().filter(is_special)? } else { Some(c).filter(|c| !is_special(c))? });
-    }
-    Some(name)
 }
 
 #[cfg(test)]

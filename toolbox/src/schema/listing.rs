@@ -3,6 +3,7 @@
 //! Gemini reads no `$ref`. OpenAI and Anthropic refuse alternatives at the root. OpenAI wants `properties` on the root
 //! and `items` on every array. Anthropic takes only ASCII names for the root's fields.
 
+use graft_domain::name_pattern;
 use serde_json::{Map, Value, json};
 
 use super::refusal::refusal;
@@ -173,8 +174,7 @@ pub(super) fn list_unsupported_names_by_pattern(root: &mut Value, advice: &mut V
         let need = if position.is_some() { "required" } else { "optional" };
         let before = root["description"].as_str().map(|text| format!("{text} ")).unwrap_or_default();
         root["description"] = format!("{before}Also takes the {need} field {}.", json!(name)).into();
-        let escape = |c: char| if r"\^$.*+?()[]{}|".contains(c) { format!("\\{c}") } else { c.to_string() };
-        root["patternProperties"][format!("^{}$", name.chars().map(escape).collect::<String>())] = field.into();
+        root["patternProperties"][name_pattern(&name)] = field.into();
         let message = format!("Some model APIs refuse a field named {name:?}, so it is listed by pattern.");
         let hint = "Models fill it in more reliably under a name of ASCII letters, digits, `_`, `.` and `-`.";
         advice.push(Diagnostic::new(Rule::SchemaSimplified, "inputSchema", message, hint));

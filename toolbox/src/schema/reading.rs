@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::mem::discriminant;
 
 use graft_domain::file_input::{describes_file, has_added_file_id, needs_filename};
-use graft_domain::{Failure, FileId, Reason};
+use graft_domain::{Failure, FileId, Reason, schema_parts};
 use serde_json::{Map, Number, Value, json};
 
 use super::walk::referred;
@@ -209,16 +209,8 @@ impl<'s> Reader<'s> {
             || referred(self.root, schema).is_some_and(|target| self.requires(target, name))
     }
 
-    /// The schemas and all that describe the same value with them: what they refer to, their parts and alternatives.
     fn parts(&self, schemas: &[&'s Value]) -> Vec<&'s Value> {
-        let mut parts = schemas.to_vec();
-        let mut next = 0;
-        while let Some(&schema) = parts.get(next) {
-            let lists = ["allOf", "anyOf", "oneOf"].into_iter().filter_map(|keyword| schema[keyword].as_array());
-            parts.extend(lists.flatten().chain(referred(self.root, schema)));
-            next += 1;
-        }
-        parts
+        schema_parts(schemas.to_vec(), |schema| referred(self.root, schema))
     }
 
     fn field(&self) -> String {
